@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.subject import Subject, Watched
-from pi_textual.base.files import update_json
+from pi_textual.base.json_files import update_json
 from tests.fakes.model_server import Answer
 from tests.fakes.sessions import reply, result, user, write_session
 

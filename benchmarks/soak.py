@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from pi_textual.base.files import update_json
+from pi_textual.base.json_files import update_json
 from pi_textual.base.paths import Places
 from tests.fakes.model_server import Answer, ModelServer, Received
 from tests.fakes.terminal import Terminal

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from pi_textual.agent.events import (
+    BeforeToolRun,
     Event,
     MessageEnd,
     MessageStart,
@@ -18,6 +19,7 @@ from pi_textual.agent.events import (
 from pi_textual.agent.tool import Invocation, Tool, ToolResult
 from pi_textual.base.errors import PitError, explain
 from pi_textual.base.files import Json
+from pi_textual.base.masking import Secrets
 from pi_textual.base.schema import SchemaError
 from pi_textual.base.text import well_formed
 from pi_textual.llm.messages import Message, ToolCallBlock, ToolResultMessage, now_ms
@@ -29,6 +31,9 @@ class CallHost(Protocol):
 
     @property
     def tools(self) -> Mapping[str, Tool]: ...
+
+    @property
+    def secrets(self) -> Secrets: ...
 
     def record(self, message: Message) -> None: ...
 
@@ -92,7 +97,7 @@ class CallRunner:
             if name not in tools:
                 raise PitError(f"There is no tool named {name!r} now. The tools are: {', '.join(tools) or 'none'}.")
             if problem := self._broken.get(call.block["id"]):
-                raise PitError(f"The arguments were cut off or are not JSON ({problem}). Nothing was run.")
+                raise PitError(f"{problem} Nothing was run.")
             parsed = tools[name].parse_arguments(call.arguments)
             # A gate must see what will run, not what was sent.
             call.arguments = parsed if isinstance(parsed, dict) else parsed.model_dump(mode="json", by_alias=True)
@@ -107,18 +112,21 @@ class CallRunner:
         def update(partial: ToolResult) -> None:
             if call.result is None:
                 partial.check()
-                call.partial = partial
+                call.partial = partial = partial.masked(self._host.secrets)
                 self._host.publish(ToolExecutionUpdate(block["id"], block["name"], block["arguments"], partial))
 
         if call.result is not None:
             return
-        block, call.started = call.block, time.monotonic()
+        block, tool = call.block, tools[call.block["name"]]
+        await self._host.emit(BeforeToolRun(block["id"], tool.name, tool.writes))
+        call.started = time.monotonic()
         try:
-            given = await tools[block["name"]].execute(arguments, Invocation(block["id"], self._host.cwd, update))
+            given = await tool.execute(arguments, Invocation(block["id"], self._host.cwd, update))
             result = given if isinstance(given, ToolResult) else ToolResult("" if given is None else str(given))
             result.check()
+            result = result.masked(self._host.secrets)
         except (Exception, SystemExit) as error:
-            result = ToolResult(explain(error), is_error=True)
+            result = ToolResult(self._host.secrets.mask(explain(error)), is_error=True)
         call.partial = result
         call.stop_clock()
         await self._finish(call, await self._host.review_result(block, call.arguments, result))
@@ -129,7 +137,7 @@ class CallRunner:
             await self._host.emit(ToolExecutionStart(call.block["id"], call.block["name"], call.block["arguments"]))
 
     async def _finish(self, call: _Call, result: ToolResult) -> None:
-        call.result = result
+        call.result = result = result.masked(self._host.secrets)  # a gate or a hook may have written it
         block = call.block
         await self._host.emit(ToolExecutionEnd(block["id"], block["name"], result, result.is_error, call.duration_ms))
 

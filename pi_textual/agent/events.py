@@ -92,6 +92,15 @@ class ToolExecutionStart(Event, type="tool_execution_start"):
 
 
 @dataclass
+class BeforeToolRun(Event, type="before_tool_run", on_wire=False):
+    """Every gate has let a call through, and it runs once the handlers have returned. `writes` is its tool's."""
+
+    tool_call_id: str
+    tool_name: str
+    writes: bool
+
+
+@dataclass
 class ToolExecutionUpdate(Event, type="tool_execution_update"):
     """A partial result, which replaces the last."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic_core import ValidationError
 
 from pi_textual.base.files import Json
+from pi_textual.base.masking import Secrets
 from pi_textual.base.schema import Schema, SchemaError, describe_errors
 from pi_textual.llm.messages import Content, Usage, blocks_of, text_of
 from pi_textual.llm.provider import ToolSpec
@@ -43,6 +44,9 @@ class ToolResult:
     @property
     def text(self) -> str:
         return text_of(self.content)
+
+    def masked(self, secrets: Secrets) -> ToolResult:
+        return replace(self, content=secrets.mask_json(self.content), details=secrets.mask_json(self.details))
 
     def to_wire(self) -> Json:
         optional = {"details": self.details, "usage": self.usage}
@@ -84,6 +88,8 @@ class Tool:
     optional: bool = False
     render_call: Callable[[Json, ToolResult | None], Text] | None = None
     render_result: Callable[[Json, ToolResult, bool], Text | None] | None = None
+    # Whether it may change files. `/undo` takes back only what changed while such a tool ran.
+    writes: bool = True
 
     @cached_property
     def spec(self) -> ToolSpec:

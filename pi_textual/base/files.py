@@ -2,47 +2,51 @@
 
 import json
 import os
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pi_textual.base.encoding import REPLACEMENT, Decoded, damage_note, damage_warning, decode
 from pi_textual.base.errors import PitError
-from pi_textual.base.text import well_formed
+from pi_textual.base.text import with_lf
 
 Json = dict[str, Any]
 PRIVATE = 0o600
 
 
 def read_text(path: Path) -> str:
-    """A UTF-8 file, without its byte-order mark and with LF line ends."""
+    """A file without its byte-order mark, and with LF line ends."""
+    return with_lf(read_exactly(path).text)
+
+
+def read_exactly(path: Path) -> Decoded:
+    """PitError if any byte does not decode."""
+    decoded = _read(path)
+    if decoded.is_damaged:
+        line = decoded.text.count("\n", 0, decoded.text.index(REPLACEMENT)) + 1
+        raise PitError(f"{path}, line {line}: not {decoded.encoding.name} text. Save the file as UTF-8.")
+    return decoded
+
+
+def read_prose(path: Path, problems: list[str]) -> str:
+    """`read_text` for words that go to the model, where a few lost letters are better than none of the words."""
+    return as_prose(_read(path), path, problems)
+
+
+def as_prose(decoded: Decoded, source: object, problems: list[str]) -> str:
+    """If bytes did not decode, a note at the end tells the model, and one of the `problems` the user."""
+    text = with_lf(decoded.text)
+    if not decoded.is_damaged:
+        return text
+    problems.append(damage_warning(source, decoded.encoding))
+    return f"{text.rstrip()}\n\n[{damage_note(decoded.encoding)}]"
+
+
+def _read(path: Path) -> Decoded:
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise PitError(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from error
+        return decode(path.read_bytes())
     except OSError as error:
         raise PitError(f"Cannot read {path}: {error.strerror}.") from error
-
-
-def read_json(path: Path) -> Json:
-    """The object in a JSON file. A missing or blank file is an empty object."""
-    text = read_text(path) if path.exists() else ""
-    try:
-        value = json.loads(text) if text.strip() else {}
-    except json.JSONDecodeError as error:
-        raise PitError(f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}).") from error
-    if not isinstance(value, dict):
-        raise PitError(f"{path}: expected a JSON object in braces.")
-    return value
-
-
-def update_json(path: Path, change: Callable[[Json], object], mode: int | None = None) -> Json:
-    """Apply `change` to the file as it is now, so that outside edits survive and a broken file is left alone."""
-    value = read_json(path)
-    change(value)
-    write_atomically(path, well_formed(json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode(), mode)
-    return value
 
 
 def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:

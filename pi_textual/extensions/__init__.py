@@ -6,6 +6,7 @@ from pi_textual.agent.events import (
     AgentStart,
     AutoRetryEnd,
     AutoRetryStart,
+    BeforeToolRun,
     Event,
     MessageEnd,
     MessageStart,
@@ -64,12 +65,12 @@ from pi_textual.sessions.view import SessionView
 
 __all__ = [
     "CAMEL_CASE", "UI", "AgentBeforeSettle", "AgentEnd", "AgentSettled", "AgentStart", "AutoRetryEnd",
-    "AutoRetryStart", "BeforeAgentStart", "Block", "Cancel", "Chunk", "Completion", "Context", "ContextEvent",
-    "CustomMessage", "EditorChange", "Event", "ExtensionAPI", "Finish", "Handled", "IdleInterrupt", "Input",
-    "Invocation", "Launch", "Message", "MessageEnd", "MessageStart", "MessageUpdate", "Model", "Panel", "PitError",
-    "Prepare", "Provider", "ProviderError", "QueueUpdate", "Request", "RetriesSpent", "SessionBeforeSwitch",
-    "SessionCompact", "SessionShutdown", "SessionStart", "SessionTree", "SessionView", "State", "TextDelta",
-    "ThinkingDelta", "TokenCounts", "Tool", "ToolCallDelta", "ToolCallEvent", "ToolExecutionEnd",
+    "AutoRetryStart", "BeforeAgentStart", "BeforeToolRun", "Block", "Cancel", "Chunk", "Completion", "Context",
+    "ContextEvent", "CustomMessage", "EditorChange", "Event", "ExtensionAPI", "Finish", "Handled", "IdleInterrupt",
+    "Input", "Invocation", "Launch", "Message", "MessageEnd", "MessageStart", "MessageUpdate", "Model", "Panel",
+    "PitError", "Prepare", "Provider", "ProviderError", "QueueUpdate", "Request", "RetriesSpent",
+    "SessionBeforeSwitch", "SessionCompact", "SessionShutdown", "SessionStart", "SessionTree", "SessionView", "State",
+    "TextDelta", "ThinkingDelta", "TokenCounts", "Tool", "ToolCallDelta", "ToolCallEvent", "ToolExecutionEnd",
     "ToolExecutionStart", "ToolExecutionUpdate", "ToolResult", "ToolResultEvent", "Transform", "TurnEnd", "TurnStart",
     "UIPromptStart", "Usage", "custom_message", "text_of",
 ]  # fmt: skip

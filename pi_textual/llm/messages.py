@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NotRequired, TypedDict
 
 StopReason = Literal["pending", "stop", "length", "toolUse", "error", "aborted"]
+# Deeper arguments would overflow the stack of whatever copies, stores or sends them.
+DEEPEST_ARGUMENTS = 64
 
 
 class TextBlock(TypedDict):
@@ -150,6 +152,16 @@ def text_of(content: str | Sequence[Mapping[str, Any]]) -> str:
 
 def tool_calls_of(message: AssistantMessage) -> list[ToolCallBlock]:
     return [block for block in message["content"] if block["type"] == "toolCall"]
+
+
+def is_too_deep(arguments: dict[str, Any]) -> bool:
+    level: list[Any] = [arguments]
+    for _ in range(DEEPEST_ARGUMENTS):
+        inner = (each for outer in level for each in (outer.values() if isinstance(outer, dict) else outer))
+        level = [each for each in inner if isinstance(each, dict | list)]
+        if not level:
+            return False
+    return True
 
 
 def user_message(text: str, images: Sequence[ImageBlock] = ()) -> UserMessage:

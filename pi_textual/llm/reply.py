@@ -7,7 +7,7 @@ from typing import Any
 
 from pi_textual.base.files import Json
 from pi_textual.base.text import well_formed
-from pi_textual.llm.messages import AssistantMessage, StopReason, now_ms, tool_calls_of
+from pi_textual.llm.messages import DEEPEST_ARGUMENTS, AssistantMessage, StopReason, is_too_deep, now_ms, tool_calls_of
 from pi_textual.llm.provider import (
     Chunk,
     Finish,
@@ -130,8 +130,10 @@ class Reply:
         self._give_unique_id(block.content)
         try:
             block.content["arguments"] = self._parse_arguments(block.text)
-        except (ValueError, RecursionError) as error:
-            self.broken_calls[block.content["id"]] = str(error)
+        except RecursionError:
+            self.broken_calls[block.content["id"]] = f"The arguments are nested over {DEEPEST_ARGUMENTS} levels deep."
+        except ValueError as error:
+            self.broken_calls[block.content["id"]] = f"The arguments were cut off or are not JSON ({error})."
         return {**event, "toolCall": block.content}
 
     def _parse_arguments(self, text: str) -> Json:
@@ -140,5 +142,7 @@ class Reply:
         value = json.loads(text, strict=False)
         if not isinstance(value, dict):
             raise ValueError("expected an object")
+        if is_too_deep(value):
+            raise RecursionError
         # Python reads NaN, infinities and half characters, which no service and no other reader of the session would.
         return dict(json.loads(well_formed(json.dumps(value, ensure_ascii=False, allow_nan=False))))

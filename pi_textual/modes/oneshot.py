@@ -24,7 +24,7 @@ _LONGEST_INPUT = 64 << 20
 
 def run_oneshot(options: Options, mode: Literal["print", "json"]) -> int:
     """PitError if it cannot start."""
-    piped, out = "" if options.demo else _read_piped_input(), ProtocolOut()
+    piped, out = b"" if options.demo else _read_piped_input(), ProtocolOut()
     return run_until_signalled(_run(options, mode, piped, out), out)
 
 
@@ -41,7 +41,7 @@ class _Display(Display):
         super().notify(message, level)
 
 
-async def _run(options: Options, mode: Literal["print", "json"], piped: str, out: ProtocolOut) -> int:
+async def _run(options: Options, mode: Literal["print", "json"], piped: bytes, out: ProtocolOut) -> int:
     display = _Display(mode)
     async with Agent(options, _display=display) as agent:
         prompts = await agent._runtime.intake.opening_prompts(piped)
@@ -85,16 +85,16 @@ def _warn_of(event: Event, display: Display) -> None:
         display.notify("The answer was cut off at the model's output limit.", "warning")
 
 
-def _read_piped_input() -> str:
+def _read_piped_input() -> bytes:
     if sys.stdin is None or os.isatty(0):
-        return ""
+        return b""
     piped, has_warned = bytearray(), False
     while True:
         if not has_warned and not select.select([0], [], [], 2)[0]:
             has_warned = True
             print("pit: waiting for standard input (stdin) to end. Add </dev/null if there is none.", file=sys.stderr)
         if not (chunk := os.read(0, 1 << 20)):
-            return piped.decode("utf-8-sig", "replace").strip("\r\n")
+            return bytes(piped)
         piped += chunk
         if len(piped) > _LONGEST_INPUT:
             raise PitError("The piped input is over 64 MB. Name the file in the prompt, and let the model read parts.")

@@ -12,6 +12,7 @@ from pi_textual.base.text import one_line
 from pi_textual.base.units import format_tokens
 from pi_textual.llm.model import Model
 from pi_textual.modes.stdio import ProtocolOut
+from pi_textual.providers.known_keys import configured_secrets
 from pi_textual.runtime.model_choice import NO_MODEL
 from pi_textual.runtime.options import Options
 from pi_textual.runtime.runtime import Runtime
@@ -50,7 +51,9 @@ def export(options: Options, reference: str) -> int:
     if not path.exists() and "/" not in reference and not reference.endswith(".jsonl"):
         path = SessionStore(places.agent_dir).find(reference, places.cwd)
     destination = next((word for word in options.arguments if word != "--"), None)
-    print(f"Exported to {export_session(read_session(path), places, destination)}")
+    secrets = configured_secrets(places.agent_dir, os.environ)
+    secrets.add(options.api_key or "")
+    print(f"Exported to {export_session(read_session(path), places, secrets, destination)}")
     return 0
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import Json, read_json, read_text
+from pi_textual.base.files import Json
+from pi_textual.base.json_files import read_json
 from pi_textual.base.schema import Schema, SchemaError
 from pi_textual.providers.builtin import ADAPTERS, BUILTIN_PROVIDERS
 
@@ -43,14 +44,11 @@ _PROVIDER = Schema(
 _MODEL = Schema(_object("id", id={"type": "string", "minLength": 1}, **_TRAITS))
 _OVERRIDE = Schema(_object(**_TRAITS))
 
-# A string, which is kept, or else a comment or a trailing comma.
-_LOOSE_JSON = r'("(?:\\.|[^"\\])*")|//[^\n]*|,(?=(?:\s|//[^\n]*\n)*[}\]])'
-
 
 def load_providers(path: Path, problems: list[str]) -> dict[str, Json]:
     """The valid part of the file's `providers`. What is wrong with the rest is added to `problems`."""
     try:
-        content = read_with_comments(path)
+        content = read_json(path)
         listed = _FILE.validate(content).get("providers", {}) if content else {}
     except PitError as error:
         problems.append(f"{path}: {error}." if isinstance(error, SchemaError) else str(error))
@@ -59,16 +57,6 @@ def load_providers(path: Path, problems: list[str]) -> dict[str, Json]:
     providers = {name: _provider(name, value, faults) for name, value in listed.items()}
     problems.extend(f"{path}: {fault}." for fault in faults)
     return {name: provider for name, provider in providers.items() if provider is not None}
-
-
-def read_with_comments(path: Path) -> Json:
-    """Pi allows `//` comments and trailing commas in this one file."""
-    try:
-        return read_json(path)
-    except PitError:
-        with suppress(ValueError, TypeError):
-            return dict(json.loads(re.sub(_LOOSE_JSON, r"\1", read_text(path))))
-        raise
 
 
 def _checked(schema: Schema, value: object, where: str, faults: list[str]) -> Json | None:

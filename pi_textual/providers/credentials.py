@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import PRIVATE, Json, read_json, update_json
+from pi_textual.base.files import PRIVATE, Json
+from pi_textual.base.json_files import read_json, update_json
+from pi_textual.base.masking import Secrets
 from pi_textual.providers.builtin import AZURE, BEDROCK, BUILTIN_PROVIDERS, VERTEX
 
 _REFERENCE = re.compile(r"\$(?:([$!])|\{(\w+)\}|([A-Za-z_]\w*))")
@@ -67,8 +69,8 @@ async def _command_output(command: str, env: Mapping[str, str], what: str) -> st
 class Credentials:
     """A key comes from `--api-key`, else `auth.json`, else `models.json`, else the provider's variable."""
 
-    def __init__(self, path: Path, env: Mapping[str, str]) -> None:
-        self._path, self._env = path, env
+    def __init__(self, path: Path, env: Mapping[str, str], secrets: Secrets) -> None:
+        self._path, self._env, self._secrets = path, env, secrets
         self._stored: dict[str, Json] = {}
         self._overrides: dict[str, str] = {}
         self._command_outputs: dict[str, str] = {}
@@ -80,6 +82,7 @@ class Credentials:
 
     def override(self, provider: str, key: str) -> None:
         self._overrides[provider] = key
+        self._secrets.add(key.strip())
 
     def stored(self) -> list[str]:
         """The providers that have an API key in `auth.json`."""
@@ -140,9 +143,16 @@ class Credentials:
         if source is None or source in self._command_outputs:
             return source and self._command_outputs[source]
         key = await resolve_value(source, self.environment(provider), f"the API key of {provider}")
+        self._secrets.add(key)
         if source.startswith("!") and source == self._stored_key(provider):
             self._command_outputs[source] = key
         return key
+
+    async def header(self, provider: str, name: str, value: str) -> str:
+        resolved = await resolve_value(value, self.environment(provider), f"the header {name} of {provider}")
+        if value.startswith("!"):
+            self._secrets.add(resolved.split()[-1])
+        return resolved
 
     def _stored_key(self, provider: str) -> str | None:
         entry = self._stored.get(provider, {})

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from pi_textual.base.files import Json, read_json
+from pi_textual.base.files import Json
+from pi_textual.base.json_files import read_json
 from pi_textual.llm.model import Model
 from pi_textual.providers.builtin import BUILTIN_PROVIDERS
 

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import Json, read_json, update_json
+from pi_textual.base.files import Json
+from pi_textual.base.json_files import update_json
 from pi_textual.providers.builtin import COMPLETIONS, MESSAGES
-from pi_textual.providers.config import read_with_comments, url_fault
+from pi_textual.providers.config import url_fault
 from pi_textual.providers.failures import connection_failure, http_failure
 
 # What Ollama gives a model on a small machine, and so the least that can be counted on.
@@ -98,13 +99,6 @@ def save_models(path: Path, server: LocalServer, models: Sequence[LocalModel]) -
             entries[model.id] = _entry(model) | entries.get(model.id, {}) | measured
         provider["models"] = list(entries.values())
 
-    try:
-        read_json(path)
-    except PitError:
-        read_with_comments(path)
-        raise PitError(
-            f"{path} has comments or trailing commas, which saving would lose. Remove them, or add the server by hand."
-        ) from None
     update_json(path, change)
 
 

@@ -13,6 +13,7 @@ from pi_textual.llm.provider import Provider
 from pi_textual.providers.builtin import BUILTIN_PROVIDERS, CLOUDS
 from pi_textual.providers.config import load_providers
 from pi_textual.providers.credentials import Credentials
+from pi_textual.providers.known_keys import configured_secrets
 from pi_textual.providers.listing import Listing, merged, model_from
 from pi_textual.providers.matching import best_partial_match, exact_matches, glob_matches, split_level
 
@@ -32,7 +33,8 @@ class ModelRegistry:
 
     def __init__(self, agent_dir: Path, env: Mapping[str, str]) -> None:
         self.models_path = agent_dir / "models.json"
-        self.credentials = Credentials(agent_dir / "auth.json", env)
+        self.secrets = configured_secrets(agent_dir, env)
+        self.credentials = Credentials(agent_dir / "auth.json", env, self.secrets)
         self.problems: list[str] = []
         self._registered: dict[str, tuple[Provider, Sequence[Model]]] = {}
         self.reload()

@@ -15,7 +15,7 @@ from pi_textual.llm.model import Model
 from pi_textual.llm.provider import Chunk, Finish, ProviderError, Request
 from pi_textual.providers.adapter import Adapter, EventDecoder
 from pi_textual.providers.builtin import ADAPTERS, AZURE, BEDROCK, VERTEX
-from pi_textual.providers.credentials import Credentials, resolve_value
+from pi_textual.providers.credentials import Credentials
 from pi_textual.providers.history import is_own, unsigned
 from pi_textual.providers.listing import Listing
 
@@ -129,7 +129,7 @@ class RemoteProvider:
         key, env = await self._credentials.key(provider, config), self._credentials.environment(provider)
         headers = {"authorization": f"Bearer {key}"} if config.get("authHeader") and key else {}
         for name, value in self._listing.entry(request.model.id).get("headers", {}).items():
-            headers[name.lower()] = await resolve_value(value, env, f"the header {name} of {provider}")
+            headers[name.lower()] = await self._credentials.header(provider, name, value)
         return Endpoint(request.model, key, headers, env, request.idle_timeout or None)
 
     async def _exchange(self, route: _Route, endpoint: "Endpoint", request: Request) -> AsyncGenerator[Chunk, None]:

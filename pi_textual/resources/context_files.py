@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import read_text
+from pi_textual.base.files import read_prose
 from pi_textual.base.paths import Places
 from pi_textual.resources.scan import identity, is_file
 
@@ -36,7 +36,7 @@ def _context_file(folder: Path) -> Path | None:
 
 def _read(path: Path, problems: list[str]) -> str | None:
     try:
-        return read_text(path).strip() or None
+        return read_prose(path, problems).strip() or None
     except PitError as error:
         problems.append(str(error))
         return None

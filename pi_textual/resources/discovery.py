@@ -87,16 +87,16 @@ def discover(
 
 
 def _read_skills(sources: Iterable[Source], problems: list[str]) -> dict[str, Skill]:
-    return _by_name(sources, lambda source: read_skill(source, problems), problems)
+    return _by_name(sources, read_skill, problems)
 
 
 def _by_name(
-    sources: Iterable[Source], read: Callable[[Source], _Named | None], problems: list[str]
+    sources: Iterable[Source], read: Callable[[Source, list[str]], _Named | None], problems: list[str]
 ) -> dict[str, _Named]:
     named: dict[str, _Named] = {}
     for source in sources:
         try:
-            resource = read(source)
+            resource = read(source, problems)
         except PitError as error:
             problems.append(str(error))
             continue

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pi_textual.base.errors import PitError, explain
-from pi_textual.base.files import Json, read_json, update_json
+from pi_textual.base.files import Json
+from pi_textual.base.json_files import read_json, update_json
 from pi_textual.base.paths import Places
 from pi_textual.base.schema import Schema, SchemaError
 from pi_textual.resources.settings_table import SETTINGS

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import read_text
+from pi_textual.base.files import read_prose
 from pi_textual.base.text import one_line
 from pi_textual.resources.frontmatter import split_frontmatter
 from pi_textual.resources.source import Source
@@ -33,8 +33,8 @@ class Template(NamedTuple):
         return _PLACEHOLDER.sub(lambda placeholder: _fill(placeholder, arguments), self.body)
 
 
-def read_template(source: Source) -> Template:
-    fields, body = split_frontmatter(read_text(source.path))
+def read_template(source: Source, problems: list[str]) -> Template:
+    fields, body = split_frontmatter(read_prose(source.path, problems))
     if not body:
         raise PitError(f"{source.path}: not loaded. The template has no text.")
     first_line = one_line(body.partition("\n")[0])

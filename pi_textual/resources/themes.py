@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import Json, read_json
+from pi_textual.base.files import Json
+from pi_textual.base.json_files import read_json
 from pi_textual.base.schema import Schema
 from pi_textual.resources.oklab import okhsl_to_hex, oklch_to_hex
 

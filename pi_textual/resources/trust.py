@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import read_json, update_json
+from pi_textual.base.json_files import read_json, update_json
 from pi_textual.base.paths import Places
 
 _GUARDED = ("settings.json", "extensions", "skills", "prompts", "themes", "SYSTEM.md", "APPEND_SYSTEM.md")

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from pi_textual.base.encoding import decode
 from pi_textual.base.errors import PitError
+from pi_textual.base.files import as_prose
 from pi_textual.base.text import well_formed
 from pi_textual.extensions.events import Delivery, Input, InputSource
 from pi_textual.extensions.registrations import Command
@@ -114,16 +116,21 @@ class Intake:
             runtime.runs.start([*steering, message] if runtime.runs.left_queue else [message, *steering])
             return "started"
 
-    async def opening_prompts(self, piped: str = "") -> list[Prompt]:
+    async def opening_prompts(self, piped: bytes = b"") -> list[Prompt]:
         """After `start`: the command line's prompts. Piped text and `@files` join the first. May raise PitError."""
-        workspace, words = self._runtime.workspace, self._runtime.extensions.flags.positionals
+        runtime = self._runtime
+        workspace, words = runtime.workspace, runtime.extensions.flags.positionals
         texts = [word for word in words if not word.startswith("@")]
-        content: list[Content] = blocks_of(piped)
+        problems: list[str] = []
+        content: list[Content] = blocks_of(as_prose(decode(piped), "Standard input", problems).strip("\n"))
+        resize = workspace.settings.get("images.autoResize")
         for name in (word[1:] for word in words if word.startswith("@")):
             content += await asyncio.to_thread(
-                attach_file, name, workspace.places, workspace.settings.get("images.autoResize")
+                attach_file, name, workspace.places, runtime.tools.seen, problems, resize
             )
-        parts = [block["text"] for block in content if block["type"] == "text"] + texts[:1]
+        for problem in problems:
+            runtime.display.notify(problem, "warning")
+        parts = [runtime.secrets.mask(block["text"]) for block in content if block["type"] == "text"] + texts[:1]
         first = Prompt("\n\n".join(filter(str.strip, parts)), [block for block in content if block["type"] == "image"])
         return [prompt for prompt in (first, *map(Prompt, texts[1:])) if prompt.text.strip() or prompt.images]
 

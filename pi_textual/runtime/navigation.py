@@ -172,6 +172,7 @@ class Navigator:
         async with self.switching():
             previous, cwd = runtime.session, self._cwd
             session, warning = await asyncio.to_thread(make)
+            await asyncio.to_thread(session.mask_output, runtime.secrets)
             await runtime.leave_session(SessionShutdown(reason))
             if session is not previous:
                 previous.close()

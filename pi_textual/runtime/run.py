@@ -22,6 +22,7 @@ from pi_textual.agent.loop import run_loop
 from pi_textual.agent.tool import Tool, ToolResult
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
+from pi_textual.base.masking import Secrets
 from pi_textual.extensions.events import BeforeAgentStart, RetriesSpent, ToolCallEvent, ToolResultEvent
 from pi_textual.llm.messages import Message, ToolCallBlock, text_of
 from pi_textual.llm.provider import Provider, ProviderError, Request
@@ -152,6 +153,10 @@ class Run:
     @property
     def tools(self) -> Mapping[str, Tool]:
         return self._runtime.tools.active
+
+    @property
+    def secrets(self) -> Secrets:
+        return self._runtime.secrets
 
     def record(self, message: Message) -> None:
         self._runtime.session.append_message(message)

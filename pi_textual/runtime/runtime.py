@@ -28,6 +28,7 @@ from pi_textual.runtime.runner import Runner
 from pi_textual.runtime.toolbox import Toolbox
 from pi_textual.runtime.user_shell import UserShell
 from pi_textual.runtime.workspace import Workspace
+from pi_textual.sessions.temporary import TemporaryFiles
 from pi_textual.sessions.view import SessionView
 
 
@@ -54,6 +55,9 @@ class Runtime:
         self.hooks = Hooks(self.extensions)
         self.events = Broadcast(self)
         self.models = ModelChoice(self)
+        self.secrets = self.models.registry.secrets
+        self.session.mask_output(self.secrets)
+        self.temporary = TemporaryFiles(self.env)
         self.tools = Toolbox(self)
         self.meter = Meter(self)
         self.queue = MessageQueue(self)
@@ -67,6 +71,7 @@ class Runtime:
     async def start(self, display: Display) -> None:
         """May ask whether to trust the project. Prompts that come in meanwhile wait for it."""
         self.display = display
+        asyncio.get_running_loop().run_in_executor(None, self.temporary.prune)
         for warning in self._warnings:
             display.notify(warning, "warning")
         await self.load()
@@ -132,4 +137,5 @@ class Runtime:
             await self.models.registry.aclose()
         finally:
             self.session.close()
+            await asyncio.to_thread(self.temporary.close)
             forget_modules(self.extensions.module_prefix)

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pi_textual.agent.events import BranchChanged, Event
 from pi_textual.agent.tool import Tool
 from pi_textual.tools.builtin import builtin_tools
+from pi_textual.tools.seen import SeenFiles
 from pi_textual.tools.shell import Shell
 
 if TYPE_CHECKING:
@@ -17,11 +20,13 @@ if TYPE_CHECKING:
 class Toolbox:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+        self.seen = SeenFiles(lambda: runtime.session.branch)
+        runtime.events.subscribe(self._hear)
         self.reset()
 
     def reset(self) -> None:
         workspace = self._runtime.workspace
-        tools = builtin_tools(workspace.places, self.shell(), workspace.settings.get("images.autoResize"))
+        tools = builtin_tools(workspace.places, self.shell(), self.seen, workspace.settings.get("images.autoResize"))
         self._builtin = {tool.name: tool for tool in tools}
         # An extension's choice, which stands in for the user's.
         self.override: Sequence[str] | None = None
@@ -46,7 +51,15 @@ class Toolbox:
         workspace = self._runtime.workspace
         path = workspace.settings.get("shellPath")
         path = str(workspace.places.resolve(path)) if path and "/" in path else path
-        return Shell(path, workspace.settings.get("shellCommandPrefix"), self._environment, wrap)
+        prefix = workspace.settings.get("shellCommandPrefix")
+        return Shell(self._runtime.secrets, self._new_log, path, prefix, self._environment, wrap)
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, BranchChanged):
+            self.seen.follow_branch()
+
+    def _new_log(self) -> Path:
+        return self._runtime.temporary.new_log(self._runtime.session)
 
     def _environment(self) -> dict[str, str]:
         session, models = self._runtime.session, self._runtime.models

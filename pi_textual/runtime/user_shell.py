@@ -30,8 +30,8 @@ class UserShell:
         self, command: str, *, exclude_from_context: bool = False, ticket: Any = None
     ) -> BashExecutionMessage:
         publish = self._runtime.events.publish
-        output = Output(lambda text: publish(BashExecutionUpdate(ticket, text)))
-        publish(BashExecutionStart(command, exclude_from_context))
+        output = self._runtime.tools.shell().new_output(lambda text: publish(BashExecutionUpdate(ticket, text)))
+        publish(BashExecutionStart(self._runtime.secrets.mask(command), exclude_from_context))
         self._tasks.add(task := asyncio.create_task(self._execute(command, exclude_from_context, output)))
         return await asyncio.shield(task)
 
@@ -61,7 +61,11 @@ class UserShell:
             "fullOutputError": output.full_error,
             "excludeFromContext": exclude_from_context or None,
         }
-        message: Any = {"role": "bashExecution", "command": command, "output": failure or output.text}
+        message: Any = {
+            "role": "bashExecution",
+            "command": runtime.secrets.mask(command),
+            "output": failure or output.text,
+        }
         message |= {"cancelled": code is None, "truncated": output.truncated, "timestamp": now_ms()}
         message |= {key: value for key, value in optional.items() if value is not None}
         runtime.runs.add_aside(message)

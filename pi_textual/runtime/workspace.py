@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import read_text
+from pi_textual.base.files import read_prose
 from pi_textual.base.paths import Places, shorten_path
 from pi_textual.extensions.ui import Display
 from pi_textual.resources import trust
@@ -30,14 +30,15 @@ class Workspace:
         self._flags = replace(options.resources, offline=options.resources.offline or is_on(env.get("PI_OFFLINE")))
         self._answers: dict[Path, bool] = {}
         self._trust_problems: list[str] = []
-        self.system_prompt = options.system_prompt and _text_or_file(options.system_prompt, places)
-        self.appended_prompts = [_text_or_file(each, places) for each in options.append_system_prompt]
+        self._prompt_problems: list[str] = []
+        self.system_prompt = options.system_prompt and self._text_or_file(options.system_prompt)
+        self.appended_prompts = [self._text_or_file(each) for each in options.append_system_prompt]
         self.settings = Settings(places, trusted=False)
         self._apply_known_trust()
 
     @property
     def problems(self) -> list[str]:
-        return [*self._trust_problems, *self.settings.problems, *self.resources.problems]
+        return [*self._trust_problems, *self._prompt_problems, *self.settings.problems, *self.resources.problems]
 
     def move_to(self, cwd: Path) -> None:
         self.places = replace(self.places, cwd=cwd)
@@ -73,6 +74,11 @@ class Workspace:
             discover, self.places, self.settings, self._flags, self.trusted, progress
         )
 
+    def _text_or_file(self, value: str) -> str:
+        path = self.places.resolve(value)
+        is_file = os.path.isfile(path)  # noqa: PTH113 - Path.is_file raises for a long text
+        return read_prose(path, self._prompt_problems) if is_file else value
+
     def _known_trust(self) -> bool | None:
         self._trust_problems = []
         if (decided := self._answers.get(self.places.cwd, self._options.approve)) is not None:
@@ -103,8 +109,3 @@ class Workspace:
 
 def is_on(value: str | None) -> bool:
     return (value or "").strip().lower() in ("1", "true", "yes", "on")
-
-
-def _text_or_file(value: str, places: Places) -> str:
-    path = places.resolve(value)
-    return read_text(path) if os.path.isfile(path) else value  # noqa: PTH113 - Path.is_file raises for a long text

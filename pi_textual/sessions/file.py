@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import PRIVATE, Json, json_line
+from pi_textual.llm.messages import DEEPEST_ARGUMENTS, is_too_deep
 from pi_textual.sessions.entries import Entry
 
 _LONGEST_HEADER = 1 << 16
@@ -29,7 +30,21 @@ def parse_line(line: bytes) -> Json | None:
         record = json.loads(line.decode("utf-8-sig" if line.startswith(b"\xef") else "utf-8", "replace"))
     except (ValueError, RecursionError):
         return None
-    return record if isinstance(record, dict) and isinstance(record.get("type"), str) else None
+    if not (isinstance(record, dict) and isinstance(record.get("type"), str)):
+        return None
+    if b'"toolCall"' in line and line.count(b"[") + line.count(b"{") > DEEPEST_ARGUMENTS:
+        _drop_deep_arguments(record)
+    return record
+
+
+def _drop_deep_arguments(entry: Entry) -> None:
+    """Another program may have stored them, and no request could be built again. The file keeps them."""
+    match entry:
+        case {"message": {"content": list(blocks)}}:
+            for block in blocks:
+                match block:
+                    case {"arguments": dict(arguments)} if is_too_deep(arguments):
+                        block["arguments"] = {}
 
 
 def read_header(path: Path) -> Json | None:

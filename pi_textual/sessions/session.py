@@ -1,13 +1,15 @@
 """The session tree. It is the only history: what the model is sent is derived from it."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
+from pi_textual.base.masking import Secrets
 from pi_textual.llm.messages import Message
-from pi_textual.sessions.entries import WRITER, WRITER_FIELD, Entry, new_entry_id, timestamp
+from pi_textual.sessions.entries import WRITER, WRITER_FIELD, Entry, new_entry_id, role_of, timestamp
 from pi_textual.sessions.file import SessionFile
 
 
@@ -88,6 +90,14 @@ class Session:
 
     def set_label(self, entry_id: str, label: str | None) -> None:
         self.append("label", targetId=self.entry(entry_id)["id"], **({"label": label} if label else {}))  # type: ignore[arg-type]
+
+    def mask_output(self, secrets: Secrets) -> None:
+        """In memory alone, for keys that tools and commands printed while nothing masked them."""
+        if secrets.masks:
+            outputs = [entry for entry in self.entries if role_of(entry) in ("toolResult", "bashExecution")]
+            with suppress(RecursionError):
+                for entry, masked in zip(outputs, secrets.mask_json([it["message"] for it in outputs]), strict=True):
+                    entry["message"] = masked
 
     def close(self) -> None:
         if self.file:

@@ -7,12 +7,15 @@ from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
+from pi_textual.base.encoding import decode
 from pi_textual.base.errors import PitError
+from pi_textual.base.files import as_prose
 from pi_textual.base.paths import Places
 from pi_textual.base.text import well_formed
 from pi_textual.llm.messages import Content, text_block
 from pi_textual.tools.files import locate, opened, refuse_binary
 from pi_textual.tools.images import is_image_file, load_image
+from pi_textual.tools.seen import SeenFiles, stamp_of
 
 MAX_TEXT_BYTES = 10 << 20
 MAX_IMAGES = 20
@@ -30,7 +33,7 @@ _MENTIONS = (
 )
 
 
-def attach_file(path: str, places: Places, resize: bool = True) -> list[Content]:
+def attach_file(path: str, places: Places, seen: SeenFiles, problems: list[str], resize: bool = True) -> list[Content]:
     """A file named on the command line, as text in a `<file>` tag or as an image."""
     found = locate(path, places.cwd, places.home)
     if is_image_file(found):
@@ -40,7 +43,8 @@ def attach_file(path: str, places: Places, resize: bool = True) -> list[Content]
     refuse_binary(found, data, "attach")
     if len(data) > MAX_TEXT_BYTES:
         raise PitError(f"Cannot attach {found}: it is over the limit of 10 MB. Name it in the prompt instead.")
-    text = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").removesuffix("\n")
+    seen.note(found, stamp_of(found, data))
+    text = as_prose(decode(data), found, problems).removesuffix("\n")
     name = well_formed(str(found)).replace('"', "&quot;")
     return [text_block(f'<file name="{name}">\n{text}\n</file>')]
 

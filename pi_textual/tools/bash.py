@@ -18,7 +18,7 @@ def bash_tool(shell: Shell) -> Tool:
 
     async def execute(arguments: Json, call: Invocation) -> ToolResult:
         timeout = max(arguments.get("timeout", 0), 0) or None
-        progress = _Progress(call)
+        progress = _Progress(call, shell)
         try:
             code = await shell.run(arguments["command"], call.cwd, progress.output, timeout)
         except asyncio.CancelledError:
@@ -51,8 +51,8 @@ def bash_tool(shell: Shell) -> Tool:
 class _Progress:
     """Passes output on as partial results: the first at once, then a few times a second."""
 
-    def __init__(self, call: Invocation) -> None:
-        self.output = Output(self._schedule)
+    def __init__(self, call: Invocation, shell: Shell) -> None:
+        self.output = shell.new_output(self._schedule)
         self._call = call
         self._timer: asyncio.TimerHandle | None = None
         self._due = 0.0

@@ -1,18 +1,25 @@
 """The `edit` tool."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pi_textual.agent.tool import Tool, ToolResult
+from pi_textual.base.encoding import decode
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
+from pi_textual.base.masking import Secrets
+from pi_textual.base.paths import Places
 from pi_textual.base.text import well_formed
 from pi_textual.base.units import plural
 from pi_textual.tools import render
+from pi_textual.tools.changing import changing, with_keys
 from pi_textual.tools.diff import describe_change
-from pi_textual.tools.files import changing, opened, refuse_binary, save
+from pi_textual.tools.files import opened, refuse_binary
 from pi_textual.tools.parameters import STRING, record
 from pi_textual.tools.replace import replace_all
+from pi_textual.tools.saving import save
+from pi_textual.tools.seen import SeenFiles, stamp_of
 
 
 class _EditTool(Tool):
@@ -26,14 +33,14 @@ class _EditTool(Tool):
         return single | {"edits": listed + ([] if pairs[-1] in pairs[:-1] else single["edits"])}
 
 
-def edit_tool(home: Path) -> Tool:
+def edit_tool(places: Places, secrets: Secrets, seen: SeenFiles) -> Tool:
     edits = {"type": "array", "items": record({"oldText": STRING, "newText": STRING})}
     return _EditTool(
         "edit",
         "Replace exact text in a file. Each oldText must occur once in the file as it is before the call, "
         "and not overlap another. All edits apply, or none.",
         record({"path": STRING, "edits": edits}),
-        changing(_edit, home),
+        changing(partial(_edit, places, secrets, seen), places.home),
         snippet="Change parts of a file",
         guidelines=["Put all changes to one file in one edit call, each oldText short but unique."],
         sequential=True,
@@ -42,20 +49,29 @@ def edit_tool(home: Path) -> Tool:
     )
 
 
-def _edit(path: Path, arguments: Json) -> ToolResult:
+def _edit(places: Places, secrets: Secrets, seen: SeenFiles, path: Path, arguments: Json) -> ToolResult:
     name = arguments["path"]
     edits = [(well_formed(each["oldText"]), well_formed(each["newText"])) for each in arguments["edits"]]
     with opened(path, "edit") as file:
         data = file.read()
     refuse_binary(path, data, "edit")
-    # Bytes that are not UTF-8 pass through as they are.
-    before = data.decode(errors="surrogateescape")
+    _, encoding, is_damaged = decode(data)
     try:
-        if well_formed(before) != before and not all((old + new).isascii() for old, new in edits):
+        if is_damaged and encoding.name != "UTF-8":
+            raise PitError(f"some of its bytes are not {encoding.name}, and would be lost.")
+        if is_damaged and not all((old + new).isascii() for old, new in edits):
             raise PitError("the file is not UTF-8, so oldText and newText must be ASCII.")
+        # The mark, and bytes that are not UTF-8, pass through as they are.
+        before = data.decode(encoding.name, "surrogateescape")
+        edits = [(secrets.unmask(old, before), with_keys(new, before, secrets)) for old, new in edits]
         after, regions = replace_all(before, edits)
     except PitError as error:
         raise PitError(f"{name} was not changed: {error}") from None
     details = describe_change(name, well_formed(before), well_formed(after), regions)
-    save(path, after.encode(errors="surrogateescape"))
+    # An edit shows the model nothing of what someone else has changed in the file.
+    is_outdated = seen.has_changed(path, data)
+    data = after.encode(encoding.name, "surrogateescape")
+    save(path, data, places.data_dir)
+    if not is_outdated:
+        details |= seen.note(path, stamp_of(path, data))
     return ToolResult(f"Made {plural(len(edits), 'edit')} in {name}.", details)

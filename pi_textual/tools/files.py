@@ -1,18 +1,16 @@
-"""Finding, opening and saving the files that the model names."""
+"""Finding and opening the files that the model names."""
 
-import asyncio
 import os
 import re
 import stat
 import unicodedata
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from pi_textual.agent.tool import Invocation, ToolResult
+from pi_textual.base.encoding import decode
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import Json, write_atomically
 from pi_textual.base.paths import resolve_path
 
 # Typographic characters, and the plain ones that a model types for them.
@@ -76,56 +74,9 @@ def opened(path: Path, verb: str = "read", mode: int = os.O_RDONLY) -> Iterator[
 
 
 def looks_binary(data: bytes) -> bool:
-    return b"\0" in data[:HEAD_BYTES]
+    return "\0" in decode(data[:HEAD_BYTES]).text
 
 
 def refuse_binary(path: Path, data: bytes, verb: str) -> None:
     if looks_binary(data):
-        raise PitError(f"Cannot {verb} {path}: it is binary, or text in an encoding such as UTF-16.")
-
-
-def save(path: Path, data: bytes) -> bytes:
-    """Give the file this content, or leave it as it was. Returns what it held before.
-
-    An existing file is changed in place, since a rename would lose its hard links, owner and attributes.
-    """
-    if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises on a name that is too long
-        write_atomically(path, data)
-        return b""
-    with opened(path, "write", os.O_RDWR) as file:
-        before, descriptor = file.read(), file.fileno()
-        try:
-            # The new end goes first: a full disk then shows before any old byte is lost.
-            _write_at(descriptor, data[len(before) :], len(before))
-            _write_at(descriptor, data[: len(before)], 0)
-            os.ftruncate(descriptor, len(data))
-        except OSError:
-            os.ftruncate(descriptor, len(before))
-            _write_at(descriptor, before, 0)
-            raise
-    return before
-
-
-def _write_at(descriptor: int, data: bytes, offset: int) -> None:
-    written = 0
-    while written < len(data):
-        written += os.pwrite(descriptor, data[written:], offset + written)
-
-
-def changing(
-    change: Callable[[Path, Json], ToolResult], home: Path, *, may_be_new: bool = False
-) -> Callable[[Json, Invocation], Awaitable[ToolResult]]:
-    """A tool's `execute` for a blocking change to a file. If cancelled, it still finishes and reports what it did."""
-
-    async def execute(arguments: Json, call: Invocation) -> ToolResult:
-        work = asyncio.get_running_loop().run_in_executor(
-            None, lambda: change(locate(arguments["path"], call.cwd, home, may_be_new=may_be_new), arguments)
-        )
-        try:
-            return await asyncio.shield(work)
-        except asyncio.CancelledError:
-            with suppress(PitError):
-                call.update(await work)
-            raise
-
-    return execute
+        raise PitError(f"Cannot {verb} {path}: it is binary, or UTF-16 without a byte-order mark.")

@@ -9,9 +9,10 @@ from pathlib import Path
 from pi_textual.agent.tool import Invocation, Tool
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
+from pi_textual.base.masking import Secrets
 from pi_textual.base.text import well_formed
 from pi_textual.tools import render
-from pi_textual.tools.files import HEAD_BYTES, locate, looks_binary, opened
+from pi_textual.tools.files import HEAD_BYTES, locate, opened
 from pi_textual.tools.git_search import expand_glob, git_for, records
 from pi_textual.tools.limits import MAX_LINES, first_lines, with_note
 from pi_textual.tools.parameters import BOOLEAN, STRING, described, record
@@ -20,7 +21,7 @@ _DEFAULT_LIMIT = 100
 _LINE_LENGTH = 500
 
 
-def grep_tool(home: Path) -> Tool:
+def grep_tool(home: Path, secrets: Secrets) -> Tool:
     async def execute(arguments: Json, call: Invocation) -> str:
         if "\n" in arguments["pattern"]:
             raise PitError("The pattern has a line break, but grep matches one line at a time. Use one, with context.")
@@ -34,7 +35,7 @@ def grep_tool(home: Path) -> Tool:
             async def search(*mode: str) -> str:
                 argv = [*git, "grep", *options, *mode, "-e", well_formed(arguments["pattern"]), *scope]
                 async with aclosing(records(argv, folder, b"\n")) as found, aclosing(_of_text(found, folder)) as text:
-                    return await _report(text, limit, context)
+                    return await _report(text, limit, context, secrets)
 
             try:
                 # Git's own test for binary files, -I, also skips text that .gitattributes marks with -diff.
@@ -63,6 +64,7 @@ def grep_tool(home: Path) -> Tool:
         execute,
         snippet="Search file contents",
         optional=True,
+        writes=False,
         render_call=render.grep_call,
         render_result=render.folded_result,
     )
@@ -100,11 +102,11 @@ async def _of_text(found: AsyncGenerator[bytes], folder: Path) -> AsyncGenerator
 
 def _is_binary(path: Path) -> bool:
     with suppress(PitError), opened(path) as file:
-        return looks_binary(file.read(HEAD_BYTES))
+        return b"\0" in file.read(HEAD_BYTES)  # UTF-16 too, in which git finds nothing
     return False
 
 
-async def _report(found: AsyncGenerator[bytes], limit: int, context: int) -> str:
+async def _report(found: AsyncGenerator[bytes], limit: int, context: int, secrets: Secrets) -> str:
     lines: list[str] = []
     matches, since_match, notes = 0, 0, []
     async for each in found:
@@ -116,7 +118,7 @@ async def _report(found: AsyncGenerator[bytes], limit: int, context: int) -> str
             notes.append(f"There are more matches. Narrow the search, or use limit={limit * 2}.")
             break
         since_match = 0 if is_match else since_match + 1
-        lines.append(_line(fields, is_match) if len(fields) > 2 else "--")
+        lines.append(_line(fields, is_match, secrets) if len(fields) > 2 else "--")
     shown = first_lines(lines)
     if len(shown) < len(lines):
         notes = ["Truncated at 2000 lines or 50KB. Narrow the search."]
@@ -126,11 +128,15 @@ async def _report(found: AsyncGenerator[bytes], limit: int, context: int) -> str
     return with_note(text, " ".join(notes)) if notes else text
 
 
-def _line(fields: list[bytes], is_match: bool) -> str:
+def _line(fields: list[bytes], is_match: bool, secrets: Secrets) -> str:
     """`path:12: text`, or `path-12- text` for context. A long line is cut down to the part around the match."""
     mark, text = ":" if is_match else "-", fields[-1].rstrip(b"\r")
     start = 0
     if is_match and len(text) > _LINE_LENGTH:
-        start = max(min(int(fields[2]) - _LINE_LENGTH // 4, len(text) - _LINE_LENGTH), 0)
+        start = max(int(fields[2]) - _LINE_LENGTH // 4, 0)
+    if len(text) > _LINE_LENGTH:  # a key that was cut would no longer be found
+        start = len(secrets.mask(text[:start].decode("latin-1")))
+        text = secrets.mask(text.decode("latin-1")).encode("latin-1")
+        start = max(min(start, len(text) - _LINE_LENGTH), 0)
     name, number, part = (each.decode(errors="replace") for each in (*fields[:2], text[start : start + _LINE_LENGTH]))
     return f"{name}{mark}{number}{mark} {'…' * (start > 0)}{part}{'…' * (start + _LINE_LENGTH < len(text))}"

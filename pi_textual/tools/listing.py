@@ -42,6 +42,7 @@ def find_tool(home: Path) -> Tool:
         execute,
         snippet="Find files by name",
         optional=True,
+        writes=False,
         render_call=render.find_call,
         render_result=render.folded_result,
     )
@@ -63,6 +64,7 @@ def ls_tool(home: Path) -> Tool:
         execute,
         snippet="List a folder",
         optional=True,
+        writes=False,
         render_call=render.ls_call,
         render_result=render.folded_result,
     )

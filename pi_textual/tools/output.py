@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from pi_textual.base.masking import MaskedStream, Secrets
 from pi_textual.base.text import sanitize, strip_escapes
 from pi_textual.tools.limits import MAX_BYTES, MAX_LINES
 
@@ -21,14 +22,15 @@ _SHORT_LINE = 1000
 class Output:
     """Keeps the end of the output. Past the cap, all of it goes to a temporary file that only the user can read.
 
-    `on_text` gets each chunk as it comes, decoded but not cleaned.
+    Keys are masked before anything else sees it. `on_text` gets each chunk as it comes, decoded but not cleaned.
     """
 
-    def __init__(self, on_text: Callable[[str], None] | None = None) -> None:
+    def __init__(self, on_text: Callable[[str], None], secrets: Secrets, new_log: Callable[[], Path]) -> None:
         self.truncated = False
         self.full_path: str | None = None
         self.full_error: str | None = None
-        self._on_text = on_text
+        self._on_text, self._secrets, self._new_log = on_text, secrets, new_log
+        self._masked = MaskedStream(secrets)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._tail = ""
         self._size = 0
@@ -47,19 +49,20 @@ class Output:
         text = strip_escapes(self._tail)
         if "\r" in text:  # Of a progress bar, only the last state counts.
             text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
-        text = sanitize(text)
+        text = self._secrets.mask(sanitize(text))  # cleaning can join the parts of a key
         return _capped(text) if self.truncated else text
 
     def feed(self, data: bytes) -> None:
-        self._unsaved += data
-        self._add(self._decoder.decode(data))
+        self._add(self._masked.feed(data))
 
     def close(self) -> None:
-        self._add(self._decoder.decode(b"", final=True))
+        self._add(self._masked.close(), final=True)
         if self._file:
             self._file.close()
 
-    def _add(self, text: str) -> None:
+    def _add(self, data: bytes, *, final: bool = False) -> None:
+        self._unsaved += data
+        text = self._decoder.decode(data, final)
         self._tail = (self._tail + text)[-_KEPT_CHARACTERS:]
         self._size += len(text.encode())
         self._line_ends += text.count("\n")
@@ -68,13 +71,13 @@ class Output:
             if not self.full_error:
                 self._save()
             self._unsaved.clear()
-        if text and self._on_text:
+        if text:
             self._on_text(text)
 
     def _save(self) -> None:
-        path = Path(self.full_path or Path(os.environ.get("TMPDIR") or "/tmp", f"pit-bash-{os.urandom(8).hex()}.log"))
         try:
             if not self._file:
+                path = self._new_log()
                 self._file = os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb")
                 self.full_path = str(path)
             if self._file.tell() + len(self._unsaved) > _MAX_SAVED_BYTES:
@@ -82,11 +85,12 @@ class Output:
             self._file.write(self._unsaved)
             self._file.flush()
         except OSError as error:
-            self.full_path, self.full_error = None, f"{error.strerror}: {path.parent}"
-            if self._file:
+            self.full_error = f"{error.strerror}: {Path(self.full_path or error.filename).parent}"
+            if self._file and self.full_path:
                 with suppress(OSError):
                     self._file.close()
-                path.unlink(missing_ok=True)
+                Path(self.full_path).unlink(missing_ok=True)
+            self.full_path = None
 
 
 def _capped(text: str) -> str:

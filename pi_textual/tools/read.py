@@ -1,15 +1,20 @@
 """The `read` tool."""
 
 import asyncio
+import codecs
+import io
 import os
 import shlex
 import threading
+from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from pi_textual.agent.tool import Invocation, Tool, ToolResult
+from pi_textual.base.encoding import REPLACEMENT, Encoding, damage_note, decode
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
+from pi_textual.base.masking import MaskedStream, Secrets
 from pi_textual.base.units import format_bytes, plural
 from pi_textual.llm.messages import text_block
 from pi_textual.tools import render
@@ -17,15 +22,21 @@ from pi_textual.tools.files import HEAD_BYTES, locate, opened, refuse_binary
 from pi_textual.tools.images import load_image, looks_like_image
 from pi_textual.tools.limits import MAX_BYTES, MAX_LINES, with_note
 from pi_textual.tools.parameters import STRING, described, record
+from pi_textual.tools.seen import SeenFiles, stamp_of
 
 _CHUNK = 1 << 20
 # The rest of a larger file is not read just to count its lines.
 _COUNTED_BYTES = 16 << 20
 
 
-def read_tool(home: Path, resize_images: bool) -> Tool:
+def read_tool(home: Path, resize_images: bool, secrets: Secrets, seen: SeenFiles) -> Tool:
     def read(arguments: Json, cwd: Path, stop: threading.Event) -> ToolResult:
         path = locate(arguments["path"], cwd, home)
+        stamp = stamp_of(path)  # first, so that a change during the reading counts as unseen
+        result = read_file(path, arguments, stop)
+        return replace(result, details={**(result.details or {}), **seen.note(path, stamp)})
+
+    def read_file(path: Path, arguments: Json, stop: threading.Event) -> ToolResult:
         with opened(path) as file:
             head = file.read(HEAD_BYTES)
             if looks_like_image(head):
@@ -34,9 +45,8 @@ def read_tool(home: Path, resize_images: bool) -> Tool:
                     return ToolResult([image])
                 return ToolResult([text_block(f"Read image file [{image['mimeType']}]"), image])
             refuse_binary(path, head, "read")
-            file.seek(3 if head.startswith(b"\xef\xbb\xbf") else 0)
             first, limit = max(arguments.get("offset", 1), 1), max(arguments.get("limit", 0), 0) or MAX_LINES
-            return ToolResult(_page(file, path, first, min(limit, MAX_LINES), stop))
+            return _Pager(file, path, decode(head).encoding, secrets, stop).page(first, min(limit, MAX_LINES))
 
     async def execute(arguments: Json, call: Invocation) -> ToolResult:
         stop = threading.Event()
@@ -55,51 +65,102 @@ def read_tool(home: Path, resize_images: bool) -> Tool:
         execute,
         snippet="Read files and images",
         guidelines=["Look at files with read, not cat or sed."],
+        writes=False,
         render_call=render.read_call,
         render_result=render.folded_result,
     )
 
 
-def _page(file: BinaryIO, path: Path, first: int, limit: int, stop: threading.Event) -> str:
-    skipped = _skip_lines(file, first - 1, stop)
-    start = file.tell()
-    lines: list[str] = []
-    room = MAX_BYTES
-    while (raw := file.readline(MAX_BYTES + 1)) and len(lines) < limit:
-        line = raw.decode(errors="replace")
-        room -= len(line.encode())
-        if room < 0:
-            break
-        lines.append(line)
-    text = "".join(lines).replace("\r\n", "\n")
-    if not raw:
-        if not lines and first > 1:
-            raise PitError(f"Offset {first} is past the end of {path}, which has {plural(skipped, 'line')}.")
-        return text or render.EMPTY_FILE
-    if not lines:
-        return _start_of_huge_line(raw, path, first, start)
-    last, size = first + len(lines) - 1, os.fstat(file.fileno()).st_size
-    file.seek(-len(raw), os.SEEK_CUR)
-    total = last + _skip_lines(file, _COUNTED_BYTES, stop) if size <= _COUNTED_BYTES else f"a {format_bytes(size)} file"
-    return with_note(text, f"Showing lines {first}-{last} of {total}. Use offset={last + 1} to continue.")
+class _Transcoded(io.RawIOBase):
+    """A file in another encoding, as UTF-8."""
+
+    def __init__(self, file: BinaryIO, encoding: Encoding) -> None:
+        self._file, self._position = file, 0
+        self._decoder = codecs.getincrementaldecoder(encoding.name)("replace")
+
+    def readable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        data = b""
+        while not data and (chunk := self._file.read(len(buffer) // 2)):
+            data = self._decoder.decode(chunk).encode()
+        data = data or self._decoder.decode(b"", final=True).encode()
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
 
 
-def _skip_lines(file: BinaryIO, count: int, stop: threading.Event) -> int:
-    """Move past `count` lines in flat memory, and return how many there were."""
-    passed, unfinished = 0, False
-    while passed < count and not stop.is_set() and (chunk := file.read(_CHUNK)):
-        ends = chunk.count(b"\n")
-        if passed + ends >= count:
-            file.seek(-len(chunk.split(b"\n", count - passed)[-1]), os.SEEK_CUR)
-            return count
-        passed, unfinished = passed + ends, not chunk.endswith(b"\n")
-    return passed + unfinished
+class _Pager:
+    """Reads some lines of a text file in flat memory."""
 
+    def __init__(self, file: BinaryIO, path: Path, encoding: Encoding, secrets: Secrets, stop: threading.Event) -> None:
+        self._path, self._encoding, self._secrets, self._stop = path, encoding, secrets, stop
+        self._size = os.fstat(file.fileno()).st_size
+        self._is_utf8 = encoding.name == "UTF-8"
+        file.seek(len(encoding.mark))
+        source: Any = file if self._is_utf8 else _Transcoded(file, encoding)
+        self._file = io.BufferedReader(source, _CHUNK)
 
-def _start_of_huge_line(raw: bytes, path: Path, number: int, start: int) -> str:
-    fitting = raw.decode(errors="replace").encode()[:MAX_BYTES].decode(errors="ignore")
-    shown = len(raw.decode(errors="surrogateescape")[: len(fitting)].encode(errors="surrogateescape"))
-    command = f"tail -c +{start + shown + 1} {shlex.quote(str(path))} | head -c {MAX_BYTES}"
-    return with_note(
-        fitting, f"Line {number} is cut at 50KB. For more of it run: {command}. Use offset={number + 1} to skip it."
-    )
+    def page(self, first: int, limit: int) -> ToolResult:
+        skipped = self._skip_lines(first - 1)
+        start = self._file.tell()
+        lines: list[bytes] = []
+        room = MAX_BYTES
+        while (raw := self._file.readline(MAX_BYTES + 1)) and len(lines) < limit:
+            room -= len(raw.decode(errors="replace").encode())
+            if room < 0:
+                break
+            lines.append(raw)
+        if not (raw or lines) and first > 1:
+            raise PitError(f"Offset {first} is past the end of {self._path}, which has {plural(skipped, 'line')}.")
+        if raw and not lines:
+            return self._start_of_huge_line(raw, first, start)
+        last = first + len(lines) - 1
+        notes = []
+        if raw:
+            notes.append(
+                f"Showing lines {first}-{last} of {self._total(last, raw)}. Use offset={last + 1} to continue."
+            )
+        return self._result(b"".join(lines), notes)
+
+    def _result(self, shown: bytes, notes: list[str]) -> ToolResult:
+        text = shown.decode(errors="replace")
+        is_damaged = text.encode() != shown if self._is_utf8 else REPLACEMENT in text
+        if is_damaged:
+            notes.append(damage_note(self._encoding))
+        text = text.replace("\r\n", "\n") or render.EMPTY_FILE
+        details = {"notDecodedAs": self._encoding.name} if is_damaged else None
+        return ToolResult(with_note(text, " ".join(notes)) if notes else text, details)
+
+    def _total(self, last_shown: int, next_line: bytes) -> str:
+        if self._size > _COUNTED_BYTES:
+            return f"a {format_bytes(self._size)} file"
+        if not next_line.endswith(b"\n"):
+            self._skip_lines(1)
+        return str(last_shown + 1 + self._skip_lines(_COUNTED_BYTES))
+
+    def _skip_lines(self, count: int) -> int:
+        """Move past `count` lines, and return how many there were."""
+        passed, unfinished = 0, False
+        while passed < count and not self._stop.is_set() and (chunk := self._file.peek()):
+            ends = chunk.count(b"\n")
+            if passed + ends >= count:
+                self._file.read(len(chunk) - len(chunk.split(b"\n", count - passed)[-1]))
+                return count
+            self._file.read(len(chunk))
+            passed, unfinished = passed + ends, not chunk.endswith(b"\n")
+        return passed + unfinished
+
+    def _start_of_huge_line(self, raw: bytes, number: int, start: int) -> ToolResult:
+        fitting = raw.decode(errors="replace").encode()[:MAX_BYTES].decode(errors="ignore")
+        shown = raw.decode(errors="surrogateescape")[: len(fitting)].encode(errors="surrogateescape")
+        stream = MaskedStream(self._secrets)  # so that the cut does not fall inside a key
+        masked = stream.feed(shown)
+        tail, name = f"tail -c +{start + len(shown) - stream.held_bytes + 1}", shlex.quote(str(self._path))
+        command = f"{tail} {name}" if self._is_utf8 else f"iconv -f UTF-16 -t UTF-8 {name} | {tail}"
+        advice = f"For more of it run: {command} | head -c {MAX_BYTES}. Use offset={number + 1} to skip it."
+        return self._result(masked, [f"Line {number} is cut at 50KB. {advice}"])

@@ -49,7 +49,10 @@ def read_call(arguments: Json, result: ToolResult | None) -> Text:
         else:
             facts.append(_extent(result.text, "line"))
     start = f":{offset}" if isinstance(offset, int) and offset > 1 else ""
-    return _headline("read", _word(arguments, "path") + start, facts)
+    headline = _headline("read", _word(arguments, "path") + start, facts)
+    if result and (encoding := _word(result.details, "notDecodedAs")):
+        headline.append(" · ", "muted").append(f"some bytes are not {encoding}", "warning")
+    return headline
 
 
 def folded_result(arguments: Json, result: ToolResult, expanded: bool) -> Text | None:

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pi_textual.base.errors import PitError, explain
+from pi_textual.base.masking import Secrets
 from pi_textual.base.process import signal_group
 from pi_textual.base.text import well_formed
 from pi_textual.tools.output import Output
@@ -34,13 +35,19 @@ class Shell:
     """How commands are run.
 
     `path` is the shell: by default bash, else sh. `prefix` runs before each command. `env` gives the whole environment
-    and is asked each time. `wrap` goes before the shell on the command line, as for a sandbox.
+    and is asked each time. `wrap` goes before the shell on the command line, as for a sandbox. `new_log` names a file
+    for output that is too long to keep in memory.
     """
 
+    secrets: Secrets
+    new_log: Callable[[], Path]
     path: str | None = None
     prefix: str | None = None
     env: Callable[[], Mapping[str, str]] = os.environ.copy
     wrap: Sequence[str] = ()
+
+    def new_output(self, on_text: Callable[[str], None]) -> Output:
+        return Output(on_text, self.secrets, self.new_log)
 
     async def run(self, command: str, cwd: Path, output: Output, timeout: float | None = None) -> int | None:
         """The exit code, 128 + N after signal N, or None on a time-out. PitError if the shell cannot start.

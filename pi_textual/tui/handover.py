@@ -12,8 +12,9 @@ from typing import Any
 
 from textual.app import App
 
+from pi_textual.base.encoding import decode
 from pi_textual.base.errors import PitError
-from pi_textual.base.text import well_formed
+from pi_textual.base.text import well_formed, with_lf
 
 
 @contextmanager
@@ -62,4 +63,4 @@ async def edit_outside(app: App[Any], text: str, command: str | None, env: Mappi
             raise PitError(f"Cannot run the editor {command}: {cause}. Set $VISUAL or externalEditor.") from error
         if code:
             raise PitError(f"The editor {command} ended with status {code}, so the draft is unchanged.")
-        return path.read_text(encoding="utf-8-sig", errors="replace").removesuffix("\n")
+        return with_lf(decode(path.read_bytes()).text).removesuffix("\n")

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import read_json
+from pi_textual.base.json_files import read_json
 from pi_textual.base.keys import normalize_key
 from pi_textual.widgets.bindings import CHOOSING, EDITING, Action, Bindings
 

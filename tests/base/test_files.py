@@ -2,9 +2,12 @@ import json
 import os
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from pi_textual.base.errors import PitError, explain
-from pi_textual.base.files import PRIVATE, json_line, read_json, read_text, update_json, write_atomically
+from pi_textual.base.files import PRIVATE, json_line, read_text, write_atomically
+from pi_textual.base.json_files import read_json, update_json
 
 
 @pytest.fixture
@@ -12,20 +15,93 @@ def path(places):
     return places.cwd / "f.json"
 
 
-def test_a_mark_and_crlf_read_like_a_clean_file(path):
-    path.write_bytes(b'\xef\xbb\xbf{"a":\r\n1}\r\n')
-    assert read_text(path) == '{"a":\n1}\n' and read_json(path) == {"a": 1}
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_mark_and_crlf_read_like_a_clean_file_and_outlast_a_save(path, codec):
+    path.write_bytes('\ufeff{"é":\r\n1}\r\n'.encode(codec))
+    assert read_text(path) == '{"é":\n1}\n' and read_json(path) == {"é": 1}
+    update_json(path, lambda value: value.update(é=2))
+    assert path.read_bytes() == '\ufeff{\r\n  "é": 2\r\n}\r\n'.encode(codec)
+
+
+def test_a_save_changes_a_commented_file_where_it_stands(path):
+    def change(value):
+        value.update(theme="light", retry={"enabled": False})
+        value["packages"].remove("a")
+        value["tools"].append("grep")
+        del value["old"]
+
+    path.write_text(
+        """// mine
+{
+    "theme": "dark", // easy on the eyes
+    "old": 1,
+    /* "url": "http://x", */
+    "packages": [
+        "a",
+        "b", // the gate
+    ],
+    "tools": ["read"] // no shell
+}
+"""
+    )
+    update_json(path, change)
+    assert path.read_text() == (
+        """// mine
+{
+    "theme": "light", // easy on the eyes
+    /* "url": "http://x", */
+    "packages": [
+        "b", // the gate
+    ],
+    "tools": ["read", "grep"], // no shell
+    "retry": {
+      "enabled": false
+    }
+}
+"""
+    )
+
+
+KEYS = st.sampled_from(["a", "b", '"//', "é"])
+SCALARS = st.sampled_from([None, True, 1, -2.5, "", "/* ,] */", "\\"])
+VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner), max_leaves=8)
+OBJECTS = st.dictionaries(KEYS, VALUES)
+
+
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(OBJECTS, OBJECTS, st.randoms(use_true_random=False))
+def test_any_save_gives_the_new_value_and_keeps_every_comment(path, old, new, random):
+    text, comments, previous = "// first\n", ["// first"], "{"
+    for piece in json.JSONEncoder().iterencode(old):
+        comment = random.choice(["", "", "\n", f"// n{len(text)}, ]\n", f"/* n{len(text)} " + '"} */'])
+        comma = "," if piece in "]}" and previous not in "[{" and random.random() < 0.5 else ""
+        text, previous = text + comma + piece + comment, piece
+        comments.append(comment.strip())
+    path.write_text(text)
+    assert read_json(path) == old
+    update_json(path, lambda value: (value.clear(), value.update(new)))
+    assert json.dumps(read_json(path), sort_keys=True) == json.dumps(new, sort_keys=True)
+    assert [each for each in comments if each not in path.read_text()] == []
 
 
 def test_missing_and_blank_json_is_empty(path):
     assert read_json(path) == {}
-    path.write_text(" \n")
+    path.write_text(" \n// nothing yet")
     assert read_json(path) == {}
+    update_json(path, lambda value: value.update(a=1))
+    assert read_json(path) == {"a": 1} and "// nothing yet" in path.read_text()
 
 
 @pytest.mark.parametrize(
     "content, cause",
-    [(b'{\n"a": 1 2}', "line 2, column 8"), (b"[]", "expected a JSON object"), (b"{\n\n\xe9}", "line 3: not UTF-8")],
+    [
+        (b'{\n"a": 1 2}', "line 2, column 8"),
+        (b"[]", "expected a JSON object"),
+        (b"{\n\n\xe9}", "line 3: not UTF-8"),
+        (bytes(9), "binary"),
+        (b"[" * 9000, "not valid JSON"),
+        (b"/* open", "not valid JSON"),
+    ],
 )
 def test_a_broken_file_is_named_and_never_overwritten(path, content, cause):
     path.write_bytes(content)

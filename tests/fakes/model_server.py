@@ -18,7 +18,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from pi_textual.base.files import update_json
+from pi_textual.base.json_files import update_json
 from tests.fakes.model_formats import FORMATS, Malformed
 
 APIS = {

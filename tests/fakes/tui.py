@@ -15,7 +15,7 @@ from datetime import UTC, datetime, timedelta
 
 from textual import events
 
-from pi_textual.base.files import update_json
+from pi_textual.base.json_files import update_json
 from pi_textual.resources.flags import ResourceFlags
 from pi_textual.runtime.options import Options
 from pi_textual.runtime.runtime import Runtime

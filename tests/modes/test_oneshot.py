@@ -10,7 +10,7 @@ import pytest
 from pi_textual import __version__
 from pi_textual.arguments import parse_arguments
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import update_json
+from pi_textual.base.json_files import update_json
 from tests.fakes.command import PIT, run_pit
 from tests.fakes.model_server import Answer
 from tests.fakes.sessions import stored, user, write_session

@@ -99,7 +99,7 @@ async def test_a_saved_model_is_ready_to_use_and_the_users_edits_survive(client,
 
 @pytest.mark.parametrize(
     ("content", "said"),
-    [('{"providers": []}', "not a valid provider"), ("{} // a comment", "has comments"), ("{", "not valid JSON")],
+    [('{"providers": []}', "not a valid provider"), ("{", "not valid JSON")],
 )
 def test_a_file_that_cannot_be_rewritten_faithfully_is_left_alone(client, server, content, said):
     client.write("models.json", content)

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable
 from functools import cache
+from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 import pytest
 from typing_extensions import get_type_hints, is_typeddict
 
+from pi_textual.base.masking import Secrets
 from pi_textual.llm.messages import text_block, user_message
 from pi_textual.llm.provider import Request
 from pi_textual.providers import anthropic_messages, openai_responses
 from pi_textual.tools.builtin import builtin_tools
+from pi_textual.tools.seen import SeenFiles
 from pi_textual.tools.shell import Shell
 from tests.fakes.model_client import results_for
 from tests.fakes.model_server import Answer
@@ -67,7 +70,10 @@ async def test_a_tool_turn_fits_at_every_level_of_every_model(client, server, pl
     reply = await client.ask(f"{api}/fake:high")
     client.registry.override_key(provider, "unused")
     models = [model for model in client.registry.available() if model.provider == provider]
-    tools, kind = [tool.spec for tool in builtin_tools(places, Shell())], parameter_type(provider)
+    tools, kind = (
+        [tool.spec for tool in builtin_tools(places, Shell(Secrets(), Path), SeenFiles())],
+        parameter_type(provider),
+    )
     for model in [client.registry.find(provider, unlisted), *models]:
         own = reply | {"provider": provider, "model": model.id}
         messages = [user_message("Look.", [IMAGE]), reply, *results_for(reply), own]

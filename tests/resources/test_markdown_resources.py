@@ -110,7 +110,7 @@ def test_a_skill_saved_on_windows_loads_and_its_body_is_read_on_use(places, writ
     [
         ("---\nname: [unclosed\n---\n", "description", False),
         ("---\ndescription: never closed\n", "---", False),
-        (b"---\ndescription: caf\xe9\n---\n", "line 2", False),
+        (b"---\ndescription: caf\xe9\n---\n", "not UTF-8", True),
         ("---\nname: Bad Name\ndescription: d\n---\n", "lowercase", True),
         (f"---\ndescription: {'x' * 1025}\n---\n", "1024", True),
     ],

@@ -183,9 +183,9 @@ def test_a_failed_install_or_update_changes_nothing(places, repository, pit):
 
 
 def test_broken_settings_stop_an_install_before_it_fetches(places, write, repository, pit):
-    path = write(places.agent_dir / "settings.json", '{"packages": [],}')
+    path = write(places.agent_dir / "settings.json", '{"packages": [] []}')
     assert "settings.json, line 1" in pit("install", repository[0], status=1)
-    assert snapshot(places.agent_dir) == {path: b'{"packages": [],}'}
+    assert snapshot(places.agent_dir) == {path: b'{"packages": [] []}'}
 
 
 def test_a_missing_package_is_fetched_at_start_only_if_trusted_and_online(places, repository, configure, find):

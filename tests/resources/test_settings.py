@@ -51,7 +51,7 @@ def test_saving_keeps_unknown_keys_and_outside_edits(places, configure):
 
 @pytest.mark.parametrize(
     "content, cause",
-    [(b'{\n"theme": "light",\n}', "line"), (b"[]", "object"), (b'{"retry": 1}', "retry"), (b"\xff\xfe{\0", "UTF-8")],
+    [(b'{\n"theme": "light" 1}', "line 2"), (b"[]", "object"), (b'{"retry": 1}', "retry"), (b"{\xe9}", "UTF-8")],
 )
 def test_a_broken_file_is_named_and_never_overwritten(places, write, content, cause):
     path = write(places.agent_dir / "settings.json", content)

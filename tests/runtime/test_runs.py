@@ -242,3 +242,14 @@ async def test_steering_that_an_abort_left_goes_before_the_next_prompt(places):
         await agent.runtime.runs.abort(resume_queue=False)
         await agent.prompt("newer")
         assert agent.model.texts("user") == ["first", "older", "newer"]
+
+
+@pytest.mark.parametrize("depth, runs", [(60, True), (70, False), (100_000, False)])
+async def test_arguments_that_are_nested_too_deep_get_a_tool_error(places, depth, runs):
+    arguments = '{"command": "touch ran", "x": ' + "[" * depth + "]" * depth + "}"
+    async with scripted_agent(places, Say(calls=[("bash", arguments)])) as agent:
+        await agent.prompt("go")
+        assert (places.cwd / "ran").exists() == runs != ("64 levels" in agent.results[0].text)
+    async with scripted_agent(places, continue_session=True) as agent:
+        await agent.prompt("again")
+        assert agent.model.texts("assistant")[-1] == "all-done"

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from pi_textual.base.errors import PitError
+from pi_textual.base.masking import Secrets
 from pi_textual.tools.limits import MAX_BYTES
-from pi_textual.tools.output import Output
 from pi_textual.tools.shell import Shell
 
 
@@ -23,8 +23,16 @@ def is_unlocked(path):
     return False
 
 
+def new_shell(*options):
+    return Shell(Secrets(), lambda: Path(os.environ["TMPDIR"], f"{os.urandom(4).hex()}.log"), *options)
+
+
+def new_output(on_text=len):
+    return new_shell().new_output(on_text)
+
+
 def collected(*chunks):
-    output = Output()
+    output = new_output()
     for chunk in chunks:
         output.feed(chunk)
     output.close()
@@ -52,9 +60,9 @@ async def test_results(run, command, text, code):
 
 @pytest.mark.parametrize("shell", ["bash", "sh"])
 async def test_a_command_may_be_longer_than_the_system_lets_an_argument_be(tmp_path, shell):
-    content, output = "é $HOME `x` \\n\n" * 30_000, Output()
+    content, output = "é $HOME `x` \\n\n" * 30_000, new_output()
     command = f"cat\ncat > big <<'END'\n{content}END\necho $PPID\nexit 7"
-    assert await Shell(shell).run(command, tmp_path, output) == 7
+    assert await new_shell(shell).run(command, tmp_path, output) == 7
     assert (tmp_path / "big").read_text(encoding="utf-8") == content and output.text == f"{os.getpid()}\n"
 
 
@@ -151,7 +159,7 @@ def test_output_at_the_cap_is_whole():
 
 def test_characters_and_escapes_split_between_chunks_are_joined():
     chunks = []
-    output = Output(chunks.append)
+    output = new_output(chunks.append)
     for byte in "é😀\x1b[31m!".encode():
         output.feed(bytes([byte]))
     assert chunks[:2] == ["é", "😀"] and output.text == "é😀!"
@@ -159,20 +167,24 @@ def test_characters_and_escapes_split_between_chunks_are_joined():
 
 async def test_the_shell_can_be_set_up(places):
     values = iter("12")
-    shell = Shell("/bin/sh", "A=prefix", lambda: {"B": next(values)}, ["/usr/bin/env", "C=wrap"])
+    shell = new_shell("/bin/sh", "A=prefix", lambda: {"B": next(values)}, ["/usr/bin/env", "C=wrap"])
     for expected in ("1", "2"):
-        output = Output()
+        output = new_output()
         assert await shell.run('echo "$0 $A $B $C $PWD"', places.cwd, output) == 0
         assert output.text == f"/bin/sh prefix {expected} wrap {places.cwd}\n"
 
 
 @pytest.mark.parametrize(
     "shell, command, folder, cause",
-    [(Shell("/no/shell"), "true", ".", "/no/shell"), (Shell(), "true", "gone", "gone"), (Shell(), "a\0", ".", "null")],
+    [
+        (new_shell("/no/shell"), "true", ".", "/no/shell"),
+        (new_shell(), "true", "gone", "gone"),
+        (new_shell(), "a\0", ".", "null"),
+    ],
 )
 async def test_a_command_that_cannot_start_is_explained(places, shell, command, folder, cause):
     with pytest.raises(PitError, match=cause):
-        await shell.run(command, places.cwd / folder, Output())
+        await shell.run(command, places.cwd / folder, new_output())
 
 
 def test_loading_the_tools_loads_nothing_slow():

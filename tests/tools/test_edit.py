@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from pi_textual.agent.tool import Invocation, ToolResult
 from pi_textual.base.errors import PitError
 from pi_textual.base.schema import SchemaError
+from pi_textual.tools.changing import changing
 from pi_textual.tools.diff import describe_change
-from pi_textual.tools.files import changing
 from pi_textual.tools.replace import replace_all
 
 
@@ -27,6 +27,7 @@ CASES = {
     "CRLF in the arguments": (b"a\r\nb\r\n", "a\r\nb", "x\r\ny", b"x\r\ny\r\n"),
     "byte-order mark": (b"\xef\xbb\xbfx=1\n", "x=1", "x=2", b"\xef\xbb\xbfx=2\n"),
     "mark in the arguments": (b"\xef\xbb\xbfx=1\n", "\ufeffx=1", "\ufeffx=2", b"\xef\xbb\xbfx=2\n"),
+    "UTF-16": ("é=1\r\n".encode("utf-16"), "é=1", "é=2\nü", "é=2\r\nü\r\n".encode("utf-16")),
     "legacy bytes": (b"# Gr\xfc\xdfe\nn=1\n", "n=1", "n=2", b"# Gr\xfc\xdfe\nn=2\n"),
     "plain quote finds a curly one": ("“keep”  \nit’s old\n", "it's old", "new", "“keep”  \nnew\n"),
     "repeated lines stay the file's": ("“keep”  \nit’s old\n", '"keep"\nit\'s old', '"keep"\nnew', "“keep”  \nnew\n"),
@@ -60,7 +61,8 @@ async def test_edit_changes_only_what_was_asked(run, make, before, old, new, aft
         (b"abc", [], "edits is empty"),
         (b"abc", [("b", "b")], "same as the old"),
         (b"caf\xe9 a", [(" a", " é")], "not UTF-8"),
-        ("abc".encode("utf-16"), [("b", "xy")], "UTF-16"),
+        ("abc".encode("utf-16-le"), [("b", "xy")], "UTF-16 without"),
+        ("abc".encode("utf-16") + b"\0\xd8", [("b", "xy")], "would be lost"),
     ],
 )
 async def test_a_refused_edit_names_the_cause_and_changes_nothing(run, make, content, pairs, cause):
@@ -85,6 +87,7 @@ async def test_details_have_pis_shape(run, make):
     make("f", "a\nb\nc\n")
     result = await run("edit", path="f", edits=edits(("b", "B")))
     patch = "--- f\n+++ f\n@@ -1,3 +1,3 @@\n a\n-b\n+B\n c\n"
+    del result.details["seen"]
     assert result.details == {"diff": " 1 a\n-2 b\n+2 B\n 3 c", "patch": patch, "firstChangedLine": 2}
 
 
@@ -184,8 +187,8 @@ async def test_write_without_content_writes_nothing(run, places):
 
 
 async def test_write_makes_folders_and_counts_lines(run, places):
-    assert (await run("write", path="~/a/ü", content="a\r\né\nc")).details == {"added": 3, "removed": 0}
-    assert (await run("write", path="~/a/ü", content="a\r\nb\n")).details == {"added": 1, "removed": 2}
+    assert (await run("write", path="~/a/ü", content="a\r\né\nc")).details.items() >= {"added": 3, "removed": 0}.items()
+    assert (await run("write", path="~/a/ü", content="a\r\nb\n")).details.items() >= {"added": 1, "removed": 2}.items()
     assert (places.home / "a/ü").read_bytes() == b"a\r\nb\n"
 
 

@@ -9,6 +9,7 @@ from PIL import Image
 from pi_textual.base.errors import PitError
 from pi_textual.tools.attachments import MAX_IMAGES, MAX_TEXT_BYTES, attach_file, mentioned_images
 from pi_textual.tools.images import MAX_BASE64, is_image_file, prepare_image
+from pi_textual.tools.seen import SeenFiles
 
 
 def picture(kind="PNG", size=(8, 4), mode="RGB", **options):
@@ -88,8 +89,10 @@ async def test_read_gives_an_image_or_a_note(run, make):
 def test_attaching(make, places):
     path = make("a.txt", "\ufeffone\r\ntwo\r\n")
     make("shot", picture())
-    assert attach_file("a.txt", places) == [{"type": "text", "text": f'<file name="{path}">\none\ntwo\n</file>'}]
-    assert [block["name"] for block in attach_file("shot", places)] == ["shot"]
+    assert attach_file("a.txt", places, SeenFiles(), []) == [
+        {"type": "text", "text": f'<file name="{path}">\none\ntwo\n</file>'}
+    ]
+    assert [block["name"] for block in attach_file("shot", places, SeenFiles(), [])] == ["shot"]
 
 
 @pytest.mark.parametrize("name, cause", [("gone", "No such"), ("bin", "binary"), ("big", "10 MB"), ("pipe", "pipe")])
@@ -98,7 +101,7 @@ def test_what_cannot_be_attached_is_explained(make, places, name, cause):
     os.truncate(make("big", "x" * 9000), MAX_TEXT_BYTES + 1)
     os.mkfifo(places.cwd / "pipe")
     with pytest.raises(PitError, match=f"{name}.*{cause}"):
-        attach_file(name, places)
+        attach_file(name, places, SeenFiles(), [])
 
 
 @pytest.mark.parametrize(

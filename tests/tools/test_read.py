@@ -31,7 +31,14 @@ async def test_following_the_notes_gives_the_whole_file(run, make, width):
         ("a\nb", {"offset": None, "limit": "5"}, "a\nb"),
         ("a\nb", {"offset": 0, "limit": 0}, "a\nb"),
         ("\ufeffa\r\nb\r\n", {}, "a\nb\n"),
-        (b"caf\xe9", {}, "caf\ufffd"),
+        (
+            b"caf\xe9",
+            {},
+            "caf\ufffd\n\n[Some bytes are not UTF-8 and show as \ufffd. The encoding may be another one.]",
+        ),
+        ("caf\ufffd", {}, "caf\ufffd"),
+        ("é\r\n😀\r\nc".encode("utf-16"), {"offset": 2}, "😀\nc"),
+        ("\ufeffé\n".encode("utf-16-be"), {}, "é\n"),
         ("", {}, "(empty file)"),
     ],
 )

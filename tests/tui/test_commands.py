@@ -1,6 +1,6 @@
 import pytest
 
-from pi_textual.base.files import read_json, update_json
+from pi_textual.base.json_files import read_json, update_json
 from tests.fakes.tui import open_pit
 
 
@@ -102,11 +102,11 @@ async def test_share_uploads_nothing_before_consent(places, stand_in):
     stand_in("gh", 'echo "$1 $2 $#" > "$HOME/call"; cp "$3" "$HOME/gist"; echo https://gist.example/1')
     async with open_pit(places, "The answer.") as pit:
         await pit.ask("go")
-        for key in ("escape", "enter"):
+        for keys in (["escape"], ["enter"], ["y", "enter"]):
             assert not (places.home / "call").exists()
             await pit.submit("/share")
             await pit.see("Anyone with the link")
-            await pit.press(key)
+            await pit.press(*keys)
         await pit.see("https://gist.example/1")
         assert (places.home / "call").read_text() == "gist create 3\n"
         assert "The answer." in (places.home / "gist").read_text()

@@ -5,7 +5,7 @@ import json
 import pytest
 from PIL import Image
 
-from pi_textual.base.files import update_json
+from pi_textual.base.json_files import update_json
 from tests.fakes.model_server import Answer
 from tests.fakes.tui import open_pit
 

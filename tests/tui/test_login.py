@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from pi_textual.base.files import read_json
+from pi_textual.base.json_files import read_json
 from pi_textual.resources.flags import ResourceFlags
 from pi_textual.runtime.options import Options
 from pi_textual.runtime.runtime import Runtime

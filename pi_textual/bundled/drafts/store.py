@@ -1,6 +1,7 @@
 """Unsent text on disk. Everything here blocks."""
 
 import fcntl
+import json
 import os
 import time
 from collections.abc import Callable
@@ -8,8 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from pi_textual.base.errors import PitError
-from pi_textual.base.files import PRIVATE, json_line, read_json, write_atomically
+from pi_textual.base.files import PRIVATE, json_line, write_atomically
 
 _KEPT_SECONDS = 30 * 86_400
 
@@ -74,8 +74,8 @@ def claim(folder: Path, is_wanted: Callable[[Unsent], bool]) -> list[tuple[Slot,
 
 
 def _read(file: Path) -> Unsent | None:
-    with suppress(PitError, TypeError):
-        unsent = Unsent(**read_json(file))
+    with suppress(OSError, ValueError, TypeError):
+        unsent = Unsent(**json.loads(file.read_bytes()))
         if isinstance(unsent.entry_count, int) and all(isinstance(it, str) for it in [unsent.draft, *unsent.queued]):
             return unsent
     return None

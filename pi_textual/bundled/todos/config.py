@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import read_json
+from pi_textual.base.json_files import read_json
 from pi_textual.base.keys import normalize_key
 from pi_textual.bundled.todos import text
 

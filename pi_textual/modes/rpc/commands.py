@@ -327,5 +327,6 @@ def get_session_stats(runtime: Runtime, args: Json) -> Json:
 
 @command({"outputPath": _TEXT})
 async def export_html(runtime: Runtime, args: Json) -> Json:
-    path = await asyncio.to_thread(export_session, runtime.session, runtime.workspace.places, args.get("outputPath"))
+    places, destination = runtime.workspace.places, args.get("outputPath")
+    path = await asyncio.to_thread(export_session, runtime.session, places, runtime.secrets, destination)
     return {"path": str(path)}

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import Json, read_json, read_text
+from pi_textual.base.files import Json, read_text
+from pi_textual.base.json_files import read_json
 from pi_textual.base.schema import Schema, SchemaError
 from pi_textual.resources.filters import decide, path_matcher, plain_entries
 from pi_textual.resources.packages.address import Address, canonical_python_name

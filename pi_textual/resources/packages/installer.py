@@ -11,7 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import read_json, read_text
+from pi_textual.base.files import read_text
+from pi_textual.base.json_files import read_json
 from pi_textual.base.paths import Places
 from pi_textual.base.process import run_program
 from pi_textual.base.text import sanitize

@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import Json, read_json, update_json
+from pi_textual.base.files import Json
+from pi_textual.base.json_files import read_json, update_json
 from pi_textual.base.paths import Places
 from pi_textual.resources.packages.address import Address, parse_address, scope_folder
 from pi_textual.resources.packages.contents import Contents, read_contents, suits_pi

@@ -17,10 +17,11 @@ from pi_textual.sessions.file import read_header
 from pi_textual.tui.clipboard import copy_and_report
 from pi_textual.tui.commands.arguments import path_in
 from pi_textual.tui.frontend import Frontend
+from pi_textual.widgets.dialogs import ConfirmDialog
 
 _SHARE_WARNING = (
     "Anyone with the link can read it: your prompts, the answers, "
-    "and all that the tools read or printed, which may include secrets."
+    "and all that the tools read or printed. The keys that pit knows are masked, but no other secrets."
 )
 
 
@@ -40,7 +41,7 @@ async def export(frontend: Frontend, argument: str) -> None:
         name = shorten_path(path, places.home, places.cwd)
         if not await frontend.ui.confirm(f"Replace {name}?", "It exists, and /undo cannot bring it back."):
             return
-    path = await asyncio.to_thread(export_session, session, places, str(path))
+    path = await asyncio.to_thread(export_session, session, places, frontend.runtime.secrets, str(path))
     frontend.ui.notify(f"Exported to {shorten_path(path, places.home, places.cwd)}")
 
 
@@ -54,8 +55,11 @@ async def share(frontend: Frontend, _: str) -> None:
     if not shutil.which("gh", path=runtime.env.get("PATH")):
         raise PitError("/share needs the GitHub CLI, gh. Install it and run gh auth login, or use /export.")
     with tempfile.TemporaryDirectory(prefix="pit-") as folder:
-        page = await asyncio.to_thread(export_session, runtime.session, runtime.workspace.places, folder)
-        if not await frontend.ui.confirm("Upload this session to GitHub as a secret gist?", _SHARE_WARNING):
+        page = await asyncio.to_thread(
+            export_session, runtime.session, runtime.workspace.places, runtime.secrets, folder
+        )
+        question = ConfirmDialog("Upload this session to GitHub as a secret gist?", _SHARE_WARNING, default=False)
+        if not await frontend.show(question):
             return
         frontend.flash("Uploading…")
         made = await run_program(["gh", "gist", "create", str(page)], env=runtime.env, timeout=120)

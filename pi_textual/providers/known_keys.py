@@ -1,0 +1,67 @@
+"""Finding every credential that is configured, in use or not, so that it can be masked."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pi_textual.base.encoding import decode
+from pi_textual.base.masking import Secrets
+from pi_textual.providers.builtin import BUILTIN_PROVIDERS
+
+_VARIABLES = {
+    *(provider.variable for provider in BUILTIN_PROVIDERS.values()),
+    *("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_OAUTH_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_GITHUB_TOKEN"),
+    *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_CONTAINER_AUTHORIZATION_TOKEN"),
+}
+_SECRET_NAME = re.compile(r"(?:key|token|secret|password|auth|authorization|cookie|access|refresh)$", re.IGNORECASE)
+# Not the parsed file: a key counts also in a comment, or in a broken file that the model is asked to mend.
+_PAIR = re.compile(r'"([\w-]+)"\s*:\s*"((?:\\.|[^"\\\n])*)"')
+_VARIABLE = re.compile(r"\$\{?(\w+)")
+_URL_PASSWORD = re.compile(r"://[^/:@]*:([^/@]+)@")
+
+
+def configured_secrets(agent_dir: Path, env: Mapping[str, str]) -> Secrets:
+    return Secrets(_KnownKeys([agent_dir / "auth.json", agent_dir / "models.json"], env))
+
+
+class _KnownKeys:
+    """Those of the environment and of some JSON files. A file is read again once it has changed."""
+
+    def __init__(self, files: Sequence[Path], env: Mapping[str, str]) -> None:
+        self._files, self._env = files, env
+        self._found: tuple[object, list[str]] = (None, [])
+
+    def __call__(self) -> list[str]:
+        stamps = list(map(_stamp, self._files))
+        if stamps != self._found[0]:
+            keys = [value for name, value in self._env.items() if _holds_key(name)]
+            for path in self._files:
+                with suppress(OSError):
+                    keys += _keys_in(decode(path.read_bytes()).text, self._env)
+            self._found = (stamps, [word for key in keys for word in key.split()])  # "Bearer" is no part of one
+        return self._found[1]
+
+
+def _holds_key(variable: str) -> bool:
+    return variable in _VARIABLES or variable.endswith("_API_KEY")
+
+
+def _keys_in(text: str, env: Mapping[str, str]) -> Iterator[str]:
+    pairs = _PAIR.findall(text)
+    variables = {**env, **dict(pairs)}  # an entry of auth.json can bring its own
+    for name, value in pairs:
+        if value.startswith("!"):  # what a command prints is known once it has run
+            continue
+        if _SECRET_NAME.search(name) or _holds_key(name):
+            yield re.sub(r"\$([$!])|\$\{\w+\}|^\$\w+$", r"\1", value)
+        yield from (variables.get(each, "") for each in _VARIABLE.findall(value))
+        yield from _URL_PASSWORD.findall(value)
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ctime_ns, status.st_size

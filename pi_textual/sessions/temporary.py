@@ -1,0 +1,87 @@
+"""What pit keeps in the temporary folder: the logs of long output, and the files of a pit that saves no session."""
+
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from pi_textual.sessions.session import Session
+
+LOG_DAYS = 7
+# A log is named after its session. Those of the first release are not.
+_LOG = re.compile(r"pit-bash-(?:(?P<session>[0-9a-f]{12})-)?[0-9a-f]{16}\.log")
+_SCRATCH = "pit-scratch-"
+
+
+class TemporaryFiles:
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self._folder = Path(env.get("TMPDIR") or "/tmp")
+        self._scratch: tuple[Path, int] | None = None
+
+    @property
+    def scratch(self) -> Path:
+        """A private folder that goes with `close`. Its lock tells later pits whether a crash has left it behind."""
+        if not self._scratch:
+            name = os.urandom(8).hex()
+            unlocked = self._folder / f"pit-{name}"
+            unlocked.mkdir(0o700)
+            descriptor = os.open(unlocked, os.O_RDONLY)
+            with suppress(OSError):  # without locks, no other pit can take it for abandoned either
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            self._scratch = (unlocked.rename(self._folder / f"{_SCRATCH}{name}"), descriptor)
+        return self._scratch[0]
+
+    def new_log(self, session: Session) -> Path:
+        folder = self._folder if session.file else self.scratch
+        return folder / f"pit-bash-{_tag(session)}-{os.urandom(8).hex()}.log"
+
+    # The rest blocks.
+
+    def delete_logs(self, session: Session) -> None:
+        """Its own, and not those of a session that it was forked from."""
+        paths = set(self._folder.glob(f"pit-bash-{_tag(session)}-*.log"))
+        for entry in session.entries:
+            match entry.get("message"):
+                case {"fullOutputPath": str(path)} | {"details": {"fullOutputPath": str(path)}}:
+                    paths.add(Path(path))
+        for each in paths:
+            if (name := _LOG.fullmatch(each.name)) and name["session"] in (None, _tag(session)):
+                with suppress(OSError):
+                    each.unlink()
+
+    def prune(self) -> None:
+        """Delete the user's old logs, and the scratch folders of pits that were killed."""
+        with suppress(OSError):
+            for path in self._folder.glob("pit-*"):
+                with suppress(OSError):
+                    _delete_if_over(path)
+
+    def close(self) -> None:
+        if self._scratch:
+            (folder, descriptor), self._scratch = self._scratch, None
+            shutil.rmtree(folder, ignore_errors=True)
+            os.close(descriptor)
+
+
+def _tag(session: Session) -> str:
+    return hashlib.sha256(session.id.encode(errors="replace")).hexdigest()[:12]
+
+
+def _delete_if_over(path: Path) -> None:
+    status = path.lstat()
+    if status.st_uid != os.getuid():
+        return
+    if _LOG.fullmatch(path.name) and time.time() - status.st_mtime > LOG_DAYS * 86_400:
+        path.unlink()
+    elif path.name.startswith(_SCRATCH):
+        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(path)
+        finally:
+            os.close(descriptor)
