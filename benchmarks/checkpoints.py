@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pi_textual.bundled.checkpoints.snapshots import Camera
+from pi_textual.bundled.checkpoints.run_note import RunNote
 from pi_textual.bundled.checkpoints.store import Store
+from pi_textual.bundled.checkpoints.watch import Watch
 
 FILES = 20_000
 EDITS_PER_RUN = 5
@@ -20,10 +21,10 @@ RUNS = 15
 
 
 def measure() -> dict[str, float]:
-    """Medians in milliseconds, and the slower of a run's two snapshots as a multiple of `git status`."""
+    """Medians in milliseconds, and the slower of a turn's two snapshots as a multiple of `git status`."""
     with tempfile.TemporaryDirectory() as scratch:
         figures = asyncio.run(_measure(Path(scratch).resolve()))
-    slower = max(figures["before_run_ms"], figures["after_run_ms"])
+    slower = max(figures["before_tools_ms"], figures["after_tools_ms"])
     return figures | {"times_git_status": slower / figures["git_status_ms"]}
 
 
@@ -50,18 +51,19 @@ async def _measure(scratch: Path) -> dict[str, float]:
     for command in (["init"], ["add", "."], ["commit", "--quiet", "-m", "first"]):
         git(*command)
 
-    camera = Camera(Store.of(root, scratch / "stores", env, time.time), root, env)
+    store = Store.of(root, scratch / "stores", env, time.time)
+    watch = Watch(root, store, RunNote.of(store, "benchmark"), env, [])
     with timed("first_ever_ms"):
-        await camera.before()
+        await watch.warm_up()
     for run in range(RUNS):
         with timed("git_status_ms"):
             git("status")
-        with timed("before_run_ms"):
-            baseline = await camera.before()
+        with timed("before_tools_ms"):
+            await watch.open()
         for path in [*paths[run :: FILES // EDITS_PER_RUN], root / f"new{run}.py"]:
             path.write_text(f"run = {run}\n")
-        with timed("after_run_ms"):
-            await camera.after(baseline)
+        with timed("after_tools_ms"):
+            await watch.close()
     return {name: statistics.median(each) for name, each in samples.items()}
 
 

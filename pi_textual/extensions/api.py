@@ -261,6 +261,11 @@ class ExtensionAPI:
         """pit's own folder in the agent folder. It may not exist yet."""
         return self._backend.places.data_dir
 
+    @property
+    def scratch_dir(self) -> Path:
+        """A private folder that goes when pit exits. With `--no-session`, keep there what would go in `data_dir`."""
+        return self._backend.scratch_dir
+
     def now(self) -> datetime:
         """The time, with the local time zone."""
         return self._backend.now()

@@ -64,6 +64,13 @@ class SessionBeforeSwitch(Event, type="session_before_switch"):
 
 
 @dataclass
+class SessionDeleted(Event, type="session_deleted"):
+    """The user deleted another session's file. Delete whatever you keep for it."""
+
+    session: SessionView
+
+
+@dataclass
 class SessionTree(Event, type="session_tree"):
     """The leaf moved within the session, and state has been replayed."""
 

@@ -48,6 +48,10 @@ class RuntimeBackend:
     def session(self) -> Session:
         return self._runtime.session
 
+    @property
+    def scratch_dir(self) -> Path:
+        return self._runtime.temporary.scratch
+
     def now(self) -> datetime:
         return self._runtime.options.clock()
 

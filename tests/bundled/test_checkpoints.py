@@ -1,5 +1,7 @@
 import asyncio
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -158,6 +160,24 @@ async def test_a_run_that_a_crash_cut_off_can_be_undone_without_the_work_since(p
         (project / name).write_text("mine")
     async with start(places, continue_session=True) as agent:
         await until(lambda: steps(agent))
+        assert "  restore  f\n\nChanged since, and left alone:\n  both\n\nIgnored" in await agree(agent, "/undo")
+        assert files(project) == {"f": "x", "both": "mine", "mine": "mine"}
+
+
+async def test_so_can_one_that_was_cut_off_in_a_tool(places, project):
+    copy = places.home / "at-the-crash"
+    async with start(places, call("bash", command="echo 1 > f; echo 1 > both; sleep 60")) as agent:
+        await agent.submit("go")
+        await until((project / "both").exists)
+        shutil.copytree(places.agent_dir, copy)
+    shutil.rmtree(places.agent_dir)
+    copy.rename(places.agent_dir)
+    os.utime(next(places.data_dir.glob("checkpoints/*/runs/*")))  # as when the last heartbeat has run out
+    await asyncio.sleep(0.02)
+    for name in ("both", "mine"):
+        (project / name).write_text("mine")
+    async with start(places, continue_session=True) as agent:
+        await until(lambda: steps(agent))
         assert "left alone:\n  both\n  mine\n\nThe end of that run was missed" in await agree(agent, "/undo")
         assert files(project) == {"f": "x", "both": "mine", "mine": "mine"}
 
@@ -217,7 +237,11 @@ async def test_outside_a_repository_no_git_runs_and_the_commands_say_why(places,
 async def test_without_a_session_runs_are_recorded_only_for_a_user(places, project, mode, is_recorded):
     async with start(places, mode=mode, no_session=True) as agent:
         await run(agent, "echo 1 > f")
-        assert bool(steps(agent)) == (places.data_dir / "checkpoints").exists() == is_recorded
+        assert bool(steps(agent)) == is_recorded
+        if is_recorded:
+            await agree(agent, "/undo")
+            assert files(project) == {"f": "x"} and agent.ui.notified("kept until pit exits")
+    assert not list(places.data_dir.glob("[cu]*")) and not list(Path(os.environ["TMPDIR"]).iterdir())
 
 
 async def test_a_subagent_leaves_the_snapshots_to_its_parent(places, project, monkeypatch):
@@ -232,7 +256,7 @@ async def test_an_expired_checkpoint_says_so(places, project):
         await run(agent, "echo 1 > f")
         agent.clock.advance(days=31)
         await run(agent, "true")
-        await until(lambda: len(list(places.data_dir.glob("checkpoints/*/snapshots/*"))) == 1)
+        await until(lambda: not list(places.data_dir.glob("checkpoints/*/changes/*")))
         await agent.prompt("/undo")
         assert agent.ui.notified("Checkpoints last 30 days") and files(project) == {"f": "1"}
 

@@ -1,23 +1,31 @@
 import asyncio
 import os
+import random
 import shutil
 import stat
+import subprocess
 import tempfile
 import time
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from pi_textual.bundled.checkpoints import pruning, worktree
 from pi_textual.bundled.checkpoints.page import diff_page
 from pi_textual.bundled.checkpoints.patches import count_lines, with_hunks
 from pi_textual.bundled.checkpoints.pruning import prune
+from pi_textual.bundled.checkpoints.records import record_files, save_ledger
+from pi_textual.bundled.checkpoints.rescue import Rescue
 from pi_textual.bundled.checkpoints.restore import carry_out, make_plan
-from pi_textual.bundled.checkpoints.snapshots import Camera
+from pi_textual.bundled.checkpoints.run_note import RunNote
 from pi_textual.bundled.checkpoints.state import goals_of
 from pi_textual.bundled.checkpoints.store import MAX_FILE_BYTES, Gone, Store
+from pi_textual.bundled.checkpoints.watch import Watch
+from pi_textual.extensions import PitError
 from tests.fakes.git import git, repository
 
 
@@ -25,7 +33,9 @@ class Project:
     def __init__(self, root, stores):
         self.root, self.now = root, time.time()
         self.store = Store.of(root, stores, os.environ, lambda: self.now)
-        self.camera = Camera(self.store, root, os.environ, [stores])
+        self.note = RunNote.of(self.store, str(id(self)))
+        self.watch = Watch(root, self.store, self.note, os.environ, [stores])
+        self.rescue = Rescue(stores.parent, "session")
 
     def write(self, name, content):
         path = self.root / name
@@ -34,21 +44,31 @@ class Project:
         return path
 
     async def begin(self):
-        self.before = await self.camera.before()
+        self.watch.start_afresh()
+        await self.watch.open()
 
     async def end(self):
-        self.after = await self.camera.after(self.before)
-        self.changes = await self.store.changes(self.before.id, self.after)
+        await self.watch.close()
+        self.ledger, self.changes = self.watch.ledger, self.watch.ledger.changes
+        save_ledger(self.store, self.ledger)
+        await self.note.close(None)
         return [change.path for change in self.changes]
 
-    async def plan(self, old, new):
-        return make_plan(self.root, goals_of(await self.store.changes(old, new)))
+    def undo_plan(self):
+        return make_plan(self.root, goals_of(change.reversed() for change in self.ledger.undoable))
+
+    async def carry_out(self, plan):
+        now = datetime.fromtimestamp(self.now, UTC)
+        return await carry_out(plan, self.store, self.root, (), lambda paths: self.rescue.copy(self.root, paths, now))
 
     async def undo(self):
-        return await carry_out(await self.plan(self.after, self.before.id), self.store, self.root, ())
+        return await self.carry_out(self.undo_plan())
 
     async def redo(self):
-        return await carry_out(await self.plan(self.before.id, self.after), self.store, self.root, ())
+        return await self.carry_out(make_plan(self.root, goals_of(self.ledger.undoable)))
+
+    def stored_bytes(self):
+        return sum(path.stat().st_size for path in self.store.folder.rglob("*") if path.is_file())
 
     async def prune(self):
         await prune(self.store.folder.parent, os.environ, lambda: self.now)
@@ -198,10 +218,10 @@ async def test_nothing_is_written_through_a_link_or_over_later_work(project, pla
         project.write(name, "new")
     await project.end()
     (project.root / "d").symlink_to(places.home)
-    plan = await project.plan(project.after, project.before.id)
+    plan = project.undo_plan()
     project.write("two", "typed while the question was open")
-    outcome = await carry_out(plan, project.store, project.root, ())
-    assert ([each.path for each in outcome.changes], outcome.spared, [*outcome.failed]) == (["f"], ["two"], ["d/one"])
+    outcome = await project.carry_out(plan)
+    assert ([each.path for each in outcome.changes], outcome.spared) == (["f"], ["d/one", "two"])
     assert not (places.home / "one").exists()
 
 
@@ -222,16 +242,16 @@ async def test_snapshots_expire_after_thirty_days(project, count):
     blob = git(project.root, "hash-object", "old/0")
     assert any(project.store.folder.glob("objects/pack/*.pack")) == (count > 1)
     assert await project.store.contents([blob]) == [b"only in the first snapshot: 0"]
-    project.now += 20 * 86_400
     shutil.rmtree(project.root / "old")
+    await project.end()
+    project.now += 20 * 86_400
+    await project.begin()
+    project.write("f", "newer")
     await project.end()
     project.now += 11 * 86_400
     await project.prune()
-    assert await project.store.blobs_in(project.store.load(project.after)) == {
-        "f": git(project.root, "hash-object", "f")
-    }
-    with pytest.raises(Gone):
-        await project.undo()
+    await project.undo()
+    assert (project.root / "f").read_text() == "x"
     with pytest.raises(Gone):
         await project.store.contents([blob])
     project.now += 20 * 86_400
@@ -285,3 +305,62 @@ async def test_renaming_what_is_ignored_does_not_make_it_a_new_file(project):
     for old, new in ((".env", "env.old"), ("data", "backup"), ("f", "g")):
         (project.root / old).rename(project.root / new)
     assert await project.end() == ["f", "g"]
+
+
+@pytest.mark.parametrize("knows_birth", [True, False])
+async def test_nor_does_writing_to_it_afterwards(project, monkeypatch, knows_birth):
+    if not knows_birth:
+        monkeypatch.setattr(worktree, "birth_ns", lambda path, found: None)
+    project.write(".gitignore", "/app/.env\n/data\n/secrets\n")
+    for name in ("app/.env", "app/main", "data/rows", "secrets"):
+        project.write(name, f"the only copy of {name}")
+    await project.begin()
+    script = "mv app srv; echo >> srv/.env; mv data set; touch set/README set/rows; mv secrets s; sed -i.b s/of/ot/ s"
+    subprocess.run(f"echo new > made; {script}; rm s.b", shell=True, cwd=project.root, check=True)
+    await project.end()
+    await project.undo()
+    kept = {str(path.relative_to(project.root)) for path in project.tree()}
+    assert kept == {".gitignore", "f", "app/main", "srv/.env", "set/rows", "set/README", "s"}
+
+
+async def test_a_snapshot_that_fails_gives_its_room_back(project, disk_full_at):
+    await project.begin()
+    project.write("f", "changed")
+    await project.end()
+    size = project.stored_bytes()
+    for name, length in (("a", 100_000), ("b", 100_000), ("video", 600_000)):
+        project.write(name, random.Random(name).randbytes(length))
+    with disk_full_at(300_000), pytest.raises(PitError):
+        await project.begin()
+    assert project.stored_bytes() <= size
+    await project.undo()
+    assert (project.root / "f").read_text() == "x"
+
+
+async def test_small_changes_to_a_large_file_take_little_room(project):
+    content = random.Random(1).randbytes(1_200_000)
+    project.write("app.db", content)
+    for number in range(5):
+        await project.begin()
+        project.write("app.db", content + b"row" * (number + 1))
+        await project.end()
+    assert project.stored_bytes() < 1_500_000
+    await project.undo()
+    assert (project.root / "app.db").read_bytes() == content + b"row" * 4
+
+
+async def test_the_oldest_runs_make_room_at_the_cap(project, monkeypatch):
+    monkeypatch.setattr(pruning, "MAX_STORE_BYTES", 350_000)
+    for number in range(6):
+        project.now += 1
+        await project.begin()
+        project.write("f", random.Random(number).randbytes(100_000))
+        await project.end()
+    assert project.stored_bytes() < 350_000 and len(record_files(project.store)) == 2
+    await project.undo()
+    assert (project.root / "f").read_bytes() == random.Random(4).randbytes(100_000)
+    await project.begin()
+    project.write("f", random.Random(9).randbytes(400_000))
+    with pytest.raises(PitError, match="checkpoints may take"):
+        await project.end()
+    assert project.stored_bytes() == 0

@@ -15,6 +15,7 @@ from tests.fakes.model_server import Answer
 from tests.fakes.runtime import Say, call, scripted_agent, until
 
 IN_BACKGROUND = call("subagent", task="wait", name="audit", background=True)
+WRITING = call("subagent", task="wait-writing", name="audit", background=True)
 SMALL_TAIL = {"compaction": {"keepRecentTokens": 10}}
 
 
@@ -57,13 +58,14 @@ async def test_a_real_child_of_the_app_rides_out_an_outage(places, server):
 async def test_what_a_child_changes_between_runs_can_be_undone_once_it_has_ended(places, stand_in, ending):
     repository(places.cwd)
     (places.cwd / ".gitignore").write_text("wait*\n")
-    async with parent(places, IN_BACKGROUND) as agent:
+    async with parent(places, WRITING) as agent:
         await agent.prompt("go")
+        await until((places.cwd / "wait-writing.pid").exists)
         (places.cwd / "by-child").write_text("new\n")
         await agent.submit("/undo")
         assert agent.ui.notified("A subagent is still working") and not agent.ui.dialogs
         if ending == "answer":
-            (places.cwd / "wait").touch()
+            (places.cwd / "wait-writing").touch()
         else:
             await agent.submit("/stop-subagents")
         await until(lambda: '"kind":"run"' in agent.runtime.session.path.read_text() and not agent.runtime.runs.is_busy)
@@ -72,17 +74,37 @@ async def test_what_a_child_changes_between_runs_can_be_undone_once_it_has_ended
         assert not (places.cwd / "by-child").exists()
 
 
+async def test_an_undo_takes_back_what_a_real_child_wrote_and_not_what_was_saved_meanwhile(places, server):
+    def reply(request):
+        if "subagent" in request.tools:
+            return "done" if request.texts("tool") else Answer(calls=[("subagent", {"task": "write"})])
+        if request.texts("tool"):
+            return "written"
+        (places.cwd / "mine").write_text("saved while the child was thinking")
+        return Answer(calls=[("write", {"path": "by-child", "content": ""})])
+
+    repository(places.cwd)
+    server.fallback = reply
+    async with parent(places, model="completions/fake") as agent:
+        await agent.prompt("go")
+        assert (places.cwd / "by-child").exists() and not agent.ui.dialogs
+        agent.ui.answers.append(True)
+        await agent.submit("/undo")
+        assert not (places.cwd / "by-child").exists() and (places.cwd / "mine").exists()
+
+
 async def test_the_work_is_done_and_summed_up_only_when_the_child_has_reported(places, stand_in):
     repository(places.cwd)
     (places.cwd / ".gitignore").write_text("wait*\n")
-    async with parent(places, call("bash", command="echo 1 > early"), IN_BACKGROUND) as agent:
+    async with parent(places, call("bash", command="echo 1 > early"), WRITING) as agent:
         await agent.prompt("go")
         assert agent.ui.titles[-1].startswith("working") and not agent.ui.alerts
         await agent.submit("/recap")
         assert agent.ui.notified("Recap · still working")
         agent.clock.advance(minutes=3)
+        await until((places.cwd / "wait-writing.pid").exists)
         (places.cwd / "late").write_text("1\n")
-        (places.cwd / "wait").touch()
+        (places.cwd / "wait-writing").touch()
         card = await until(lambda: agent.ui.notified("Recap · finished · 3m"))
         assert "4 turns · 2 files changed" in card
         await until(lambda: agent.ui.titles[-1].startswith("done"))
@@ -146,9 +168,10 @@ async def test_a_message_during_a_compaction_comes_before_the_follow_ups_that_it
 
 async def test_a_child_that_is_stopped_during_a_compaction_ends_the_work(places, stand_in):
     repository(places.cwd)
-    async with parent(places, IN_BACKGROUND, "started " * 200, "more " * 200, settings=SMALL_TAIL) as agent:
+    async with parent(places, WRITING, "started " * 200, "more " * 200, settings=SMALL_TAIL) as agent:
         await agent.prompt("go")
         await agent.prompt("go on")
+        await until((places.cwd / "wait-writing.pid").exists)
         (places.cwd / "by-child").write_text("new\n")
         agent.clock.advance(minutes=3)
         async with compacting(agent):

@@ -4,10 +4,20 @@ from pi_textual.base.files import Json
 from pi_textual.base.paths import shorten_path
 from pi_textual.bundled.checkpoints import text
 from pi_textual.bundled.checkpoints.commands import Commands
-from pi_textual.bundled.checkpoints.recorder import Recorder, prune_stores
+from pi_textual.bundled.checkpoints.folders import forget, private_paths, prune_all
+from pi_textual.bundled.checkpoints.recorder import Recorder
 from pi_textual.bundled.checkpoints.state import history_of, steps_on
 from pi_textual.bundled.checkpoints.worktree import find_root
-from pi_textual.extensions import Completion, Context, Event, ExtensionAPI, PitError, SessionStart, SessionView
+from pi_textual.extensions import (
+    BeforeToolRun,
+    Completion,
+    Context,
+    Event,
+    ExtensionAPI,
+    PitError,
+    SessionStart,
+    SessionView,
+)
 
 
 class _Checkpoints:
@@ -22,7 +32,7 @@ class _Checkpoints:
         # With neither a session nor a user, nobody could ever ask for the files back.
         root = find_root(ctx.cwd) if ctx.has_ui or ctx.session.file else None
         if not self._recorder or self._recorder.root != root:
-            self._recorder = Recorder(self._pi, root) if root else None
+            self._recorder = Recorder(self._pi, root) if root and root not in private_paths(self._pi) else None
         return self._recorder
 
     def _commands(self) -> Commands | None:
@@ -32,41 +42,48 @@ class _Checkpoints:
     def _required(self) -> Commands:
         if commands := self._commands():
             return commands
-        if find_root(self._pi.ctx.cwd):
+        root, folder = find_root(self._pi.ctx.cwd), shorten_path(self._pi.ctx.cwd, self._pi.home)
+        if root and root in private_paths(self._pi):
+            raise PitError(f"There are no checkpoints here: {shorten_path(root, self._pi.home)} may hold keys.")
+        if root:
             raise PitError("There are no checkpoints in this mode without a session.")
-        folder = shorten_path(self._pi.ctx.cwd, self._pi.home)
         raise PitError(f"There are no checkpoints here: {folder} is not in a git repository.")
 
     def session_start(self, event: SessionStart, ctx: Context) -> None:
         if event.reason == "fork" and event.previous and _leaves_runs_behind(event.previous, ctx.session):
             ctx.ui.notify(text.FORK_KEEPS_FILES)
-        self._pi.spawn(prune_stores(self._pi, delay=1))  # the first frame goes first
+        self._pi.spawn(prune_all(self._pi, delay=1))  # the first frame goes first
         if ctx.session.leaf_id and (recorder := self._locate()):
             self._pi.spawn(recorder.recover())
 
     async def session_shutdown(self, event: Event, ctx: Context) -> None:
         recorder, self._recorder = self._recorder, None
         if recorder:
-            await recorder.end()
+            await recorder.end(is_leaving=True)
 
     def before_agent_start(self, event: Event, ctx: Context) -> None:
         if recorder := self._locate():
             recorder.begin()
 
-    async def tool_call(self, event: Event, ctx: Context) -> None:
+    async def before_tool_run(self, event: BeforeToolRun, ctx: Context) -> None:
         if self._recorder:
-            await self._recorder.before_tool()
+            await self._recorder.tool_starts(event.tool_call_id, writes=event.writes)
 
-    def turn_end(self, event: Event, ctx: Context) -> None:
+    async def subagent_writes(self, call_id: str) -> None:
         if self._recorder:
-            self._recorder.after_tools()
+            await self._recorder.tool_starts(call_id, writes=True)
+
+    def tool_ends(self, call_id: str) -> None:
+        if self._recorder:
+            self._recorder.tool_ends(call_id)
+
+    async def turn_end(self, event: Event, ctx: Context) -> None:
+        if self._recorder:
+            await self._recorder.turn_ends()
 
     async def agent_settled(self, event: Event, ctx: Context) -> None:
         if self._recorder:
             await self._recorder.end()
-        if self._recorder and await self._pi.events.ask("subagents:working"):
-            # What they change from here on counts with the next run.
-            await self._recorder.before_tool()
 
     async def subagent_failed(self, agent: object) -> None:
         """If the last one was stopped, no run follows."""
@@ -100,10 +117,14 @@ def setup(pi: ExtensionAPI) -> None:
     pi.on("session_start", checkpoints.session_start)
     pi.on("session_shutdown", checkpoints.session_shutdown)
     pi.on("before_agent_start", checkpoints.before_agent_start)
-    pi.on("tool_call", checkpoints.tool_call)
+    pi.on("before_tool_run", checkpoints.before_tool_run)
+    pi.on("tool_execution_end", lambda event, ctx: checkpoints.tool_ends(event.tool_call_id))
     pi.on("turn_end", checkpoints.turn_end)
     pi.on("agent_settled", checkpoints.agent_settled)
     pi.on("session_tree", checkpoints.session_tree)
+    pi.on("session_deleted", lambda event, ctx: forget(pi, event.session))
+    pi.events.on("subagents:tool_starts", checkpoints.subagent_writes)
+    pi.events.on("subagents:tool_ends", checkpoints.tool_ends)
     pi.events.on("subagents:failed", checkpoints.subagent_failed)
     pi.events.on("checkpoints:changes", checkpoints.latest_changes)
     pi.register_command("diff", checkpoints.diff, "Show what the last run changed", _complete_diff, "[all]")

@@ -6,9 +6,13 @@ from contextlib import suppress
 from itertools import dropwhile
 
 from pi_textual.base.files import Json
+from pi_textual.base.paths import shorten_path
 from pi_textual.bundled.checkpoints import text
+from pi_textual.bundled.checkpoints.folders import rescue_for
+from pi_textual.bundled.checkpoints.ledger import Ledger
 from pi_textual.bundled.checkpoints.patches import count_lines, with_hunks
 from pi_textual.bundled.checkpoints.recorder import Recorder
+from pi_textual.bundled.checkpoints.records import load_ledger
 from pi_textual.bundled.checkpoints.restore import Outcome, Plan, carry_out, make_plan
 from pi_textual.bundled.checkpoints.state import (
     ENTRY_TYPE,
@@ -23,7 +27,7 @@ from pi_textual.bundled.checkpoints.state import (
     steps_in,
     steps_on,
 )
-from pi_textual.bundled.checkpoints.store import KEPT_DAYS, Gone
+from pi_textual.bundled.checkpoints.store import Gone
 from pi_textual.extensions import ExtensionAPI, PitError
 
 
@@ -38,15 +42,15 @@ class Commands:
 
         history = history_of(await self._steps())
         runs = history.done if whole_session else history.done[-1:]
-        found = await self._changes_of(runs)
+        found = await self._ledgers_of(runs)
         if runs and not found:
             raise Gone
-        changes = combined(change for each in found.values() for change in each)
+        changes = combined(change for each in found.values() for change in each.changes)
         if not changes:
             hint = "/redo brings back what was undone." if history.undone else text.NOT_COVERED
             return self._pi.ctx.ui.notify(f"No changes to show. {hint}")
         notes = [text.INTERRUPTED] if any(run.interrupted for run in runs) else []
-        notes += [f"Runs older than {KEPT_DAYS} days are left out."] if len(found) < len(runs) else []
+        notes += ["Runs whose checkpoints are gone are left out."] if len(found) < len(runs) else []
         diffs = await with_hunks(self._store, await count_lines(self._store, changes))
         subject = "This session" if whole_session else "Last run" if self._is_latest(runs[0]) else "An earlier run"
         lines = await asyncio.to_thread(diff_page, diffs, notes, self._pi.ctx.ui.width)
@@ -63,29 +67,31 @@ class Commands:
         if not (runs := history.done if kind == "undo" else history.undone):
             return ctx.ui.notify(f"Nothing to undo. {text.NOT_COVERED}" if kind == "undo" else "Nothing to redo.")
         run = runs[-1]
-        plan = await asyncio.to_thread(make_plan, self._root, goals_of(await self._changes(run._replace(kind=kind))))
+        ledger = await load_ledger(self._store, run)
+        plan = await asyncio.to_thread(make_plan, self._root, goals_of(_made_by(kind, ledger)))
         plan.spared.extend(sorted(run.changed_later))
         which = "the undone run" if kind == "redo" else "the last run" if self._is_latest(run) else "an earlier run"
-        question = text.question(plan, interrupted=run.interrupted)
+        question = text.question(plan, ledger if kind == "undo" else None, interrupted=run.interrupted)
         if not await ctx.ui.confirm(f"{kind.capitalize()} the changes of {which}?", question):
             return None
         if steps != await self._steps():
             raise PitError(f"The session moved on in the meantime. Run /{kind} again.")
-        outcome = await self._restore(plan, [run], "Undone" if kind == "undo" else "Redone")
+        outcome = await self._restore(plan, [run], kind)
         later = {"changedLater": sorted(run.changed_later)} if run.changed_later else {}
         self._pi.append_entry(ENTRY_TYPE, {"kind": kind, "before": run.before, "after": run.after, **later})
-        return self._pi.send_message(ENTRY_TYPE, text.for_model(kind, outcome))
+        return self._pi.send_message(ENTRY_TYPE, text.for_model(kind, outcome, ledger if kind == "undo" else None))
 
     async def offer_files_of_leaf(self) -> None:
         entries, earlier = self._pi.ctx.session.entries(), await self._steps()
         every = steps_in(entries)
         later = steps_after(earlier[-1], entries) if earlier else every
-        found = await self._changes_of(every)
+        found = {step: _made_by(step.kind, ledger) for step, ledger in (await self._ledgers_of(every)).items()}
         parts = ([change for step in steps for change in found.get(step, ())] for steps in (every, earlier, later))
         plan = await asyncio.to_thread(make_plan, self._root, goals_at(*parts))
         if plan.changes and await self._pi.ctx.ui.confirm("Restore the files as they were here?", text.question(plan)):
-            outcome = await self._restore(plan, every, "Restored")
-            if any(entry["type"] == "branch_summary" for entry in self._pi.ctx.session.branch()[-1:]):
+            outcome = await self._restore(plan, every, "restore")
+            said = [entry["type"] for entry in self._pi.ctx.session.branch() if entry["type"] != "custom"]
+            if said[-1:] == ["branch_summary"]:
                 self._pi.send_message(ENTRY_TYPE, text.for_model("restore", outcome))  # the summary says otherwise
 
     async def latest_changes(self, since: str | None) -> list[Json] | None:
@@ -95,7 +101,8 @@ class Commands:
         later = {entry["id"] for entry in dropwhile(lambda entry: entry["id"] != since, branch)}
         if runs := [run for run in every if run.entry_id in later] or list(filter(self._is_latest, every[-1:])):
             try:
-                changes = combined([change for run in runs for change in await self._changes(run)])
+                ledgers = [await load_ledger(self._store, run) for run in runs]
+                changes = combined(change for ledger in ledgers for change in ledger.changes)
                 diffs = await count_lines(self._store, changes)
             except (PitError, OSError):
                 return None
@@ -119,22 +126,27 @@ class Commands:
             return ids.index(run.entry_id) > last_of_role(branch, "assistant")
         return ids.index(run.anchor) > last_of_role(branch, "user")
 
-    async def _changes(self, step: Step) -> list[Change]:
-        return [change for change in await self._store.changes(*step.ends) if change.path not in step.changed_later]
-
-    async def _changes_of(self, steps: Iterable[Step]) -> dict[Step, list[Change]]:
-        """Of those whose snapshots are still kept."""
+    async def _ledgers_of(self, steps: Iterable[Step]) -> dict[Step, Ledger]:
+        """Of those whose records are still kept."""
         found = {}
         for step in steps:
             with suppress(Gone):
-                found[step] = await self._changes(step)
+                found[step] = await load_ledger(self._store, step)
         return found
 
-    async def _restore(self, plan: Plan, steps: Iterable[Step], lead: str) -> Outcome:
+    async def _restore(self, plan: Plan, steps: Iterable[Step], kind: str) -> Outcome:
+        """Raises PitError if a file cannot be written."""
         await self._require_idle()
-        kept = {self._root / folder for step in steps for folder in step.kept_folders} | {self._pi.ctx.cwd.resolve()}
-        outcome = await carry_out(plan, self._store, self._root, kept)
-        self._pi.ctx.ui.notify(text.report(lead, outcome), "warning" if outcome.spared or outcome.failed else "info")
+        pi, root, rescue = self._pi, self._root, rescue_for(self._pi)
+        kept = {root / folder for step in steps for folder in step.kept_folders} | {pi.ctx.cwd.resolve()}
+        outcome = await carry_out(plan, self._store, root, kept, lambda paths: rescue.copy(root, paths, pi.now()))
+        copies = shorten_path(outcome.copies, pi.home) if outcome.copies else None
+        report = text.report(kind, outcome, copies, is_saved=bool(pi.ctx.session.file))
+        if outcome.failure:
+            if outcome.changes:
+                pi.send_message(ENTRY_TYPE, text.for_model("failed", outcome))
+            raise PitError(report)
+        pi.ctx.ui.notify(report, "warning" if outcome.spared else "info")
         return outcome
 
     async def _require_idle(self) -> None:
@@ -142,3 +154,8 @@ class Commands:
             raise PitError("A subagent is still working. Wait for it or run /stop-subagents, and then try again.")
         if not self._pi.ctx.is_idle:
             raise PitError("The agent is still working. Stop it or wait, and then try again.")
+
+
+def _made_by(kind: str, ledger: Ledger) -> list[Change]:
+    """What a step of this kind does to the files, of all that can be taken back."""
+    return [change.reversed() if kind == "undo" else change for change in ledger.undoable]

@@ -1,59 +1,130 @@
-"""Dropping the snapshots that have expired, and the contents that only they needed."""
+"""Keeping the stores small: packing them, and dropping the records that have expired, or that there is no room for."""
 
 import asyncio
 import os
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from pi_textual.bundled.checkpoints.store import KEPT_DAYS, Gone, Store, as_input
+from pi_textual.base.units import format_bytes
+from pi_textual.bundled.checkpoints.ledger import Ledger
+from pi_textual.bundled.checkpoints.records import load_snapshot, record_files
+from pi_textual.bundled.checkpoints.run_note import RunNote
+from pi_textual.bundled.checkpoints.store import INDEX_NOTES, KEPT_DAYS, MAX_STORE_BYTES, Gone, Store, as_input
 from pi_textual.extensions import PitError
 
-_DAY = 86_400
+DAY = 86_400
+_PACKED = "packed.json"
+_LEAST_GROWTH = 1 << 20
+_MOST_OBJECT_FILES = 2000
+
+
+def stores_in(folder: Path, env: Mapping[str, str], clock: Callable[[], float]) -> list[Store]:
+    """Blocking."""
+    return [Store(path, env, clock) for path in folder.glob("*/") if path.is_dir() and any(path.iterdir())]
 
 
 async def prune(stores: Path, env: Mapping[str, str], clock: Callable[[], float]) -> None:
     """Every work tree's store, at most once a day. What fails is tried again the next day."""
     stamp, now = stores / "pruned", clock()
     with suppress(OSError):
-        if stamp.exists() and abs(now - stamp.stat().st_mtime) < _DAY:
+        if stamp.exists() and abs(now - stamp.stat().st_mtime) < DAY:
             return
-        for folder in await asyncio.to_thread(lambda: list(stores.glob("*/snapshots"))):
+        for store in await asyncio.to_thread(stores_in, stores, env, clock):
             with suppress(PitError, OSError):  # one damaged store must not keep the others from shrinking
-                await _prune_store(Store(folder.parent, env, clock), now - KEPT_DAYS * _DAY)
+                await _prune_store(store, now - KEPT_DAYS * DAY)
         stamp.touch(0o600)
         os.utime(stamp, (now, now))
 
 
 async def _prune_store(store: Store, oldest: float) -> None:
-    if not await asyncio.to_thread(_expired, store, oldest):
-        return
-    async with store.locked():
-        trees = await asyncio.to_thread(_drop_expired, store, oldest)
-        if not trees:
+    def expired() -> list[Path]:
+        return [path for path in _holders(store) if path.stat().st_mtime < oldest]
+
+    if await asyncio.to_thread(expired):
+        async with store.locked():
+            await drop(store, await asyncio.to_thread(expired))
+
+
+async def drop(store: Store, files: Collection[Path]) -> None:
+    """Delete records, and the contents that only they needed. The store must be locked."""
+
+    def delete() -> bool:
+        for path in files:
+            store.forget_index() if path.name == INDEX_NOTES else path.unlink(missing_ok=True)
+        return bool(_holders(store))
+
+    await (_pack(store) if await asyncio.to_thread(delete) else asyncio.to_thread(_empty, store))
+
+
+async def compact_if_grown(store: Store) -> None:
+    """Packing after growth by a quarter keeps its cost in step with what was added. The store must be locked."""
+    (size, count), packed = await asyncio.to_thread(_size, store), store.read(_PACKED)
+    last_size, last_count = packed if isinstance(packed, list) else (size, count)
+    has_grown = size - last_size > max(_LEAST_GROWTH, last_size / 4) or count - last_count > _MOST_OBJECT_FILES
+    if has_grown or size > MAX_STORE_BYTES:
+        with suppress(PitError):  # it takes room to make room, and the snapshot is safe either way
+            await _pack(store)
+        await _keep_under_cap(store)
+    if has_grown or size > MAX_STORE_BYTES or not packed:
+        await asyncio.to_thread(lambda: store.write(_PACKED, _size(store)))
+
+
+async def _keep_under_cap(store: Store) -> None:
+    while (await asyncio.to_thread(_size, store))[0] > MAX_STORE_BYTES:
+        if not (records := await asyncio.to_thread(record_files, store)):
             await asyncio.to_thread(_empty, store)
-            return
-        kept = await store.git("mktree", "-z", stdin=as_input(f"040000 tree {tree}\t{tree}" for tree in trees))
-        await store.git("update-ref", "refs/kept", kept.decode().strip())
-        await store.git("repack", "-adnq", "--window=0", "--no-write-bitmap-index")
-        await store.git("prune", "--expire=now")
+            raise PitError(f"The files need more than the {format_bytes(MAX_STORE_BYTES)} that checkpoints may take.")
+        await drop(store, records[: len(records) // 4 + 1])
 
 
-def _expired(store: Store, oldest: float) -> list[Path]:
-    records = (path for kind in ("snapshots", "runs") for path in store.folder.glob(f"{kind}/*"))
-    return [path for path in records if path.stat().st_mtime < oldest]
+async def _pack(store: Store) -> None:
+    """Into one file, in which a version is stored as its difference from another. Git itself keeps the index's."""
+    needed = await asyncio.to_thread(_needed, store)
+    listing = await store.git("cat-file", "--batch-check", stdin="".join(f"{each}\n" for each in needed).encode())
+    kinds = dict(row.split()[:2] for row in listing.decode().splitlines())
+    modes = {"blob": "100644", "tree": "040000"}
+    # Git looks for likeness among objects whose names end alike.
+    rows = (f"{modes[kind]} {kind} {it}\t{it}-{Path(needed[it]).name}" for it, kind in kinds.items() if kind in modes)
+    kept = await store.git("mktree", "-z", stdin=as_input(rows))
+    await store.git("update-ref", "refs/kept", kept.decode().strip())
+    try:
+        await store.git("repack", "-adnq", "--window-memory=128m", "--threads=2", "--no-write-bitmap-index")
+    finally:
+        for unfinished in store.folder.glob("objects/pack/*tmp*"):
+            unfinished.unlink()
+    await store.git("prune", "--expire=now")
 
 
-def _drop_expired(store: Store, oldest: float) -> set[str]:
-    """Gives the trees that are still needed."""
-    for path in _expired(store, oldest):
-        path.unlink()
-    trees = set()
-    for path in store.folder.glob("snapshots/*.json"):
+def _needed(store: Store) -> dict[str, str]:
+    """The ids of blobs and trees, each with a name."""
+    needed: dict[str, str] = {}
+    for path in record_files(store):
+        if ledger := Ledger.from_json(store.read(f"changes/{path.name}")):
+            needed |= ledger.blobs
+        else:
+            with suppress(Gone):
+                needed[load_snapshot(store, path.stem).tree] = "tree"
+    for path in _notes(store):
         with suppress(Gone):
-            trees.add(store.load(path.stem).tree)
-    return trees
+            if run := RunNote(store, f"runs/{path.name}").left_open():
+                needed |= run.ledger.blobs | ({run.spell.baseline.snapshot.tree: "tree"} if run.spell else {})
+    return needed
+
+
+def _notes(store: Store) -> Iterable[Path]:
+    return store.folder.glob("runs/*.json")
+
+
+def _holders(store: Store) -> list[Path]:
+    return [*record_files(store), *_notes(store), *store.folder.glob(INDEX_NOTES)]
+
+
+def _size(store: Store) -> tuple[int, int]:
+    """In bytes and in files."""
+    files = store.object_files()
+    return sum(map(os.path.getsize, files)), len(files)
 
 
 def _empty(store: Store) -> None:

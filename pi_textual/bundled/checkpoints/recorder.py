@@ -1,4 +1,4 @@
-"""Takes the snapshots around each run, and records the run if it changed anything."""
+"""Says when a run is watched, and records it in the session if it changed anything."""
 
 import asyncio
 import time
@@ -8,135 +8,155 @@ from pathlib import Path
 
 from pi_textual.base.errors import explain
 from pi_textual.base.files import Json
-from pi_textual.bundled.checkpoints.pruning import prune
+from pi_textual.bundled.checkpoints.folders import private_paths, prune_all, store_for
+from pi_textual.bundled.checkpoints.records import save_ledger
 from pi_textual.bundled.checkpoints.run_note import RunNote
-from pi_textual.bundled.checkpoints.scan import Baseline
-from pi_textual.bundled.checkpoints.snapshots import Camera
 from pi_textual.bundled.checkpoints.state import ENTRY_TYPE, last_of_role
-from pi_textual.bundled.checkpoints.store import Store
+from pi_textual.bundled.checkpoints.watch import Watch
 from pi_textual.extensions import ExtensionAPI, PitError
 
-_STORES = "checkpoints"
 _STATUS_KEY = "checkpoints"
 _PATIENCE_SECONDS = 1
 _COSTLY_FAILURE_SECONDS = 10
 # The first request of a run goes out before the snapshot competes with it for the processor.
 _HEAD_START_SECONDS = 0.5
-
-
-async def prune_stores(pi: ExtensionAPI, delay: float = 0) -> None:
-    await asyncio.sleep(delay)
-    await prune(pi.data_dir / _STORES, pi.env, lambda: pi.now().timestamp())
+# Calls that follow each other at once share their snapshots.
+_LINGER_SECONDS = 0.1
 
 
 class Recorder:
     """For one session in one work tree."""
 
     def __init__(self, pi: ExtensionAPI, root: Path) -> None:
-        self.root = root
-        self.store = Store.of(root, pi.data_dir / _STORES, pi.env, lambda: pi.now().timestamp())
-        self.note = RunNote(self.store, pi.ctx.session.id)
-        self._pi = pi
-        own = (pi.data_dir, pi.data_dir.parent / "sessions", pi.ctx.session.file)
-        self._camera = Camera(self.store, root, pi.env, [path.resolve() for path in own if path])
-        self._first: asyncio.Task[Baseline | None] | None = None
-        self._baseline: Baseline | None = None
+        self._pi, self.root = pi, root
+        self.store = store_for(pi, root)
+        self.note = RunNote.of(self.store, pi.ctx.session.id)
+        self._watch = Watch(root, self.store, self.note, pi.env, private_paths(pi))
+        self._in_turn = asyncio.Lock()
+        self._writers: set[str] = set()
+        self._warm_up: asyncio.Task[None] | None = None
         self._heartbeat: asyncio.Task[None] | None = None
         self._is_needed = asyncio.Event()
-        self._recovering, self._ending = asyncio.Lock(), asyncio.Lock()
         self._last_failure = ""
-        self._has_worked = self._has_given_up = False
+        self._has_run_tools = self._has_failed = self._is_warm = self._has_given_up = self._has_recovered = False
 
     def begin(self) -> None:
-        if self._baseline:  # subagents have been at work since the last run
-            return
-        self._is_needed = asyncio.Event()
-        self._first, self._baseline = self._pi.spawn(self._take_first(self._is_needed)), None
+        self._has_failed = False
+        if not (self._is_warm or self._has_given_up or (self._warm_up and not self._warm_up.done())):
+            self._is_needed = asyncio.Event()
+            self._warm_up = self._pi.spawn(self._take_first())
 
-    async def before_tool(self) -> None:
-        async with self._ending:
-            pass
-        if not self._first:
+    async def tool_starts(self, call_id: str, *, writes: bool) -> None:
+        self._has_run_tools = True
+        if not writes:
+            return
+        self._writers.add(call_id)
+        if not self._has_failed:
             self.begin()
         self._is_needed.set()
-        if self._first and not self._baseline:
-            with self._showing_progress():
-                await asyncio.wait([first := self._first])
-            if not self._baseline and not first.cancelled() and (baseline := first.result()):
-                self._baseline = baseline
-                with self._warning_on_failure():
-                    await self.note.open(baseline)
-        if self._baseline and not self._heartbeat:
-            self._heartbeat = self._pi.spawn(self.note.beat())
+        with self._showing_progress():
+            if self._warm_up:
+                await asyncio.wait([self._warm_up])
+            async with self._in_turn:
+                if self._is_warm and not (self._has_failed or self._watch.spell):
+                    with self._warning_on_failure():
+                        await self._watch.open()
+                        self._heartbeat = self._pi.spawn(self.note.beat())
 
-    def after_tools(self) -> None:
-        if self._heartbeat:
-            self._heartbeat.cancel()
-            self._heartbeat = None
+    def tool_ends(self, call_id: str) -> None:
+        if call_id in self._writers:
+            self._writers.remove(call_id)
+            self._pi.spawn(self._pause(_LINGER_SECONDS))
 
-    async def end(self) -> None:
-        """A run in which no tool ran has changed nothing, so it waits for no snapshot."""
-        self.after_tools()
-        async with self._ending:
-            try:
-                if self._baseline:
-                    with self._showing_progress(), self._warning_on_failure():
-                        await self._close(self._baseline, interrupted=False)
-                        self._last_failure = ""
-            finally:
-                self._first = self._baseline = None
+    async def turn_ends(self) -> None:
+        if self._watch.spell or self._in_turn.locked():
+            await asyncio.wait([self._pi.spawn(self._pause())])  # Esc must not cancel the snapshot
+
+    async def end(self, *, is_leaving: bool = False) -> None:
+        """What a subagent is writing at this moment counts with the next run."""
+        if is_leaving:
+            self._writers.clear()
+        if not (self._has_run_tools or self._watch.spell):
+            return
+        await self.recover()
+        await self._pause()
+        async with self._in_turn:
+            is_whole = not (self._has_failed or self._has_given_up)
+            with self._warning_on_failure():
+                await self._record(is_whole=is_whole)
+                self._last_failure = "" if is_whole else self._last_failure
+            self._has_run_tools = False
 
     async def recover(self) -> None:
-        """Close a run that never got its second snapshot."""
-        async with self._recovering:
+        """Record a run that a crash cut off. This comes before any spell of this recorder's."""
+        async with self._in_turn:
+            if self._has_recovered:
+                return
+            self._has_recovered, has_failed = True, self._has_failed
             with self._warning_on_failure():
-                # Checked twice, as the note may be that of a run that began while it was read.
-                if not self._baseline and (baseline := await self.note.left_open()) and not self._baseline:
-                    await self._close(baseline, interrupted=True)
+                if run := await asyncio.to_thread(self.note.left_open):
+                    await self._watch.take_over(run)
+                    await self._record(is_whole=True, interrupted=bool(run.spell))
+            self._watch.start_afresh()
+            self._has_failed = has_failed
 
-    async def _take_first(self, is_needed: asyncio.Event) -> Baseline | None:
+    async def _take_first(self) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(is_needed.wait(), _HEAD_START_SECONDS)
-        if self._has_given_up or self._first is not asyncio.current_task():  # the run may be over already
-            return None
+            await asyncio.wait_for(self._is_needed.wait(), _HEAD_START_SECONDS)
+        if self._pi.ctx.is_idle and not self._writers:
+            return
         await self.recover()
         started = time.monotonic()
         with self._warning_on_failure():
-            baseline = await self._camera.before()
-            self._has_worked = True
-            self._pi.spawn(prune_stores(self._pi))
-            return baseline
-        if not self._has_worked and time.monotonic() - started >= _COSTLY_FAILURE_SECONDS:
+            await self._watch.warm_up()
+            self._is_warm = True
+            self._pi.spawn(prune_all(self._pi))
+            return
+        if time.monotonic() - started >= _COSTLY_FAILURE_SECONDS:
             self._has_given_up = True
             self._pi.ctx.ui.notify("So that runs do not wait again, checkpoints are off until /reload.", "warning")
-        return None
 
-    async def _close(self, baseline: Baseline, *, interrupted: bool) -> None:
-        branch = self._pi.ctx.session.branch()
+    async def _pause(self, delay: float = 0) -> None:
+        await asyncio.sleep(delay)
+        async with self._in_turn:
+            if self._watch.spell and not self._writers:
+                if self._heartbeat:
+                    self._heartbeat.cancel()
+                with self._showing_progress(), self._warning_on_failure():
+                    await self._watch.close()
+
+    async def _record(self, *, is_whole: bool, interrupted: bool = False) -> None:
+        watch, branch = self._watch, self._pi.ctx.session.branch()
         # A call that was cut off has no result.
         roles = ("toolResult", "assistant") if interrupted else ("toolResult",)
         anchor = branch[max(last_of_role(branch, role) for role in roles)]["id"] if branch else None
-        after = await self._camera.after(baseline)
-        if after != baseline.id:
-            step: Json = {"kind": "run", "before": baseline.id, "after": after, "anchor": anchor}
-            if filled := await asyncio.to_thread(_filled, self.root, baseline.empty_folders):
+        if watch.ledger.lines:
+            step: Json = {"kind": "run", **await asyncio.to_thread(save_ledger, self.store, watch.ledger)}
+            step["anchor"] = anchor
+            if filled := await asyncio.to_thread(_filled, self.root, watch.empty_folders):
                 step["keptFolders"] = filled
             if interrupted:
-                changes = await self.store.changes(baseline.id, after)
-                step["interrupted"] = True
-                step["changedLater"] = await asyncio.to_thread(self.note.changed_later, self.root, changes)
+                step |= {"interrupted": True, "changedLater": watch.changed_later}
             self._pi.append_entry(ENTRY_TYPE, step)
-        await self.note.close(anchor)
+        watch.start_afresh()
+        if watch.spell:
+            await watch.save()
+        elif is_whole:
+            await self.note.close(anchor)
+        else:
+            with suppress(OSError):
+                self.note.path.unlink()
 
     @contextmanager
     def _warning_on_failure(self) -> Iterator[None]:
-        """The same failure is not repeated run after run."""
+        """The rest of the run is not watched. The same failure is not repeated run after run."""
         try:
             yield
         except (PitError, OSError) as error:
             if (cause := explain(error).removesuffix(".")) != self._last_failure:
-                self._pi.ctx.ui.notify(f"No checkpoint was saved, so /undo will miss this run. {cause}.", "warning")
-            self._last_failure = cause
+                missed = "the rest of this run" if self._watch.ledger.lines else "this run"
+                self._pi.ctx.ui.notify(f"No checkpoint was saved, so /undo will miss {missed}. {cause}.", "warning")
+            self._last_failure, self._has_failed = cause, True
 
     @contextmanager
     def _showing_progress(self) -> Iterator[None]:

@@ -1,16 +1,17 @@
 """Putting files back, without touching any that someone has changed since."""
 
 import asyncio
-from collections.abc import Collection, Iterable, Sequence
+import errno
+import shutil
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from pi_textual.base.errors import explain
 from pi_textual.bundled.checkpoints.state import Change, Goal, goals_of
 from pi_textual.bundled.checkpoints.store import Store
-from pi_textual.bundled.checkpoints.worktree import Files, put, remove
-
-# Few enough that the largest files still fit in git's output limit.
-_BATCH = 24
+from pi_textual.bundled.checkpoints.worktree import Files, content_of, put, remove
+from pi_textual.extensions import PitError
 
 
 class Plan(NamedTuple):
@@ -21,11 +22,12 @@ class Plan(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """`failed` maps a path to the cause."""
+    """`copies` is the folder with what was replaced. After a `failure`, `changes` are those that still stand."""
 
     changes: list[Change]
     spared: list[str]
-    failed: dict[str, str]
+    copies: Path | None
+    failure: str | None = None
 
 
 def make_plan(root: Path, goals: Iterable[Goal]) -> Plan:
@@ -41,30 +43,53 @@ def make_plan(root: Path, goals: Iterable[Goal]) -> Plan:
     return plan
 
 
-async def carry_out(agreed: Plan, store: Store, root: Path, kept_folders: Collection[Path]) -> Outcome:
-    """The files are checked again, as the user may have taken a while to agree."""
-    failed: dict[str, str] = {}
+async def carry_out(
+    agreed: Plan, store: Store, root: Path, kept_folders: Collection[Path], rescue: Callable[[list[str]], Path]
+) -> Outcome:
+    """All or nothing. The files are checked again, as the user may have taken a while to agree."""
+    done: list[Change] = []
+    copies = None
 
-    def apply(changes: Sequence[Change], contents: Sequence[bytes]) -> None:
-        for change, content in zip(changes, contents, strict=True):
-            try:
-                if change.new:
-                    put(root, change.path, content, change.new.mode)
-                else:
-                    remove(root, change.path, kept_folders)
-            except FileExistsError:
-                failed[change.path] = "something else is where its folder was"
-            except OSError as error:
-                failed[change.path] = error.strerror or str(error)
+    def apply(change: Change, content: bytes) -> None:
+        try:
+            put(root, change.path, content, change.new.mode) if change.new else remove(root, change.path, kept_folders)
+            done.append(change)
+        except OSError as error:
+            if error.errno not in (errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR):
+                raise PitError(f"Cannot write {change.path}: {error.strerror}") from error
+            plan.spared.append(change.path)  # someone's later work is in its way
+
+    def remove_all() -> None:
+        for change in plan.changes:
+            if not change.new:
+                apply(change, b"")
 
     async with store.locked():
         plan = await asyncio.to_thread(make_plan, root, goals_of(agreed.changes))
-        # Removals come first, as they may free the name of a file or of a folder.
-        removals = [change for change in plan.changes if not change.new]
-        await asyncio.to_thread(apply, removals, [b""] * len(removals))
-        writes = [change for change in plan.changes if change.new]
-        for start in range(0, len(writes), _BATCH):
-            batch = writes[start : start + _BATCH]
-            await asyncio.to_thread(apply, batch, await store.contents([each.new.blob for each in batch if each.new]))
-    done = [change for change in plan.changes if change.path not in failed]
-    return Outcome(done, sorted(agreed.spared + plan.spared), failed)
+        try:
+            if replaced := [change.path for change in plan.changes if change.old]:
+                copies = await asyncio.to_thread(rescue, replaced)
+            # Removals come first, as they may free the name of a file or of a folder.
+            await asyncio.to_thread(remove_all)
+            writes = [(change, change.new.blob) for change in plan.changes if change.new]
+            async for (change, _), content in store.each_with_content(writes, lambda pair: pair[1]):
+                await asyncio.to_thread(apply, change, content)
+        except (PitError, OSError) as error:
+            left = await asyncio.to_thread(_reverse, done, root, copies, kept_folders)
+            return Outcome(left, [], copies if left else None, explain(error).removesuffix("."))
+    return Outcome(sorted(done), sorted(agreed.spared + plan.spared), copies)
+
+
+def _reverse(done: Sequence[Change], root: Path, copies: Path | None, kept_folders: Collection[Path]) -> list[Change]:
+    left = []
+    for change in reversed(done):
+        try:
+            if change.old and copies:
+                put(root, change.path, content_of(copies / change.path), change.old.mode)
+            else:
+                remove(root, change.path, kept_folders)
+        except OSError:
+            left.append(change)
+    if copies and not left:
+        shutil.rmtree(copies, ignore_errors=True)
+    return sorted(left)

@@ -1,4 +1,4 @@
-"""Deciding which files a snapshot covers, so that none that was there before a run looks created by it."""
+"""Deciding which files a snapshot covers, so that none that was there before a tool looks created by it."""
 
 import os
 import stat
@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pi_textual.base.units import format_bytes
-from pi_textual.bundled.checkpoints.store import MAX_FILE_BYTES
+from pi_textual.bundled.checkpoints.origins import Sketch, sketches_of
+from pi_textual.bundled.checkpoints.store import MAX_FILE_BYTES, Snapshot
 from pi_textual.bundled.checkpoints.worktree import Files, empty_folders, is_repository
 from pi_textual.extensions import PitError
 
@@ -17,12 +18,14 @@ MOST_NEW_BYTES = 2 << 30
 
 
 class Baseline(NamedTuple):
-    """The snapshot before a run. `left_out` has the `identity` of what was there but is not in it."""
+    """The snapshot before a tool. `left_out` has the `identity` of what was there but is not in it."""
 
-    id: str
+    snapshot: Snapshot
+    started_ns: int
     files: set[str]
     left_out: Mapping[str, str | None]
     empty_folders: Collection[str]
+    sketches: Mapping[str, Sketch]
 
 
 class _TooLarge(PitError):
@@ -42,6 +45,7 @@ class Scan:
         self.nested: set[str] = set()
         self._files, self._indexed, self._doubtful = Files(root), indexed, doubtful
         self._excluded, self._baseline, self._new_bytes = excluded, baseline, 0
+        self._excluded_folders = tuple(f"{path}/" for path in excluded)
         self._moved = {"": False}
         self._identities = set(filter(None, baseline.left_out.values())) if baseline else set()
         if baseline:
@@ -53,25 +57,31 @@ class Scan:
             listed = {path for path in listed - baseline.files if not self._was_there(path, baseline)}
         self._include(listed)
 
-    def as_baseline(self, snapshot_id: str) -> Baseline:
+    def as_baseline(self, snapshot: Snapshot, started_ns: int) -> Baseline:
         root = self._files.root
         empty = empty_folders(root, self.left_out | self._excluded)
         # Git may have named nothing in these, though they are not empty.
         unreadable = [path for path in empty if not os.access(root / path, os.R_OK)]
         left_out = {path: self._files.identity(path) for path in self.left_out.union(unreadable)}
-        return Baseline(snapshot_id, self.covered, left_out, empty)
+        sketches = sketches_of(root, self._allowed(self.left_out))
+        return Baseline(snapshot, started_ns, self.covered, left_out, empty, sketches)
 
     def _include(self, paths: set[str]) -> None:
+        paths = self._allowed(paths)
         unknown = (paths - self._indexed) | (paths & self._doubtful)
         self.covered |= paths
         if len(self.covered) > MOST_FILES:
             raise _TooLarge(f"more than {MOST_FILES:,} files")
         self.covered -= unknown
         for path in unknown:
-            if not _is_within(path, self._excluded):
-                self._look_at(path.removesuffix("/"))
+            self._look_at(path.removesuffix("/"))
             if self._new_bytes > MOST_NEW_BYTES:
                 raise _TooLarge(f"more than {format_bytes(MOST_NEW_BYTES)} to copy")
+
+    def _allowed(self, paths: set[str]) -> set[str]:
+        if not self._excluded:
+            return paths
+        return {path for path in paths - self._excluded if not path.startswith(self._excluded_folders)}
 
     def _look_at(self, path: str) -> None:
         try:
@@ -94,7 +104,7 @@ class Scan:
         return os.access(f"{self._files.root}/{path}", os.R_OK) if is_small_file else stat.S_ISLNK(found.st_mode)
 
     def _leave_out(self, path: str) -> None:
-        """A file that outgrew the limit during a run keeps its entry, or it would look deleted."""
+        """A file that outgrew the limit since the baseline keeps its entry, or it would look deleted."""
         (self.covered if self._baseline and path in self._indexed else self.left_out).add(path)
 
     def _was_there(self, path: str, baseline: Baseline) -> bool:

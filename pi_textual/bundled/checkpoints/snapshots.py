@@ -2,20 +2,22 @@
 
 import asyncio
 import os
+import re
 import stat
 import time
 from collections import Counter
-from collections.abc import Awaitable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pi_textual.base.git import GitError
+from pi_textual.bundled.checkpoints.origins import born_before
 from pi_textual.bundled.checkpoints.scan import Baseline, Scan
-from pi_textual.bundled.checkpoints.store import Snapshot, Store, as_input, names_in
+from pi_textual.bundled.checkpoints.store import INDEX_NOTES, Snapshot, Store, as_input, names_in
 from pi_textual.bundled.checkpoints.worktree import list_files, list_ignored
+from pi_textual.extensions import PitError
 
-_NOTES = "index.json"
 _WORTH_A_PACK = 200
 
 
@@ -27,41 +29,71 @@ class _Notes(NamedTuple):
     recent: list[str]
 
 
+class Later(NamedTuple):
+    """A snapshot after a baseline. `written` has at least the files that changed.
+
+    The `older` ones are new names of files that were there before, and not in the baseline.
+    """
+
+    snapshot: Snapshot
+    covered: set[str]
+    written: Mapping[str, os.stat_result]
+    older: set[str]
+
+
 class Camera:
-    """Takes snapshots of the work tree at `root`, except for the `excluded` files and folders."""
+    """Takes snapshots of the work tree at `root`, except for the `excluded` paths. The store must be locked."""
 
     def __init__(self, store: Store, root: Path, env: Mapping[str, str], excluded: Iterable[Path] = ()) -> None:
         self._store, self._root, self._env = store, root, env
         self._excluded = {str(path.relative_to(root)) for path in excluded if root in path.parents}
         self._left_in_index: tuple[tuple[int, ...], set[str]] = ((), set())
 
-    async def before(self) -> Baseline:
-        snapshot_id, scan = await self._take(None)
-        return await asyncio.to_thread(scan.as_baseline, snapshot_id)
+    async def before(self, covered: Iterable[str] = ()) -> Baseline:
+        """What a run has `covered` so far stays so, whatever became of the ignore rules."""
+        started_ns = time.time_ns()
+        snapshot, scan, _ = await self._take(None, set(covered))
+        return await asyncio.to_thread(scan.as_baseline, snapshot, started_ns)
 
-    async def after(self, baseline: Baseline) -> str:
-        """The id of a snapshot of new files and those of the baseline, whatever became of the ignore rules."""
-        snapshot_id, _ = await self._take(baseline)
-        return snapshot_id
+    async def after(self, baseline: Baseline) -> Later:
+        """Of new files and those of the baseline."""
+        snapshot, scan, older = await self._take(baseline, set())
+        return Later(snapshot, scan.covered, scan.written, older)
 
-    async def _take(self, baseline: Baseline | None) -> tuple[str, Scan]:
-        async with self._store.locked():
-            try:
-                return await self._attempt(baseline)
-            except GitError:
-                # The index may be damaged, or a file changed while it was read. Both heal by starting afresh.
-                (self._store.folder / _NOTES).unlink(missing_ok=True)
-                return await self._attempt(baseline)
+    async def _take(self, baseline: Baseline | None, covered: set[str]) -> tuple[Snapshot, Scan, set[str]]:
+        try:
+            async with self._giving_room_back():
+                return await self._attempt(baseline, covered)
+        except GitError:
+            # The index may be damaged, or a file changed while it was read. Both heal by starting afresh.
+            self._store.forget_index()
+            async with self._giving_room_back():
+                return await self._attempt(baseline, covered)
 
-    async def _attempt(self, baseline: Baseline | None) -> tuple[str, Scan]:
+    @asynccontextmanager
+    async def _giving_room_back(self) -> AsyncIterator[None]:
+        def remove_all_but(held: set[str]) -> None:
+            if new := self._store.object_files() - held:
+                self._store.forget_index()
+            for path in (*map(Path, new), *self._store.folder.glob("fast_import_crash_*")):
+                path.unlink(missing_ok=True)
+
+        held = await asyncio.to_thread(self._store.object_files)
+        try:
+            yield
+        except (PitError, OSError):
+            await asyncio.to_thread(remove_all_but, held)
+            raise
+
+    async def _attempt(self, baseline: Baseline | None, covered: set[str]) -> tuple[Snapshot, Scan, set[str]]:
         started = int(time.time() - 0.1)
         notes = await asyncio.to_thread(self._read_notes)
-        (listed, ignored), indexed, modified = await _all_of(
+        (listed, ignored), indexed, modified = await all_of(
             self._list("", baseline), self._indexed(), self._names("diff-files", "-z", "--name-only")
         )
         doubtful = modified.union(notes.recent)
         scan = await asyncio.to_thread(Scan, self._root, indexed, doubtful, self._excluded, baseline)
-        await asyncio.to_thread(scan.add, listed, ignored)
+        await asyncio.to_thread(scan.add, listed | covered, ignored)
         while scan.nested:
             folder = scan.nested.pop()
             try:
@@ -70,6 +102,7 @@ class Camera:
                 listed, ignored = set(), {folder}
             # Where `.git` is not a repository after all, git names the folder itself.
             await asyncio.to_thread(scan.add, listed - {f"{folder}/./"}, ignored)
+        older = await self._older(scan, baseline) if baseline else set()
         usual_mode, modes = await asyncio.to_thread(self._write_notes, notes, scan, started)
         # Git rereads a file that looks unchanged only if its modification time is recent, and that can be set back.
         backdated = {path for path in notes.recent if (it := scan.written.get(path)) and it.st_mtime < int(it.st_ctime)}
@@ -80,14 +113,22 @@ class Camera:
         if scan.written:
             await self._update_index(sorted(scan.written), "--add", "--remove", "--replace")
         tree = (await self._store.git("write-tree")).decode().strip()
-        snapshot_id = await asyncio.to_thread(self._store.save, Snapshot(tree, usual_mode, modes))
         self._left_in_index = (self._index_stamp(), scan.covered)
-        return snapshot_id, scan
+        return Snapshot(tree, usual_mode, modes), scan, older
+
+    async def _older(self, scan: Scan, baseline: Baseline) -> set[str]:
+        """To be asked while the index is still the baseline's, which has the inodes of its files."""
+        new = {path: found for path, found in scan.written.items() if path not in baseline.files}
+        if not new or not (older := await asyncio.to_thread(born_before, self._root, new, baseline.started_ns)):
+            return set()
+        listing = await self._store.git("ls-files", "--debug", work_tree=self._root)
+        inodes = set(map(int, re.findall(rb"\tino: (\d+)", listing)))
+        return {path for path in older if new[path].st_ino & 0xFFFFFFFF not in inodes}
 
     async def _list(self, prefix: str, baseline: Baseline | None) -> tuple[set[str], set[str]]:
         if baseline:
             return await list_files(self._root, prefix, self._env), set()
-        files, ignored = await _all_of(*(each(self._root, prefix, self._env) for each in (list_files, list_ignored)))
+        files, ignored = await all_of(*(each(self._root, prefix, self._env) for each in (list_files, list_ignored)))
         return files, ignored
 
     async def _indexed(self) -> set[str]:
@@ -106,10 +147,10 @@ class Camera:
         await self._store.git("update-index", *options, "-z", "--stdin", work_tree=self._root, stdin=as_input(paths))
 
     def _read_notes(self) -> _Notes:
-        match self._store.read(_NOTES):
+        match self._store.read(INDEX_NOTES):
             case [int(usual_mode), dict(modes), list(recent)]:
                 return _Notes(usual_mode, modes, recent)
-        (self._store.folder / "index").unlink(missing_ok=True)
+        self._store.forget_index()
         return _Notes(None, {}, [])
 
     def _write_notes(self, notes: _Notes, scan: Scan, started: int) -> tuple[int, dict[str, int]]:
@@ -121,7 +162,7 @@ class Camera:
         modes = {path: mode for path, mode in notes.modes.items() if path in scan.covered and path not in scan.written}
         modes |= {path: mode for path, mode in fresh.items() if mode != usual}
         recent = [path for path, found in scan.written.items() if found.st_ctime >= started]
-        self._store.write(_NOTES, _Notes(usual, modes, recent))
+        self._store.write(INDEX_NOTES, _Notes(usual, modes, recent))
         return usual, modes
 
 
@@ -133,7 +174,7 @@ def _contents(root: Path, files: Mapping[str, os.stat_result]) -> Iterator[bytes
                 yield file.read(found.st_size)
 
 
-async def _all_of(*work: Awaitable[Any]) -> list[Any]:
+async def all_of(*work: Awaitable[Any]) -> list[Any]:
     """`gather`, but a failure is raised only once nothing is running any more."""
     results = await asyncio.gather(*work, return_exceptions=True)
     for each in results:

@@ -26,12 +26,15 @@ class Change(NamedTuple):
     old: Version | None
     new: Version | None
 
+    def reversed(self) -> "Change":
+        return Change(self.path, self.new, self.old)
+
 
 class Step(NamedTuple):
-    """A `run` took the files from one snapshot to another. An `undo` or `redo` names the snapshots of its run.
+    """A `run` changed files, and `before` and `after` name its record. An `undo` or `redo` has those of its run.
 
     A step holds on every branch that has its `anchor`: for a run, its last tool result. If the run's end was
-    missed, its second snapshot came late, and also holds the files that someone else `changed_later`. The
+    missed, its last snapshot came late, and also holds the files that someone else `changed_later`. The
     `kept_folders` were there before the run, but empty.
     """
 
@@ -43,11 +46,6 @@ class Step(NamedTuple):
     interrupted: bool
     changed_later: frozenset[str]
     kept_folders: frozenset[str]
-
-    @property
-    def ends(self) -> tuple[str, str]:
-        """The snapshots that the files went from and to."""
-        return (self.after, self.before) if self.kind == "undo" else (self.before, self.after)
 
 
 class History(NamedTuple):

@@ -8,9 +8,10 @@ import os
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pi_textual.base.git import run_git
+from pi_textual.base.units import format_bytes
 from pi_textual.bundled.checkpoints.state import SYMLINK, Change, Version
 from pi_textual.extensions import PitError
 
@@ -18,7 +19,11 @@ KEPT_DAYS = 30
 MAX_FILE_BYTES = 10 * 1024 * 1024
 GIT_SECONDS = 60
 GIT_BYTES = 256 << 20
+MAX_STORE_BYTES = 4 << 30
+INDEX_NOTES = "index.json"
 _BATCH_BYTES = 32 << 20
+# Few enough that the largest files still fit in git's output limit.
+_READ_AT_ONCE = 24
 # This outranks every .gitattributes, so that the bytes stored are the bytes on disk.
 _ATTRIBUTES = "* -text -eol -crlf -ident -filter -working-tree-encoding !diff\n"
 _SETTINGS = (
@@ -32,11 +37,13 @@ _ENVIRONMENT = {
     # Or glibc hands zlib's memory back after every file, which takes longer than compressing it.
     "MALLOC_TRIM_THRESHOLD_": str(4 << 20),
 }
+T = TypeVar("T")
 
 
 class Gone(PitError):
     def __init__(self) -> None:
-        super().__init__(f"That checkpoint is gone. Checkpoints last {KEPT_DAYS} days, and stay with their folder.")
+        limits = f"{KEPT_DAYS} days, within {format_bytes(MAX_STORE_BYTES)}"
+        super().__init__(f"That checkpoint is gone. Checkpoints last {limits}, and stay with their folder.")
 
 
 class Snapshot(NamedTuple):
@@ -85,9 +92,21 @@ class Store:
             os.close(descriptor)
 
     def _open(self) -> int:
-        for folder in (self.folder.parent, self.folder):
-            folder.mkdir(0o700, parents=True, exist_ok=True)
+        self._make(self.folder)
         return os.open(self.folder, os.O_RDONLY)
+
+    def _make(self, inner: Path) -> None:
+        for folder in (self.folder.parent, self.folder, inner):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+
+    def object_files(self) -> set[str]:
+        """Blocking."""
+        return {f"{folder}/{name}" for folder, _, names in os.walk(self.folder / "objects") for name in names}
+
+    def forget_index(self) -> None:
+        """The next snapshot reads every file."""
+        for name in (INDEX_NOTES, "index", "index.lock"):
+            (self.folder / name).unlink(missing_ok=True)
 
     # Small JSON records beside git's own files
 
@@ -103,27 +122,17 @@ class Store:
 
     def _write(self, name: str, text: str) -> None:
         path, now = self.folder / name, self._clock()
-        path.parent.mkdir(0o700, exist_ok=True)
+        self._make(path.parent)
         temporary = path.with_suffix(".new")
-        temporary.touch(0o600)
-        temporary.write_text(text)
-        os.utime(temporary, (now, now))
-        temporary.replace(path)
+        try:
+            temporary.touch(0o600)
+            temporary.write_text(text)
+            os.utime(temporary, (now, now))
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
 
     # Snapshots
-
-    def save(self, snapshot: Snapshot) -> str:
-        """Gives its id. Equal snapshots have the same id, and saving one again renews it."""
-        record = {"tree": snapshot.tree, "usualMode": snapshot.usual_mode, "modes": snapshot.modes}
-        text = json.dumps(record, sort_keys=True)
-        self._write(f"snapshots/{digest(text.encode())}.json", text)
-        return digest(text.encode())
-
-    def load(self, snapshot_id: str) -> Snapshot:
-        match self.read(f"snapshots/{snapshot_id}.json"):
-            case {"tree": str(tree), "usualMode": int(usual_mode), "modes": dict(modes)}:
-                return Snapshot(tree, usual_mode, modes)
-        raise Gone
 
     async def pack(self, contents: Iterable[bytes]) -> None:
         """Store many blobs in a few files, which is several times faster and smaller than a file for each."""
@@ -135,8 +144,9 @@ class Store:
         rows = (each.split("\t", 1) for each in names_in(await self.git("ls-tree", "-r", "-z", snapshot.tree)))
         return {path: facts.rpartition(" ")[2] for facts, path in rows}
 
-    async def changes(self, from_id: str, to_id: str) -> list[Change]:
-        old, new = await asyncio.to_thread(lambda: (self.load(from_id), self.load(to_id)))
+    async def changes(self, old: Snapshot, new: Snapshot) -> list[Change]:
+        if old == new:
+            return []
         fields = names_in(await self.git("diff-tree", "-r", "-z", "--no-renames", old.tree, new.tree))
         changes = {}
         for facts, path in zip(fields[::2], fields[1::2], strict=True):
@@ -159,6 +169,14 @@ class Store:
             found.append(output[start : start + int(size)])
             at = start + int(size) + 1
         return found
+
+    async def each_with_content(
+        self, items: Sequence[T], blob_of: Callable[[T], str]
+    ) -> AsyncIterator[tuple[T, bytes]]:
+        for start in range(0, len(items), _READ_AT_ONCE):
+            batch = items[start : start + _READ_AT_ONCE]
+            for pair in zip(batch, await self.contents([*map(blob_of, batch)]), strict=True):
+                yield pair
 
 
 def names_in(output: bytes) -> list[str]:

@@ -3,14 +3,21 @@
 from collections.abc import Sequence
 
 from pi_textual.base.units import format_bytes, plural
+from pi_textual.bundled.checkpoints.ledger import Ledger
 from pi_textual.bundled.checkpoints.restore import Outcome, Plan
 from pi_textual.bundled.checkpoints.state import Change
-from pi_textual.bundled.checkpoints.store import MAX_FILE_BYTES
+from pi_textual.bundled.checkpoints.store import KEPT_DAYS, MAX_FILE_BYTES
 
 NOT_COVERED = f"Ignored files and files over {format_bytes(MAX_FILE_BYTES)} are not covered."
 INTERRUPTED = "The end of that run was missed, so this may include changes that were made after it."
 FORK_KEEPS_FILES = "The files stay as the later runs left them. Only the session that you left can /undo those."
 _LEFT_ALONE = "Changed since, and left alone:"
+_KEPT = {
+    "edited": "Changed by someone else during the run, and taken back only that far:",
+    "moved": "Moved in, and kept, as there may be no other copy:",
+    "git": "Changed by a checkout or merge, and left to git:",
+}
+_DONE = {"undo": "Undone", "redo": "Redone", "restore": "Restored"}
 _SHORT_LIST = 6
 _MOST_NAMED = 20
 _MOST_TOLD = 200
@@ -21,39 +28,64 @@ def shown_path(path: str) -> str:
     return path if path.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in path)
 
 
-def question(plan: Plan, *, interrupted: bool = False) -> str:
+def question(plan: Plan, undone: Ledger | None = None, *, interrupted: bool = False) -> str:
     changes = [f"  {_action(change):<9}{shown_path(change.path)}" for change in plan.changes]
     paragraphs = [changes or ["No file would change."]]
     if plan.spared:
         paragraphs.append([_LEFT_ALONE, *(f"  {shown_path(path)}" for path in plan.spared)])
+    paragraphs += [[lead, f"  {_listed(names, _MOST_NAMED)}"] for lead, names in _kept(undone).items()]
     paragraphs.append([INTERRUPTED, NOT_COVERED] if interrupted else [NOT_COVERED])
     if len(changes) > _SHORT_LIST:  # or what matters most would be scrolled out of sight
         paragraphs.reverse()
-    return "\n\n".join("\n".join(lines) for lines in paragraphs)
+    return "\n\n".join("\n".join(lines) for lines in (_head(undone), *paragraphs) if lines)
+
+
+def _head(ledger: Ledger | None) -> list[str]:
+    if not (ledger and ledger.head):
+        return []
+    old, new = map(shown_path, ledger.head)
+    return [f"The run moved HEAD from {old} to {new}. Branches and commits stay as they are."]
+
+
+def _kept(ledger: Ledger | None) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for path, reason in ledger.kept.items() if ledger else ():
+        groups.setdefault(_KEPT[reason], []).append(shown_path(path))
+    return groups
 
 
 def _action(change: Change) -> str:
     return "delete" if not change.new else "restore" if change.old else "recreate"
 
 
-def report(lead: str, outcome: Outcome) -> str:
-    return "\n".join([f"{lead}: {plural(len(outcome.changes), 'file')} changed.", *_exceptions(outcome, _MOST_NAMED)])
+def report(kind: str, outcome: Outcome, copies: str | None, *, is_saved: bool) -> str:
+    names = [shown_path(change.path) for change in outcome.changes]
+    if outcome.failure:
+        state = f"These stay changed: {_listed(names, _MOST_NAMED)}." if names else "No file was changed."
+        lines = [f"Not {_DONE[kind].lower()}. {shown_path(outcome.failure)}. {state} You can try again."]
+    else:
+        lines = [f"{_DONE[kind]}: {plural(len(names), 'file')} changed.", *_exceptions(outcome, None, _MOST_NAMED)]
+    if copies:
+        how_long = f"for {KEPT_DAYS} days" if is_saved else "until pit exits"
+        lines.append(f"To get back what this removed or overwrote, copy it from {shown_path(copies)}, kept {how_long}.")
+    return "\n".join(lines)
 
 
-def for_model(kind: str, outcome: Outcome) -> str:
+def for_model(kind: str, outcome: Outcome, undone: Ledger | None = None) -> str:
     lead = {
         "undo": "The user ran /undo, which took back the file changes of your most recent run that was still in place.",
         "redo": "The user ran /redo, which brought back the file changes of the run that was last undone.",
         "restore": "The user took back the file changes of the branch that they left.",
+        "failed": "The user began to put back other versions of the files, and that failed partway.",
     }
     changed = [f"{shown_path(change.path)} ({_action(change)}d)" for change in outcome.changes]
     lines = [lead[kind], f"Files, from the repository's root: {_listed(changed, _MOST_TOLD) or 'none'}."]
-    return "\n".join([*lines, *_exceptions(outcome, _MOST_TOLD), "Read these files again before you rely on them."])
+    lines += _exceptions(outcome, undone, _MOST_TOLD) + _head(undone)
+    return "\n".join([*lines, "Read these files again before you rely on them."])
 
 
-def _exceptions(outcome: Outcome, most: int) -> list[str]:
-    failed = [f"{shown_path(path)} ({cause})" for path, cause in outcome.failed.items()]
-    kinds = {_LEFT_ALONE: [shown_path(path) for path in outcome.spared], "Could not be restored:": failed}
+def _exceptions(outcome: Outcome, undone: Ledger | None, most: int) -> list[str]:
+    kinds = {_LEFT_ALONE: [shown_path(path) for path in outcome.spared], **_kept(undone)}
     return [f"{lead} {_listed(names, most)}" for lead, names in kinds.items() if names]
 
 

@@ -10,6 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from pi_textual.base.git import run_git
+from pi_textual.bundled.checkpoints.birth import birth_ns
 from pi_textual.bundled.checkpoints.state import SYMLINK, Version
 from pi_textual.bundled.checkpoints.store import GIT_BYTES, GIT_SECONDS, MAX_FILE_BYTES, names_in
 
@@ -67,9 +68,9 @@ class Files:
         return self._is_real[path]
 
     def identity(self, path: str) -> str | None:
-        """What a file or folder keeps when it is renamed. The time tells it from a new one that reuses the inode."""
+        """What a file or folder keeps when it is renamed or written. Its birth tells it from an inode's next owner."""
         try:
-            return f"{found.st_ino} {found.st_mtime_ns}" if (found := self.status(path)) else None
+            return f"{it.st_ino} {birth_ns(f'{self.root}/{path}', it)}" if (it := self.status(path)) else None
         except OSError:
             return None
 
@@ -79,9 +80,9 @@ class Files:
             if not found or stat.S_ISDIR(found.st_mode):
                 return None
             if stat.S_ISLNK(found.st_mode):
-                return Version(_blob_id(os.readlink(bytes(self.root / path))), SYMLINK)  # noqa: PTH115 (verbatim)
+                return Version(blob_id(content_of(self.root / path)), SYMLINK)
             if stat.S_ISREG(found.st_mode) and found.st_size <= MAX_FILE_BYTES:
-                return Version(_blob_id((self.root / path).read_bytes()), stat.S_IMODE(found.st_mode))
+                return Version(blob_id((self.root / path).read_bytes()), stat.S_IMODE(found.st_mode))
         except OSError:
             pass
         return _UNKNOWN
@@ -142,5 +143,10 @@ def put(root: Path, path: str, content: bytes, mode: int) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def _blob_id(content: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+def content_of(path: Path) -> bytes:
+    """Of a link, its target."""
+    return os.readlink(bytes(path)) if path.is_symlink() else path.read_bytes()  # noqa: PTH115 (verbatim)
+
+
+def blob_id(content: bytes, algorithm: str = "sha1") -> str:
+    return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()

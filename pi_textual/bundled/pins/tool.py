@@ -58,6 +58,7 @@ def pin_tool(pi: ExtensionAPI, board: Board) -> Tool:
             "unpin what is resolved (see the sticky-basics skill)"
         ],
         sequential=True,
+        writes=False,
         render_call=render_call,
         render_result=render_result,
     )

@@ -108,6 +108,7 @@ def setup(pi: ExtensionAPI) -> None:
             snippet="Propose a plan for approval",
             guidelines=text.GUIDELINES,
             sequential=True,
+            writes=False,
             optional=True,
             render_call=text.call_row,
             render_result=text.plan_rows,

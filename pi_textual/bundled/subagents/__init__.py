@@ -1,12 +1,15 @@
 """Subagents: the model hands a task to a child pit, which has a fresh context."""
 
 from pi_textual.bundled.subagents import text
+from pi_textual.bundled.subagents.child import announce_writing
 from pi_textual.bundled.subagents.crew import Crew
 from pi_textual.extensions import AgentSettled, Completion, Context, ExtensionAPI, PitError, Tool, TurnEnd
 
 
 def setup(pi: ExtensionAPI) -> None:
     if pi.env.get("PI_ENSEMBLE_ROLE"):
+        if pi.env.get("PIT_PARENT_MODE") and pi.ctx.mode == "rpc":
+            pi.on("before_tool_run", announce_writing)
         return
     crew = Crew(pi)
     pi.register_tool(
@@ -17,6 +20,7 @@ def setup(pi: ExtensionAPI) -> None:
             crew.execute,
             snippet="Delegate a task that stands alone",
             optional=True,
+            writes=False,  # the child announces each call that does
             render_call=lambda arguments, result: text.call_row(arguments, result, pi.ctx.ui.width),
             render_result=text.result_rows,
         )

@@ -10,12 +10,20 @@ from pathlib import Path
 from pi_textual.base.errors import explain
 from pi_textual.base.files import Json, json_line
 from pi_textual.base.process import signal_group
-from pi_textual.extensions import Launch, PitError
+from pi_textual.extensions import BeforeToolRun, Context, Launch, PitError
 
 # One record can hold every message of a run, images included.
 _LONGEST_RECORD = 1 << 28
 _KEPT_STDERR = 2000
 _GRACE_SECONDS = 3
+# The title of a question that the parent answers itself.
+ABOUT_TO_WRITE = "pit:about-to-write"
+
+
+async def announce_writing(event: BeforeToolRun, ctx: Context) -> None:
+    """In the child. The call waits until the parent has taken its checkpoint."""
+    if event.writes:
+        await ctx.ui.confirm(ABOUT_TO_WRITE, event.tool_call_id)
 
 
 class Child:

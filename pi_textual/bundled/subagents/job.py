@@ -7,7 +7,7 @@ from typing import Any
 
 from pi_textual.base.files import Json
 from pi_textual.base.text import one_line, truncate
-from pi_textual.bundled.subagents.child import Child, started
+from pi_textual.bundled.subagents.child import ABOUT_TO_WRITE, Child, started
 from pi_textual.extensions import ExtensionAPI, PitError, text_of
 
 _DIALOGS = ("confirm", "select", "input", "editor")
@@ -27,9 +27,17 @@ class Job:
         # A reminder can make the child go on after it has answered, and what it adds does not replace that.
         self._answers: list[str] = []
         self._dialogs: list[asyncio.Task[None]] = []
+        self._writing: set[str] = set()
 
     async def run(self) -> str:
         """The child's answer. PitError if it did not get that far."""
+        try:
+            return await self._follow()
+        finally:
+            for call_id in list(self._writing):
+                self._end_writing(call_id)
+
+    async def _follow(self) -> str:
         self._progress("starting")
         async with started(self._pi.ctx.launch(), self._pi.ctx.cwd, self._pi.ctx.mode) as child:
             # The model's text must not be taken for a slash command.
@@ -66,6 +74,11 @@ class Job:
                 self.calls += 1
                 target = next((each for each in record["args"].values() if isinstance(each, str)), "")
                 self._progress(f"{record['toolName']} {target[:200]}")
+            case {"type": "extension_ui_request", "title": title} if title == ABOUT_TO_WRITE:
+                self._writing.add(record["message"])
+                self._dialogs.append(self._pi.spawn(self._allow_writing(record, child)))
+            case {"type": "tool_execution_end", "toolCallId": call_id} if call_id in self._writing:
+                self._end_writing(call_id)
             case {"type": "auto_retry_start"}:
                 self._progress(f"retrying: {record['errorMessage']}")
             case {"type": "message_end", "message": message}:
@@ -96,6 +109,14 @@ class Job:
         if usage and usage.get("totalTokens"):
             self.cost += usage["cost"]["total"]
             self._pi.append_usage("subagent", self._reply.get("provider", ""), self._reply.get("model", ""), usage)
+
+    async def _allow_writing(self, request: Json, child: Child) -> None:
+        await self._pi.events.ask("subagents:tool_starts", f"{self.id}:{request['message']}")
+        child.send({"type": "extension_ui_response", "id": request["id"], "confirmed": True})
+
+    def _end_writing(self, call_id: str) -> None:
+        self._writing.remove(call_id)
+        self._pi.events.emit("subagents:tool_ends", f"{self.id}:{call_id}")
 
     async def _relay(self, request: Json, child: Child) -> None:
         ui, title = self._pi.ctx.ui, f"@{self.name}: {request['title']}"

@@ -58,6 +58,7 @@ def todo_tool(ctx: Context, todos: State[TodoList], config: Config, labels: Call
         snippet=config.snippet,
         guidelines=config.guidelines,
         sequential=True,
+        writes=False,
         render_call=render_call,
         render_result=render_result,
     )
