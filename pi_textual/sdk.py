@@ -11,13 +11,14 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-from pi_textual.agent.events import AgentSettled, Event, MessageEnd
+from pi_textual.agent.events import AgentSettled, Event
 from pi_textual.agent.tool import Tool
 from pi_textual.base.errors import PitError
 from pi_textual.extensions.api import ExtensionAPI
 from pi_textual.extensions.ui import Display
-from pi_textual.llm.messages import AssistantMessage, ImageBlock, text_of
+from pi_textual.llm.messages import AssistantMessage, ImageBlock
 from pi_textual.resources.flags import ResourceFlags
+from pi_textual.runtime.answer import Answer, reply_in
 from pi_textual.runtime.intake import Intake
 from pi_textual.runtime.options import Options
 from pi_textual.runtime.runtime import Runtime
@@ -44,9 +45,6 @@ class Agent:
     async def __aenter__(self) -> Self:
         try:
             await self._runtime.start(self._display)
-            loaded = [each for each in self._runtime.extensions.loaded if each.is_embedded]
-            if len(loaded) < len(self._runtime.options.setups):
-                raise PitError("A function given as a setup or a tool failed to load. The cause is on standard error.")
         except BaseException:
             await self._runtime.close()
             raise
@@ -95,7 +93,7 @@ class Agent:
         settled: AgentSettled | None = None
         try:
             while event := await events.get():
-                reply, settled = _reply_in(event) or reply, event if isinstance(event, AgentSettled) else settled
+                reply, settled = reply_in(event) or reply, event if isinstance(event, AgentSettled) else settled
                 yield event
             await task
         finally:
@@ -110,11 +108,11 @@ class Agent:
             raise PitError(reply.get("errorMessage", "The request failed."))
 
     async def prompt(self, text: str, images: Sequence[ImageBlock] = ()) -> str:
-        """Send a prompt and give the final answer. It raises what `stream` does."""
-        reply: AssistantMessage | None = None
+        """Send a prompt and give the answer. It raises what `stream` does."""
+        answer = Answer()
         async for event in self.stream(text, images):
-            reply = _reply_in(event) or reply
-        return text_of(reply["content"]) if reply else ""
+            answer.hear(event)
+        return answer.text
 
     async def steer(self, text: str) -> None:
         """Queue a message for the model's next turn."""
@@ -144,10 +142,6 @@ class Agent:
         self._api = pi
         for tool in self._tools:
             _register(pi, tool)
-
-
-def _reply_in(event: Event) -> AssistantMessage | None:
-    return event.message if isinstance(event, MessageEnd) and event.message["role"] == "assistant" else None
 
 
 def _register(pi: ExtensionAPI, tool: Tool | Callable[..., Any]) -> None:

@@ -1,5 +1,9 @@
 """Quantities, written short."""
 
+import re
+
+NUMBER = r"(\d+\.?\d*|\.\d+)"
+
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -43,3 +47,11 @@ def format_age(seconds: float) -> str:
         if seconds >= size:
             return f"{int(seconds // size)}{unit}"
     return "now"
+
+
+def parse_duration(text: str) -> float:
+    """The seconds in `90`, `45m` or `1h30m`, and 0 for any other text."""
+    pattern = rf"(?:{NUMBER} ?h)? ?(?:{NUMBER} ?m(?:in)?)? ?(?:{NUMBER} ?s)?|{NUMBER}"
+    match = re.fullmatch(pattern, text.strip().lower())
+    parts = zip(match.groups("0"), (3600, 60, 1, 1), strict=True) if match else ()
+    return sum(float(number) * unit for number, unit in parts)

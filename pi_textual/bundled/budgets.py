@@ -6,25 +6,18 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pi_textual.base.files import Json
-from pi_textual.base.units import format_cost, format_duration, plural
+from pi_textual.base.units import NUMBER, format_cost, format_duration, parse_duration, plural
 from pi_textual.extensions import BeforeAgentStart, Context, Event, ExtensionAPI, TurnEnd
 
 _OFF = "off"
-_NUMBER = r"(\d+\.?\d*|\.\d+)"
 
 
 def _dollars(text: str) -> float:
-    return float(match[1]) if (match := re.fullmatch(rf"\$?{_NUMBER}", text)) else 0
+    return float(match[1]) if (match := re.fullmatch(rf"\$?{NUMBER}", text)) else 0
 
 
 def _turns(text: str) -> float:
     return float(text) if text.isdecimal() else 0
-
-
-def _seconds(text: str) -> float:
-    match = re.fullmatch(rf"(?:{_NUMBER} ?h)? ?(?:{_NUMBER} ?m(?:in)?)? ?(?:{_NUMBER} ?s)?|{_NUMBER}", text.lower())
-    parts = zip(match.groups("0"), (3600, 60, 1, 1), strict=True) if match else ()
-    return sum(float(number) * unit for number, unit in parts)
 
 
 class _Kind(NamedTuple):
@@ -43,7 +36,9 @@ _KINDS = _COST, _TURNS, _TIME = (
         "max-cost", "maxCost", "USD", "Stop a run that has cost this much", _dollars, "dollars above 0, such as 2.50"
     ),
     _Kind("max-turns", "maxTurns", "N", "Stop a run after this many turns", _turns, "a whole number above 0"),
-    _Kind("max-time", "maxTime", "TIME", "Stop a run after this long", _seconds, "a time such as 90s, 45m or 1h30m"),
+    _Kind(
+        "max-time", "maxTime", "TIME", "Stop a run after this long", parse_duration, "a time such as 90s, 45m or 1h30m"
+    ),
 )
 
 
@@ -123,11 +118,8 @@ class _Budgets:
         """0 where there is none."""
         if (flag := self._pi.flag(kind.flag)) is not None:
             return kind.parse(str(flag))
-        if not isinstance(value := self._pi.setting(kind.setting), str):
-            return float(value or 0)
-        if not (limit := kind.parse(value.strip())) and value not in (_OFF, "0"):
-            self._warn_once(f"The setting {kind.setting} is ignored: it takes {kind.expected}, not {value!r}.")
-        return limit
+        value = self._pi.setting(kind.setting)
+        return kind.parse(value) if isinstance(value, str) else float(value or 0)
 
     def _time_is_up(self, limit: float) -> str:
         return self._reason(_TIME, f"time limit of {f'{limit:g}s' if limit < 60 else format_duration(limit)}")

@@ -61,6 +61,10 @@ class Context(Protocol):
     def session(self) -> SessionView: ...
 
     @property
+    def held_prompts(self) -> list[str]:
+        """What the user has sent from the editor that is neither stored nor queued yet: an `input` hook has it."""
+
+    @property
     def cost(self) -> float:
         """What the whole session has cost so far, in US dollars."""
 

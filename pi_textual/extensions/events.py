@@ -64,7 +64,7 @@ class SessionBeforeSwitch(Event, type="session_before_switch"):
 
 
 @dataclass
-class SessionDeleted(Event, type="session_deleted"):
+class SessionDeleted(Event, type="session_deleted", on_wire=False):
     """The user deleted another session's file. Delete whatever you keep for it."""
 
     session: SessionView
@@ -161,6 +161,10 @@ class UIPromptEnd(Event, type="ui_prompt_end"):
 
 class IdleInterrupt(Event, type="idle_interrupt"):
     """Esc on an empty editor, or `abort` over RPC, with no run to stop. Background work may take it as meant for it."""
+
+
+class HeldPromptsChange(Event, type="held_prompts_change"):
+    """`ctx.held_prompts` changed."""
 
 
 @dataclass

@@ -19,6 +19,7 @@ from pi_textual.extensions.flags import Flags
 from pi_textual.extensions.registrations import Command, Completion, Extension, Handler, Shortcut
 from pi_textual.extensions.state import States
 from pi_textual.extensions.ui import Panel, Slot
+from pi_textual.resources.lapses import Lapse
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -33,6 +34,7 @@ class Host:
         self.backend = backend
         self.flags = flags
         self.loaded: list[Extension] = []
+        self.failures: list[Lapse] = []
         # Each agent in a process imports its own copy of an extension's files.
         self.module_prefix = f"pit_extension_{next(_host_numbers)}_"
         self.failed_commands = 0

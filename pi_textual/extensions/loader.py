@@ -17,9 +17,11 @@ from pi_textual.extensions.api import ExtensionAPI
 from pi_textual.extensions.host import FAULTS, Host, invoke
 from pi_textual.extensions.registrations import EMBEDDED, Extension
 from pi_textual.resources.discovery import Resources
+from pi_textual.resources.lapses import Lapse, how_to_switch_off
 
 Setup = Callable[[ExtensionAPI], Any]
 ENTRY_POINT_GROUP = "pi_textual.extensions"
+_EMBEDDED_REMEDY = "It was given as a setup or a tool, and the cause is on standard error."
 # In load order, which is also the order of their panels and of their badges in the session picker.
 # Subagents come before todos, so that the report after Esc finds them stopped.
 # A call waits for its checkpoint before the footer sees it, so that parallel calls reach the footer together.
@@ -33,18 +35,27 @@ async def load_extensions(host: Host, resources: Resources, setups: Sequence[Set
     """Replace whatever was loaded. An extension that fails is reported, and leaves nothing registered."""
     for extension in list(host.loaded):
         await host.drop(extension)
+    host.failures = []
     imported = await asyncio.to_thread(_import_all, resources, entry_points, host.module_prefix)
-    imported += [(Extension(getattr(each, "__name__", "embedded"), EMBEDDED), each) for each in setups]
+    imported += [
+        (Extension(getattr(each, "__name__", "embedded"), EMBEDDED, None, _EMBEDDED_REMEDY), each) for each in setups
+    ]
     for extension, setup in imported:
         if isinstance(setup, BaseException):
-            host.report(extension, "loading", setup)
+            _report(host, extension, "loading", setup)
             continue
         host.loaded.append(extension)
         try:
             await invoke(setup, ExtensionAPI(host, extension))
         except FAULTS as error:
             await host.drop(extension)
-            host.report(extension, "setup", error)
+            _report(host, extension, "setup", error)
+
+
+def _report(host: Host, extension: Extension, where: str, error: BaseException) -> None:
+    host.report(extension, where, error)
+    problem = f"The extension {extension.name if extension.is_embedded else extension.path} failed to load."
+    host.failures.append(Lapse(extension.path, problem, extension.how_to_switch_off))
 
 
 def forget_modules(prefix: str) -> None:
@@ -69,16 +80,20 @@ def _candidates(resources: Resources, entry_points: bool, prefix: str) -> Iterat
     for name in filter(resources.builtin_enabled, BUILTIN):
         module = f"pi_textual.bundled.{name.replace('-', '_')}"
         if importlib.util.find_spec(module):
-            yield Extension(name, f"builtin:{name}"), partial(importlib.import_module, module)
+            remedy = f'To switch it off, add "-builtin:{name}" to "extensions" in settings.json.'
+            yield Extension(name, f"builtin:{name}", None, remedy), partial(importlib.import_module, module)
     for source in resources.extensions:
-        extension = Extension(source.path.name, str(source.path), source.to_wire())
+        extension = Extension(source.path.name, str(source.path), source.to_wire(), how_to_switch_off(source))
         yield extension, partial(_import_path, source.path, prefix)
     if entry_points and _any_entry_points():
         from importlib import metadata
 
         for point in metadata.entry_points(group=ENTRY_POINT_GROUP):
             info = {"path": point.value, "source": "entry-point", "scope": "user", "origin": "package"}
-            yield Extension(point.name, point.value, info), point.load
+            yield (
+                Extension(point.name, point.value, info, "To switch it off, uninstall its Python package."),
+                point.load,
+            )
 
 
 def _any_entry_points() -> bool:

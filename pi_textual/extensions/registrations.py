@@ -47,7 +47,8 @@ class Shortcut(NamedTuple):
 class Extension:
     """`path` is a file, or `builtin:<name>`. `source` is the `sourceInfo` of RPC's `get_commands`."""
 
-    def __init__(self, name: str, path: str, source: Json | None = None) -> None:
+    def __init__(self, name: str, path: str, source: Json | None = None, how_to_switch_off: str = "") -> None:
+        self.how_to_switch_off = how_to_switch_off
         self.name = name
         self.path = path
         self.source = source or {"path": path, "source": "builtin", "scope": "temporary", "origin": "top-level"}

@@ -3,6 +3,7 @@
 import os
 import select
 import sys
+from contextlib import aclosing
 from typing import TYPE_CHECKING, Literal
 
 from pi_textual.agent.events import AutoRetryStart, CompactionEnd, Event, MessageEnd, TurnEnd
@@ -11,6 +12,7 @@ from pi_textual.base.files import json_line
 from pi_textual.base.text import sanitize
 from pi_textual.extensions.ui import Display, Level
 from pi_textual.modes.stdio import ProtocolOut, run_until_signalled
+from pi_textual.runtime.answer import Answer
 from pi_textual.runtime.intake import Prompt
 from pi_textual.runtime.options import Options
 from pi_textual.sdk import Agent, RunStopped
@@ -42,6 +44,10 @@ class _Display(Display):
 
 
 async def _run(options: Options, mode: Literal["print", "json"], piped: bytes, out: ProtocolOut) -> int:
+    def show(text: str) -> None:
+        if mode == "print" and text:
+            out.write(f"{sanitize(text) if out.is_terminal else text}\n".encode())
+
     display = _Display(mode)
     async with Agent(options, _display=display) as agent:
         prompts = await agent._runtime.intake.opening_prompts(piped)
@@ -55,21 +61,25 @@ async def _run(options: Options, mode: Literal["print", "json"], piped: bytes, o
         reasons: list[str] = []
         agent.subscribe(lambda it: reasons.append(it.message["stopReason"]) if isinstance(it, TurnEnd) else None)
         try:
-            answers = [await _answer(agent, prompt, display) for prompt in prompts]
+            for prompt in prompts:
+                text = await _answer(agent, prompt, display, answer := Answer())
         except PitError as error:
+            show(answer.before_failure)
             display.notify(str(error), "error")
             return STOPPED if isinstance(error, RunStopped) else FAILED
-        if mode == "print" and answers[-1]:
-            out.write(f"{sanitize(answers[-1]) if out.is_terminal else answers[-1]}\n".encode())
+        show(text)
         is_cut_off = mode == "print" and reasons[-1:] == ["length"]
         return FAILED if is_cut_off or agent._runtime.extensions.failed_commands else 0
 
 
-async def _answer(agent: Agent, prompt: Prompt, display: _Display) -> str:
+async def _answer(agent: Agent, prompt: Prompt, display: _Display, answer: Answer) -> str:
     display.notices.clear()
     is_command = agent._runtime.intake.command_in(prompt.text)
-    if (answer := await agent.prompt(*prompt)) or not is_command:
-        return answer
+    async with aclosing(agent.stream(*prompt)) as events:
+        async for event in events:
+            answer.hear(event)
+    if answer.text or not is_command:
+        return answer.text
     if display.mode == "json" and display.notices:  # which has no record for them
         display.notify("\n".join(display.notices), "warning")
     return "\n".join(display.notices)

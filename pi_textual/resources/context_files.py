@@ -11,15 +11,33 @@ from pi_textual.resources.scan import identity, is_file
 _NAMES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
 
 
-def read_context_files(places: Places, problems: list[str]) -> list[tuple[Path, str]]:
+def read_context_files(places: Places, trusted: bool, problems: list[str]) -> list[tuple[Path, str]]:
     """One file for each folder, the most general first."""
-    shadowed = _enclosing_checkout(places.cwd)
+    shadowed, barred = _enclosing_checkout(places.cwd), [] if trusted else linked_out(places)
     folders = [places.agent_dir, *reversed(places.cwd.parents), places.cwd]
     paths: dict[object, Path] = {}
     for folder in folders:
-        if (path := _context_file(folder)) and not (shadowed and identity(folder) == identity(shadowed)):
+        if (path := _context_file(folder)) in barred:
+            problems.append(f"{path} is not read: it links out of the project, which is not trusted.")
+        elif path and not (shadowed and identity(folder) == identity(shadowed)):
             paths.setdefault(identity(path), path)
     return [(path, text) for path in paths.values() if (text := _read(path, problems))]
+
+
+def linked_out(places: Places) -> list[Path]:
+    """The context files that lead out of their repository or folder, or into a `.git`, as a clone's may.
+
+    Those of the home folder and above are the user's own.
+    """
+    own = {home := _real(places.home), *home.parents, _real(places.agent_dir)}
+    found = []
+    for folder in (places.cwd, *places.cwd.parents):
+        if _real(folder) not in own and (path := _context_file(folder)) and path.is_symlink():
+            around = [each for each in (_real(folder), *_real(folder).parents) if each not in own]
+            project = next((each for each in around if os.path.lexists(each / ".git")), around[0])
+            if not (target := _real(path)).is_relative_to(project) or ".git" in target.relative_to(project).parts:
+                found.append(path)
+    return found
 
 
 def read_prompt_file(name: str, places: Places, trusted: bool, problems: list[str]) -> str | None:
@@ -28,6 +46,10 @@ def read_prompt_file(name: str, places: Places, trusted: bool, problems: list[st
         if is_file(folder / name):
             return _read(folder / name, problems)
     return None
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
 
 
 def _context_file(folder: Path) -> Path | None:

@@ -10,6 +10,7 @@ from pi_textual.base.paths import Places
 from pi_textual.resources.context_files import read_context_files, read_prompt_file
 from pi_textual.resources.filters import decide, path_matcher
 from pi_textual.resources.flags import ResourceFlags
+from pi_textual.resources.lapses import Lapse, script_gate
 from pi_textual.resources.locator import BUILTIN, Locator
 from pi_textual.resources.scan import is_python_extension, scan_folder
 from pi_textual.resources.settings import Settings
@@ -39,6 +40,7 @@ class Resources:
         self.append_system_prompt: str | None = None
         self.theme_files: list[Path] = []
         self.problems: list[str] = []
+        self.lapses: list[Lapse] = []
 
     def builtin_enabled(self, name: str) -> bool:
         """Whether a built-in extension should load, by the flags and the `extensions` settings."""
@@ -71,16 +73,17 @@ def discover(
     locator.locate(trusted)
     found = Resources(places, settings, flags)
     found.problems = problems = locator.problems
-    found.python_paths = locator.python_paths
+    found.python_paths, found.lapses = locator.python_paths, locator.lapses
     for source in locator.sources["extensions"]:
         if is_python_extension(source.path):
             found.extensions.append(source)
         else:
             found.skipped_extensions.append(source.path)
+            found.lapses += filter(None, [script_gate(source)])
     found.skills = _read_skills(locator.sources["skills"], problems)
     found.prompts = _by_name(locator.sources["prompts"], read_template, problems)
     found.theme_files = [source.path for source in locator.sources["themes"]]
-    found.context_files = [] if flags.no_context_files else read_context_files(places, problems)
+    found.context_files = [] if flags.no_context_files else read_context_files(places, trusted, problems)
     found.system_prompt = read_prompt_file("SYSTEM.md", places, trusted, problems)
     found.append_system_prompt = read_prompt_file("APPEND_SYSTEM.md", places, trusted, problems)
     return found

@@ -8,6 +8,7 @@ from pi_textual.base.errors import PitError, explain
 from pi_textual.base.paths import Places
 from pi_textual.resources.filters import decide, path_matcher, plain_entries
 from pi_textual.resources.flags import ResourceFlags
+from pi_textual.resources.lapses import Lapse, how_to_switch_off_package
 from pi_textual.resources.packages.address import parse_address, scope_folder
 from pi_textual.resources.packages.contents import read_contents
 from pi_textual.resources.packages.declared import Package, active_packages
@@ -21,7 +22,7 @@ BUILTIN = "builtin:"
 
 
 class Locator:
-    """Fills `sources`, `python_paths` and `problems`. A file that is reached in two ways is listed once."""
+    """Fills `sources`, `python_paths`, `problems` and `lapses`. A file that is reached in two ways is listed once."""
 
     def __init__(
         self, places: Places, settings: Settings, flags: ResourceFlags, progress: Callable[[str], None]
@@ -29,6 +30,7 @@ class Locator:
         self.sources: dict[Kind, list[Source]] = {kind: [] for kind in KINDS}
         self.python_paths: list[Path] = []
         self.problems: list[str] = []
+        self.lapses: list[Lapse] = []
         self._places = places
         self._settings = settings
         self._flags = flags
@@ -42,8 +44,17 @@ class Locator:
             if trusted:
                 self._add_tier(kind, "project")
             self._add_tier(kind, "user")
-        for package in active_packages(self._places, self._settings, self.problems) if kinds else []:
+        unreadable: list[str] = []
+        for package in active_packages(self._places, self._settings, unreadable) if kinds else []:
             self._add_package(package, kinds)
+        for problem in unreadable:
+            self._miss("extensions" in kinds, problem, "Mend that entry, or take it out.")
+
+    def _miss(self, may_be_gate: bool, problem: str, remedy: str) -> None:
+        if may_be_gate:
+            self.lapses.append(Lapse(problem, problem, remedy))
+        else:
+            self.problems.append(problem)
 
     def _add(self, kind: Kind, source: Source) -> None:
         if (key := (kind, identity(source.path))) not in self._seen:
@@ -64,7 +75,8 @@ class Locator:
         for path in paths:
             self._add(kind, Source(path, "temporary", found_by="cli"))
         if not paths:
-            self.problems.append(f"{entry} holds no {kind}." if named else f"{entry} does not exist.")
+            problem = f"{entry} holds no {kind}." if named else f"{entry} does not exist."
+            self._miss(kind == "extensions", problem, "Mend that -e, or leave it out.")
 
     def _try_package(self, entry: str) -> None:
         """`-e` takes a package as well as an extension or a folder of them."""
@@ -73,7 +85,7 @@ class Locator:
             folder = Path(address.target)
             is_package = address.kind != "local" or (folder.is_dir() and any(read_contents(address, folder).values()))
         except (PitError, OSError) as error:
-            self.problems.append(explain(error))
+            self._miss(True, explain(error), "Mend that -e, or leave it out.")
             return
         if is_package:
             self._add_package(Package(entry, address, "temporary"), list(KINDS))
@@ -103,7 +115,8 @@ class Locator:
         for entry in plain_entries(entries):
             found = expand_entry(entry, base, self._places.home)
             if not (found or has_wildcard(entry) or entry.startswith(BUILTIN)):
-                self.problems.append(f"{settings_path(self._places, tier)}: {kind}: {entry} does not exist.")
+                problem = f"{settings_path(self._places, tier)}: {kind}: {entry} does not exist."
+                self._miss(kind == "extensions", problem, "Mend that entry, or take it out.")
             paths += found
         for forced in (entry[1:] for entry in entries if entry.startswith("+") and entry != "+"):
             paths += expand_entry(forced, base, self._places.home)
@@ -115,7 +128,15 @@ class Locator:
             self._ensure_installed(package)
             contents = read_contents(package.address, folder)
         except (PitError, OSError) as error:
-            self.problems.append(f"The package {package.source} is not loaded. {explain(error)}")
+            problem = f"The package {package.source} is not loaded. {explain(error)}"
+            if "extensions" in kinds and not (package.entries and package.entries[-1].get("extensions") == []):
+                is_named = package.scope == "temporary"
+                remedy = (
+                    "To do without it, leave out its -e." if is_named else how_to_switch_off_package(package.source)
+                )
+                self.lapses.append(Lapse(package.source, problem, remedy))
+            else:
+                self.problems.append(problem)
             return
         for kind in kinds:
             for path in contents.get(kind, []):

@@ -9,11 +9,18 @@ from pi_textual.base.files import Json
 from pi_textual.base.json_files import read_json, update_json
 from pi_textual.base.paths import Places
 from pi_textual.base.schema import Schema, SchemaError
+from pi_textual.base.units import parse_duration
+from pi_textual.resources.lapses import Lapse
 from pi_textual.resources.settings_table import SETTINGS
 
 Tier = Literal["user", "project"]
 
 _COMBINED = ("packages", "pitPackages", "extensions", "skills", "prompts", "themes")
+# To fall back from a bad value of one of these would lift a limit.
+_GUARDING = (
+    *("defaultTools", "maxCost", "maxTurns", "maxTime", "extensions", "packages", "pitPackages"),
+    *("shellPath", "shellCommandPrefix"),
+)
 
 
 def settings_path(places: Places, tier: Tier) -> Path:
@@ -23,12 +30,15 @@ def settings_path(places: Places, tier: Tier) -> Path:
 class Settings:
     """Loading never fails: a bad value is named in `problems` and falls back, and the rest holds.
 
+    A file that cannot be read, or a bad limit, is in `lapses` instead. An earlier reading stays in force.
+
     `user`, `project` and `merged` are the files as written, unknown keys included.
     """
 
     def __init__(self, places: Places, trusted: bool) -> None:
         self._places = places
         self._overrides: Json = {}
+        self._last_read: dict[Path, Json] = {}
         self.reload(trusted)
 
     def move_to(self, places: Places) -> None:
@@ -39,6 +49,7 @@ class Settings:
     def reload(self, trusted: bool) -> None:
         self._trusted = trusted
         self.problems: list[str] = []
+        self.lapses: list[Lapse] = []
         self.user = self._read("user")
         self.project = self._read("project") if trusted else {}
         self.merged: Json = _merge(self.user, self.project)
@@ -77,11 +88,15 @@ class Settings:
         self._overrides[key] = value
 
     def _read(self, tier: Tier) -> Json:
+        path = settings_path(self._places, tier)
         try:
-            return read_json(settings_path(self._places, tier))
+            self._last_read[path] = read_json(path)
         except (PitError, OSError) as error:
-            self.problems.append(f"{explain(error)} Its settings are ignored until it is fixed.")
-            return {}
+            if path in self._last_read:
+                self.problems.append(f"{explain(error)} Its earlier settings stay in force until it is fixed.")
+            else:
+                self.lapses.append(Lapse(str(path), explain(error), "Until it is fixed, none of its limits hold."))
+        return self._last_read.get(path, {})
 
     def _validate(self, tier: Tier, document: Json) -> Json:
         valid: Json = {}
@@ -93,13 +108,17 @@ class Settings:
                     raise SchemaError(f"{key}: only the global settings can set this")
                 valid[key] = _checked(key, value)
             except SchemaError as error:
-                problem = f"{settings_path(self._places, tier)}: {error}. The value is ignored."
-                if problem not in self.problems:
+                problem = f"{settings_path(self._places, tier)}: {error}."
+                if key in _GUARDING:
+                    self.lapses.append(Lapse(problem, problem, "Until it is fixed, the value is ignored."))
+                elif (problem := f"{problem} The value is ignored.") not in self.problems:
                     self.problems.append(problem)
         return valid
 
 
 def _checked(key: str, value: object) -> Any:
+    if key == "maxTime" and isinstance(value, str) and value not in ("", "off", "0") and not parse_duration(value):
+        raise SchemaError(f"maxTime: input should be a time such as 90s, 45m or 1h30m, not {value!r}")
     return Schema({"type": "object", "properties": {key: SETTINGS[key].schema}}).validate({key: value})[key]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from pi_textual.base.errors import PitError
 from pi_textual.base.json_files import read_json, update_json
 from pi_textual.base.paths import Places
+from pi_textual.resources.context_files import linked_out
 
 _GUARDED = ("settings.json", "extensions", "skills", "prompts", "themes", "SYSTEM.md", "APPEND_SYSTEM.md")
 
@@ -13,7 +14,7 @@ _GUARDED = ("settings.json", "extensions", "skills", "prompts", "themes", "SYSTE
 def needs_trust(places: Places) -> bool:
     """True if the project holds anything that loads only with the user's consent."""
     guarded = [places.project_dir / name for name in _GUARDED] + project_skill_folders(places)
-    return any(map(os.path.exists, guarded))
+    return any(map(os.path.exists, guarded)) or bool(linked_out(places))
 
 
 def project_skill_folders(places: Places) -> list[Path]:

@@ -62,6 +62,10 @@ class RuntimeContext:
         return SessionView(self._runtime.session)
 
     @property
+    def held_prompts(self) -> list[str]:
+        return list(self._runtime.intake.held)
+
+    @property
     def cost(self) -> float:
         return self._runtime.meter.totals.cost
 
@@ -94,7 +98,8 @@ class RuntimeContext:
             "--offline": resources.offline,
         }
         argv += [switch for switch, is_on in switches.items() if is_on] + self._runtime.extensions.flags.inherited
-        return Launch(argv, {**self._runtime.env, **({API_KEY_VARIABLE: options.api_key} if options.api_key else {})})
+        key = {API_KEY_VARIABLE: options.api_key} if options.api_key else {}
+        return Launch(argv, {**self._runtime.env, **self._runtime.guards.inherited, **key})
 
     async def wait_for_idle(self) -> None:
         await self._runtime.runs.wait_for_idle()

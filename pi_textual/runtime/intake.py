@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, nullcontext
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from pi_textual.base.encoding import decode
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import as_prose
 from pi_textual.base.text import well_formed
-from pi_textual.extensions.events import Delivery, Input, InputSource
+from pi_textual.extensions.events import Delivery, HeldPromptsChange, Input, InputSource
 from pi_textual.extensions.registrations import Command
 from pi_textual.llm.messages import Content, ImageBlock, UserMessage, blocks_of, text_of, user_message
 from pi_textual.tools.attachments import attach_file, mentioned_images
@@ -42,6 +42,8 @@ class Intake:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._in_order = asyncio.Lock()
+        # Typed, and neither stored nor queued yet.
+        self.held: list[str] = []
 
     def invocables(self) -> list[Invocable]:
         runtime = self._runtime
@@ -94,7 +96,7 @@ class Intake:
             await runtime.shell.run(text[1:].removeprefix("!").strip(), exclude_from_context=text.startswith("!!"))
             return "handled"
         # An input hook may itself send a prompt, which must not wait for the one in hand.
-        async with nullcontext() if source == "extension" else self._in_order:
+        async with nullcontext() if source == "extension" else self._in_turn(text, source):
             if runtime.runs.run and deliver is None:
                 raise PitError(
                     "The agent is busy. Set streamingBehavior to 'steer' or 'followUp' to queue the message."
@@ -115,6 +117,24 @@ class Intake:
             # What was meant for an earlier run must not have the last word.
             runtime.runs.start([*steering, message] if runtime.runs.left_queue else [message, *steering])
             return "started"
+
+    @asynccontextmanager
+    async def _in_turn(self, text: str, source: InputSource) -> AsyncIterator[None]:
+        """A prompt that is cancelled, as when the app quits, stays held."""
+        is_held = source == "interactive" and self._runtime.display.mode == "tui"
+        if is_held:
+            self.held.append(text)
+            self._runtime.hooks.notify_soon(HeldPromptsChange())
+        try:
+            async with self._in_order:
+                yield
+        except asyncio.CancelledError:
+            is_held = False
+            raise
+        finally:
+            if is_held:
+                self.held.remove(text)
+                self._runtime.hooks.notify_soon(HeldPromptsChange())
 
     async def opening_prompts(self, piped: bytes = b"") -> list[Prompt]:
         """After `start`: the command line's prompts. Piped text and `@files` join the first. May raise PitError."""

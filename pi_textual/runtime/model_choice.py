@@ -65,13 +65,19 @@ class ModelChoice:
 
     def choose_first(self) -> None:
         self._choose()
-        if self._recorded.model and not self._runtime.options.model:
+        options = self._runtime.options
+        if self._recorded.model and not options.model:
             self._warn_if_unusable()
+        elif not (options.model or options.provider):
+            self._warn_if_not_default()
         self._runtime.events.publish(ModelChanged())
 
     def refresh(self) -> None:
         """Take up what `registry.reload()` found."""
-        self.model = (self.model and self.registry.find(self.model.provider, self.model.id)) or self._default()[0]
+        before = self.model
+        self.model = (before and self.registry.find(before.provider, before.id)) or self._default()[0]
+        if before and self.model and before.reference != self.model.reference:
+            self._warn_of_fallback(before.reference, self.registry.missing_credentials(before.provider))
         self._runtime.events.publish(ModelChanged())
 
     def follow_session(self, *, restore: bool) -> None:
@@ -168,7 +174,32 @@ class ModelChoice:
     def _warn_if_unusable(self) -> None:
         if self.model and (wanted := "/".join(self._recorded.model or ())) != self.model.reference:
             notice = f"This session used {wanted}, which is not set up here. It goes on with {self.model.reference}."
-            self._runtime.display.notify(notice, "warning")
+            reason = self._recorded.model and self.registry.missing_credentials(self._recorded.model[0])
+            self._runtime.display.notify(f"{notice} {reason or ''}".rstrip(), "warning")
+
+    def _warn_if_not_default(self) -> None:
+        runtime, settings = self._runtime, self._runtime.workspace.settings
+        provider, model_id = settings.get("defaultProvider"), settings.get("defaultModel")
+        patterns = runtime.options.models or settings.get("enabledModels")
+        if patterns and not self.favourites:
+            self._warn_of_fallback(", ".join(patterns), "No model that is set up matches.")
+        if runtime.options.models:
+            return
+        reason = self.registry.missing_credentials(provider) if provider else None
+        if model_id and not provider:
+            try:
+                reason = self.registry.missing_credentials(self.registry.resolve(model_id)[0].provider)
+            except PitError as error:
+                reason = str(error)
+        if not reason and provider and self.model and self.model.provider != provider:
+            reason = "It is not among enabledModels." if self.favourites else "Set defaultModel too."
+        if reason:
+            self._warn_of_fallback(f"the default model, {'/'.join(filter(None, (provider, model_id)))}", reason)
+
+    def _warn_of_fallback(self, wanted: str, reason: str | None) -> None:
+        if self.model and not self.problem:  # or else that problem is what the user hears of
+            notice = f"Using {self.model.reference} in place of {wanted}. {reason or ''}"
+            self._runtime.display.notify(notice.rstrip(), "warning")
 
 
 def _recorded_in(session: Session) -> _Recorded:

@@ -11,12 +11,20 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from pi_textual.agent.events import Activity, BranchChanged, SessionInfoChanged, SummaryRetryStart
 from pi_textual.base.errors import PitError
 from pi_textual.base.text import one_line
-from pi_textual.extensions.events import SessionBeforeSwitch, SessionShutdown, SessionStart, SessionTree, SwitchReason
+from pi_textual.extensions.events import (
+    SessionBeforeSwitch,
+    SessionDeleted,
+    SessionShutdown,
+    SessionStart,
+    SessionTree,
+    SwitchReason,
+)
 from pi_textual.llm.messages import text_of
 from pi_textual.runtime.opening import follow_session
 from pi_textual.runtime.summary import Summary, summarise
 from pi_textual.sessions.entries import message_of, role_of
 from pi_textual.sessions.file import require_header
+from pi_textual.sessions.listing import delete_session
 from pi_textual.sessions.projection import Projected, project, prompts_in
 from pi_textual.sessions.session import Session
 from pi_textual.sessions.view import SessionView
@@ -69,8 +77,20 @@ class Navigator:
         runtime = self._runtime
         if runtime.session.is_stored and runtime.session.path and runtime.session.path.resolve() == path.resolve():
             return await self._switch("resume", lambda: (runtime.session, None))
+        if unsaved := runtime.unsaved.reopen(path):
+            return await self._switch("resume", lambda: (unsaved, None))
         require_header(path)  # before the run is ended for it
         return await self._switch("resume", lambda: runtime.store.open(path))
+
+    async def delete(self, path: Path) -> None:
+        """Another session, and all that is kept for it elsewhere. Once begun, it is not cancelled."""
+
+        async def delete() -> None:
+            session = await asyncio.to_thread(delete_session, path)
+            await asyncio.to_thread(self._runtime.temporary.delete_logs, session)
+            await self._runtime.events.emit(SessionDeleted(SessionView(session)))
+
+        await asyncio.shield(delete())
 
     async def import_session(self, path: Path) -> bool:
         require_header(path)
@@ -140,11 +160,10 @@ class Navigator:
 
     async def adopt(self) -> None:
         """Make `runtime.session` the one that extensions see and that reports its trouble."""
-        session, display = self._runtime.session, self._runtime.display
-        if session.file:
-            session.file.on_trouble = lambda message: display.notify(message, "error")
-            if not session.file.exists and any(role_of(entry) for entry in session.entries):
-                session.file.flush()
+        session = self._runtime.session
+        self._runtime.unsaved.watch(session)
+        if session.file and not session.file.exists and any(role_of(entry) for entry in session.entries):
+            session.file.flush()
         await self._runtime.extensions.states.replay(SessionView(session))
 
     @property
@@ -180,6 +199,7 @@ class Navigator:
             warnings = [warning, follow_session(session, runtime.workspace)]
             if self._cwd != cwd:
                 await runtime.load()
+                await runtime.guards.review(runtime.display)
             runtime.models.follow_session(restore=reason == "resume")
             await self.adopt()
             runtime.events.publish(BranchChanged())

@@ -191,6 +191,7 @@ class Run:
         return build_request(runtime, system, messages, tools=specs, thinking_level=level, cache_key=runtime.session.id)
 
     async def check_call(self, call: ToolCallBlock, arguments: Json) -> None:
+        self._runtime.guards.require()
         event = ToolCallEvent(call["id"], call["name"], dict(arguments))
         if (block := await self._runtime.hooks.tool_call(event)) is not None:
             raise PitError(block.reason or "The call was blocked.")

@@ -16,6 +16,7 @@ from pi_textual.resources.locator import require_named_extensions
 from pi_textual.runtime.backend import RuntimeBackend
 from pi_textual.runtime.broadcast import Broadcast
 from pi_textual.runtime.compaction import Compactor
+from pi_textual.runtime.guards import Guards
 from pi_textual.runtime.intake import Intake
 from pi_textual.runtime.meter import Meter
 from pi_textual.runtime.model_choice import ModelChoice
@@ -26,6 +27,7 @@ from pi_textual.runtime.queue import MessageQueue
 from pi_textual.runtime.retry import Retrier
 from pi_textual.runtime.runner import Runner
 from pi_textual.runtime.toolbox import Toolbox
+from pi_textual.runtime.unsaved import Unsaved
 from pi_textual.runtime.user_shell import UserShell
 from pi_textual.runtime.workspace import Workspace
 from pi_textual.sessions.temporary import TemporaryFiles
@@ -58,6 +60,8 @@ class Runtime:
         self.secrets = self.models.registry.secrets
         self.session.mask_output(self.secrets)
         self.temporary = TemporaryFiles(self.env)
+        self.unsaved = Unsaved(self.temporary, lambda problem: self.display.notify(problem, "error"))
+        self.guards = Guards(self.workspace, self.extensions, self.env)
         self.tools = Toolbox(self)
         self.meter = Meter(self)
         self.queue = MessageQueue(self)
@@ -75,12 +79,11 @@ class Runtime:
         for warning in self._warnings:
             display.notify(warning, "warning")
         await self.load()
+        await self.guards.review(display, is_starting=True)
         self.extensions.flags.check(no_extensions=self.options.resources.no_extensions)
         self.models.choose_first()
-        for name in self.tools.unknown_names():
-            display.notify(
-                f"--tools: there is no tool named {name}. There are: {', '.join(self.tools.all)}.", "warning"
-            )
+        for flag, name in self.tools.unknown_names():
+            display.notify(f"{flag}: there is no tool named {name}. There are: {', '.join(self.tools.all)}.", "warning")
         limits = [key for key in ("maxCost", "maxTurns", "maxTime") if self.workspace.settings.get(key)]
         if limits and self.options.resources.no_extensions and not self.workspace.resources.builtin_enabled("budgets"):
             display.notify(f"--no-extensions turns off {', '.join(limits)}. Add -e builtin:budgets.", "warning")
@@ -111,6 +114,7 @@ class Runtime:
             await self.leave_session(SessionShutdown("reload"))
             self.display.clear_statuses()
             await self.load()
+            await self.guards.review(self.display)
             self.models.refresh()
             await self.extensions.states.replay(SessionView(self.session))
         await self.hooks.notify(SessionStart("reload"))
@@ -137,5 +141,6 @@ class Runtime:
             await self.models.registry.aclose()
         finally:
             self.session.close()
+            await self.unsaved.close()
             await asyncio.to_thread(self.temporary.close)
             forget_modules(self.extensions.module_prefix)

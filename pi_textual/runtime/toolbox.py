@@ -42,10 +42,12 @@ class Toolbox:
         names = self._selected(tools) if self.override is None else self.override
         return {name: tool for name, tool in tools.items() if name in names and not _matches(name, excluded)}
 
-    def unknown_names(self) -> list[str]:
-        """The entries of `--tools` that name no tool."""
-        entries = [entry.lstrip("+-") for entry in self._runtime.options.tools or ()]
-        return [entry for entry in entries if not any(fnmatchcase(name, entry) for name in self.all)]
+    def unknown_names(self) -> list[tuple[str, str]]:
+        """The entries of `--tools` and `--exclude-tools` that name no tool, each after its flag."""
+        options = self._runtime.options
+        entries = [("--tools", entry.lstrip("+-")) for entry in options.tools or ()]
+        entries += [("--exclude-tools", entry) for entry in options.exclude_tools]
+        return [(flag, entry) for flag, entry in entries if not any(fnmatchcase(name, entry) for name in self.all)]
 
     def shell(self, wrap: Sequence[str] = ()) -> Shell:
         workspace = self._runtime.workspace

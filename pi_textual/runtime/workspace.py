@@ -11,7 +11,9 @@ from pi_textual.base.files import read_prose
 from pi_textual.base.paths import Places, shorten_path
 from pi_textual.extensions.ui import Display
 from pi_textual.resources import trust
+from pi_textual.resources.context_files import linked_out
 from pi_textual.resources.discovery import Resources, discover
+from pi_textual.resources.lapses import Lapse
 from pi_textual.resources.settings import Settings
 from pi_textual.runtime.options import Options
 
@@ -30,6 +32,7 @@ class Workspace:
         self._flags = replace(options.resources, offline=options.resources.offline or is_on(env.get("PI_OFFLINE")))
         self._answers: dict[Path, bool] = {}
         self._trust_problems: list[str] = []
+        self._trust_lapses: list[Lapse] = []
         self._prompt_problems: list[str] = []
         self.system_prompt = options.system_prompt and self._text_or_file(options.system_prompt)
         self.appended_prompts = [self._text_or_file(each) for each in options.append_system_prompt]
@@ -39,6 +42,10 @@ class Workspace:
     @property
     def problems(self) -> list[str]:
         return [*self._trust_problems, *self._prompt_problems, *self.settings.problems, *self.resources.problems]
+
+    @property
+    def lapses(self) -> list[Lapse]:
+        return [*self._trust_lapses, *self.settings.lapses, *self.resources.lapses]
 
     def move_to(self, cwd: Path) -> None:
         self.places = replace(self.places, cwd=cwd)
@@ -57,8 +64,11 @@ class Workspace:
             trust.save_decision(self.places, trusted)
 
     async def load(self, display: Display) -> None:
-        known = self._known_trust()
+        known, self._trust_lapses = self._known_trust(), []
         if known is None and trust.needs_trust(self.places):
+            if display.mode != "tui":  # an unreadable answer may have been yes, to a project with a gate
+                remedy = "Mend it, or decide with --approve or --no-approve."
+                self._trust_lapses = [Lapse(problem, problem, remedy) for problem in self._trust_problems]
             known = await self._ask_for_trust(display)
         self.trusted = bool(known)
         self.settings.reload(self.trusted)
@@ -86,7 +96,8 @@ class Workspace:
         try:
             stored = trust.stored_decision(self.places)
         except PitError as error:
-            self._trust_problems, stored = [str(error)], None
+            self._trust_problems = [str(error)]
+            return None
         return (
             {"always": True, "never": False}.get(self.settings.get("defaultProjectTrust")) if stored is None else stored
         )
@@ -99,6 +110,7 @@ class Workspace:
             )
             return False
         question = f"{folder} has settings, skills or extensions of its own, which can run code as you. Trust it?"
+        question += "".join(f" {path.name} links out of it, to {path.resolve()}." for path in linked_out(self.places))
         trusted, save = _TRUST_CHOICES.get(await display.select(question, list(_TRUST_CHOICES)) or "", (False, False))
         try:
             self.decide_trust(trusted, save=save)

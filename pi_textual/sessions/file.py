@@ -3,7 +3,8 @@
 import fcntl
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from pi_textual.base.errors import PitError
 from pi_textual.base.files import PRIVATE, Json, json_line
 from pi_textual.llm.messages import DEEPEST_ARGUMENTS, is_too_deep
 from pi_textual.sessions.entries import Entry
+from pi_textual.sessions.migration import link_entries
 
 _LONGEST_HEADER = 1 << 16
 
@@ -96,9 +98,14 @@ class SessionFile:
         self.path = path
         self._pending = bytearray(b"".join(map(json_line, unwritten)))
         self.exists = not self._pending
-        self.on_trouble: Callable[[str], None] = lambda message: None
-        self.is_failing = False
+        # The header and every entry, for when another program has replaced the file.
+        self.records: Callable[[], Sequence[Json]] | None = None
+        self.on_trouble: Callable[[], None] = lambda: None
+        self.on_move: Callable[[Path], None] = lambda old_path: None
+        self.failure: str | None = None
         self._descriptor: int | None = None
+        # The inode and the size of the file as this process left it.
+        self._left: tuple[int, int] | None = None
         self._is_closed = False
 
     def lock(self) -> None:
@@ -113,46 +120,81 @@ class SessionFile:
         except OSError:
             pass  # Some network file systems have no locks, and saving matters more.
         self._descriptor = descriptor
-        size = os.fstat(descriptor).st_size
-        if size and os.pread(descriptor, 1, size - 1) != b"\n" and not self.is_failing:
-            self._pending[:0] = b"\n"  # or the torn line would spoil the next one
+        found = os.fstat(descriptor)
+        if not self._left:
+            self._left = (found.st_ino, found.st_size)
+            if found.st_size and os.pread(descriptor, 1, found.st_size - 1) != b"\n":
+                self._pending[:0] = b"\n"  # or the torn line would spoil the next one
 
-    def append(self, entry: Entry, *, create: bool) -> None:
-        self._pending += json_line(entry)
-        if create or self.exists or self.is_failing:
+    def append(self, line: bytes, *, create: bool) -> None:
+        self._pending += line
+        if create or self.exists or self.failure:
             self.flush()
 
     def flush(self) -> None:
         try:
             self._write_pending()
-        except (OSError, SessionInUse) as error:
-            if not self.is_failing:
-                cause = error.strerror if isinstance(error, OSError) else "it is open in another pit"
-                self.is_failing = True
-                self.on_trouble(
-                    f"Cannot save the session to {self.path}: {cause}. pit goes on, and saves it when it can."
-                )
+        except (OSError, PitError) as error:
+            was_failing, self.failure = self.failure, _cause_of(error)
+            if not was_failing:
+                self.on_trouble()
         else:
-            self.is_failing = False
-        if self._is_closed:
-            self._unlock()
+            self.failure = None
+        if self._is_closed and not self.failure:
+            self.unlock()
 
     def close(self) -> None:
-        """Give up the lock. A later append takes it again for that one write."""
+        """Give up the lock, once all is saved. A later append takes it again for that one write."""
         self._is_closed = True
-        if self.is_failing:
+        # A file that was deleted after the last entry stays so.
+        if self.failure or (self.exists and os.path.lexists(self.path) and self._is_replaced()):
             self.flush()
-        self._unlock()
+        if not self.failure:
+            self.unlock()
 
-    def _write_pending(self) -> None:
-        if self._descriptor is None:
-            self.lock()
-        assert self._descriptor is not None
-        while self._pending:
-            del self._pending[: os.write(self._descriptor, self._pending)]
-            self.exists = True
+    def reopen(self) -> None:
+        """For a closed file that has kept its lock."""
+        self._is_closed = False
 
-    def _unlock(self) -> None:
+    def unlock(self) -> None:
         if self._descriptor is not None:
             os.close(self._descriptor)
             self._descriptor = None
+
+    def _write_pending(self) -> None:
+        if self.records and self._is_replaced():
+            self._rejoin(self.records())
+        if self._descriptor is None:
+            self.lock()
+        assert self._descriptor is not None and self._left
+        while self._pending:
+            count = os.write(self._descriptor, self._pending)
+            del self._pending[:count]
+            self._left, self.exists = (self._left[0], self._left[1] + count), True
+
+    def _is_replaced(self) -> bool:
+        with suppress(OSError):
+            found = self.path.stat()
+            return self._left not in (None, (found.st_ino, found.st_size))
+        return self._left is not None
+
+    def _rejoin(self, records: Sequence[Json]) -> None:
+        """Whatever the file lacks now is added to it. Nothing in it is overwritten."""
+        header, *entries = records
+        missing = records
+        if self.path.exists() and self.path.stat().st_size:
+            if (read_header(self.path) or {}).get("id") == header["id"]:
+                link_entries(stored := read_contents(self.path).entries)
+                ids = {entry["id"] for entry in stored}
+                missing = [entry for entry in entries if entry["id"] not in ids]
+            else:
+                old_path, self.path = self.path, self.path.with_stem(f"{self.path.stem}_{os.urandom(3).hex()}")
+                self.on_move(old_path)
+        self.unlock()
+        self._left, self._pending = None, bytearray(b"".join(map(json_line, missing)))
+
+
+def _cause_of(error: OSError | PitError) -> str:
+    if isinstance(error, SessionInUse):
+        return "it is open in another pit"
+    return (isinstance(error, OSError) and error.strerror) or str(error).removesuffix(".")

@@ -9,6 +9,7 @@ from pi_textual.base.files import Json
 from pi_textual.llm.messages import text_of
 from pi_textual.sessions.entries import message_of
 from pi_textual.sessions.file import SessionFile, SessionInUse, parse_line, read_header
+from pi_textual.sessions.session import Session
 from pi_textual.sessions.store import SessionStore, belongs_to, read_session
 
 
@@ -41,21 +42,24 @@ def rename_session(path: Path, name: str) -> None:
         session = read_session(path)
         session.file = file
         session.append("session_info", name=name)
-        if file.is_failing:
-            raise PitError(f"Cannot write to {path}.")
+        if file.failure:
+            raise PitError(f"Cannot write to {path}: {file.failure}.")
     finally:
-        file.close()
+        file.unlock()
 
 
-def delete_session(path: Path) -> None:
-    """Refuses a session that is open, here or elsewhere."""
+def delete_session(path: Path) -> Session:
+    """Blocking. Gives what it held. Refuses a session that is open, here or elsewhere."""
     file = _locked(path)
     try:
+        session = read_session(path)
+        session.file = file
         path.unlink()
     except OSError as error:
         raise PitError(f"Cannot delete {path}: {error.strerror}.") from error
     finally:
-        file.close()
+        file.unlock()
+    return session
 
 
 def _locked(path: Path) -> SessionFile:

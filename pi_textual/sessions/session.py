@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import Json
+from pi_textual.base.files import Json, json_line
 from pi_textual.base.masking import Secrets
 from pi_textual.llm.messages import Message
 from pi_textual.sessions.entries import WRITER, WRITER_FIELD, Entry, new_entry_id, role_of, timestamp
@@ -28,6 +28,9 @@ class Session:
         for entry in entries:
             self._index(entry)
         self._branch = self.path_to(self.entries[-1]["id"] if self.entries else None)
+        if file:
+            entries = self.entries  # not through `self`, or a session that was left would wait for the collector
+            file.records = lambda: [header, *entries]
 
     @property
     def id(self) -> str:
@@ -74,10 +77,11 @@ class Session:
         while (entry_id := new_entry_id()) in self._by_id:
             pass
         entry = {"type": kind, "id": entry_id, "parentId": self.leaf_id, "timestamp": timestamp(), **fields}
-        if self.file:
-            self.file.append(entry, create=keep)
+        line = json_line(entry) if self.file else b""  # first, as it raises for what is not JSON
         self._index(entry)
         self._branch.append(entry)
+        if self.file:
+            self.file.append(line, create=keep)
         return entry
 
     def append_message(self, message: Message) -> Entry:

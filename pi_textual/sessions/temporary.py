@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from pi_textual.base.files import PRIVATE, json_line, write_atomically
 from pi_textual.sessions.session import Session
 
 LOG_DAYS = 7
@@ -41,6 +42,12 @@ class TemporaryFiles:
         return folder / f"pit-bash-{_tag(session)}-{os.urandom(8).hex()}.log"
 
     # The rest blocks.
+
+    def copy_of(self, session: Session) -> Path:
+        """For a session that its own disk has no room for. No pit deletes the copy. Raises PitError."""
+        path = self._folder / f"pit-unsaved-{os.urandom(4).hex()}.jsonl"
+        write_atomically(path, b"".join(map(json_line, [session.header, *session.entries])), PRIVATE)
+        return path
 
     def delete_logs(self, session: Session) -> None:
         """Its own, and not those of a session that it was forked from."""

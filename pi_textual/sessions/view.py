@@ -30,7 +30,7 @@ class SessionView:
     def is_saved(self) -> bool:
         """Whether every entry so far is in the file."""
         file = self._session.file
-        return bool(file and file.exists and not file.is_failing)
+        return bool(file and file.exists and not file.failure)
 
     @property
     def header(self) -> Json:

@@ -102,7 +102,17 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             return await asyncio.create_task(self._ask(screen), context=self._app_context.copy())
 
     def quit(self) -> None:
-        self.app.exit()
+        if failures := self.runtime.unsaved.retry():
+            self.run_worker(self._quit_unsaved(failures), group="quit", exclusive=True)
+        else:
+            self.app.exit()
+
+    async def _quit_unsaved(self, failures: list[str]) -> None:
+        from pi_textual.widgets.dialogs import ConfirmDialog
+
+        body = "\n".join([*failures, "", "Make room, and pit saves them by itself."])
+        if await self.show(ConfirmDialog("Some messages are not saved. Quit anyway?", body, default=False)):
+            self.app.exit()
 
     # For the extensions' UI
 

@@ -11,8 +11,9 @@ from textual.containers import VerticalGroup
 
 from pi_textual.agent.events import Event, Reloaded
 from pi_textual.base.errors import PitError
-from pi_textual.extensions.events import Delivery, EditorChange
+from pi_textual.extensions.events import Delivery, EditorChange, SessionDeleted
 from pi_textual.sessions.projection import prompts_in
+from pi_textual.sessions.view import SessionView
 from pi_textual.tui.actions import Actions
 from pi_textual.tui.commands import app_commands
 from pi_textual.tui.completion import Completer
@@ -31,6 +32,8 @@ _SENDING: dict[str, Delivery] = {"tui.input.submit": "steer", "app.message.follo
 _EDITING = {action.id for action in EDITING}
 _TYPEAHEAD_SECONDS = 1.0
 _RECALLED_ENTRIES = 400
+_LONGEST_SAVED_PROMPT = 20_000
+_HISTORY = "history.jsonl"
 _BARE_COMMAND = re.compile(r"\s*/\S+")
 _COMMENT_OR_IMAGE = re.compile(r"\s*/\*|!\[[^\s\[]")
 _MAY_HOLD_KEY = re.compile(r"\s*/login\s")
@@ -64,7 +67,7 @@ class Composer(VerticalGroup):
     def register_commands(self) -> None:
         """Give the extension host the app's own commands and keys. Call once, before the runtime starts."""
         self._runtime.extensions.app_commands.update(app_commands(self._frontend))
-        self._runtime.events.subscribe(self._follow_reloads)
+        self._runtime.events.subscribe(self._follow)
         self._load_keymap()
 
     def take_turn(self, seconds: float = _TYPEAHEAD_SECONDS) -> Callable[[], None]:
@@ -126,16 +129,18 @@ class Composer(VerticalGroup):
             self._runtime.retry.retry_now()
             return
         self.draft = ""
-        self._remember(text)
+        self._remember(text, is_sent=True)
         if text.lstrip().startswith("/"):
             self._run_in_turn(self._showing_notices(self._send(text, shown, deliver)))
         else:
             self._frontend.transcript.scroll_to_bottom()
             self._run(self._send(text, shown, deliver))
 
-    def _remember(self, text: str) -> None:
+    def _remember(self, text: str, is_sent: bool = False) -> None:
+        """A long prompt that is sent is in its session. A cleared draft is nowhere else."""
         if not _MAY_HOLD_KEY.match(text):
-            self._history.add(text, None if _BARE_COMMAND.fullmatch(text) else self._history_file)
+            is_saved = not (_BARE_COMMAND.fullmatch(text) or (is_sent and len(text) > _LONGEST_SAVED_PROMPT))
+            self._history.add(text, self._runtime.session.id, self._history_file if is_saved else None)
 
     async def _send(self, text: str, shown: str, deliver: Delivery) -> None:
         try:
@@ -188,14 +193,20 @@ class Composer(VerticalGroup):
     def _history_file(self) -> Path | None:
         workspace = self._runtime.workspace
         is_kept = self._runtime.store.persist and workspace.settings.get("promptHistory")
-        return workspace.places.data_dir / "history.jsonl" if is_kept else None
+        return workspace.places.data_dir / _HISTORY if is_kept else None
 
-    def _follow_reloads(self, event: Event) -> None:
+    def _follow(self, event: Event) -> None:
         if isinstance(event, Reloaded):
             for problem in self._load_keymap():
                 self._frontend.ui.notify(problem, "warning")
             self.call_later(self._suggestions.renew)
             self._run(self._load_history())
+        elif isinstance(event, SessionDeleted):
+            self._run(self._forget(event.session))
+
+    async def _forget(self, session: SessionView) -> None:
+        await self._history.forget(session, self._runtime.workspace.places.data_dir / _HISTORY)
+        await self._load_history()
 
     async def _load_history(self) -> None:
         recent = prompts_in(self._runtime.session.branch[-_RECALLED_ENTRIES:])

@@ -6,51 +6,109 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import PRIVATE, json_line, write_atomically
+from pi_textual.sessions.projection import prompts_in
+from pi_textual.sessions.view import SessionView
 
 MOST_PROMPTS = 500
-_LONGEST_SAVED = 20_000
+MOST_CHARACTERS = 8_000_000
+
+
+class _Line(NamedTuple):
+    """`session` is the id of the one that it was typed in. Format 1 did not store that."""
+
+    text: str
+    session: str | None
 
 
 class History:
-    """Each prompt is appended to the file as one JSON string, so several running pits can share it.
+    """Each prompt is appended to the file as one line of JSON, so several running pits can share it.
 
-    It is a convenience: the prompts are in their sessions too, so a file that cannot be used is passed over in silence.
+    A file that cannot be used is passed over in silence: pit works without it.
     """
 
     def __init__(self) -> None:
         self.prompts: list[str] = []
         """Oldest first, each once."""
+        self._typed: list[_Line] = []
 
     async def load(self, path: Path | None, also: Iterable[str] = ()) -> None:
         saved = await asyncio.to_thread(_read, path) if path else []
-        self.prompts[:] = _newest([*saved, *also, *self.prompts])
+        self.prompts[:] = _newest([*(line.text for line in saved), *also, *(line.text for line in self._typed)])
 
-    def add(self, prompt: str, path: Path | None = None) -> None:
+    def add(self, prompt: str, session_id: str, path: Path | None = None) -> None:
         """Without a path, the prompt is kept for this run only."""
         if not prompt.strip():
             return
+        self._typed = _kept([*self._typed, line := _Line(prompt, session_id)])
         self.prompts[:] = _newest([*self.prompts, prompt])
-        if path and len(prompt) <= _LONGEST_SAVED:
+        if path:
             with suppress(OSError):
                 path.parent.mkdir(parents=True, exist_ok=True)
-                with os.fdopen(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, PRIVATE), "ab") as file:
-                    file.write(json_line(prompt))
+                with os.fdopen(
+                    descriptor := os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, PRIVATE), "ab"
+                ) as file:
+                    is_torn = (size := file.tell()) and os.pread(descriptor, 1, size - 1) != b"\n"
+                    file.write(b"\n" * bool(is_torn) + json_line(line._asdict()))
+
+    async def forget(self, session: SessionView, path: Path) -> None:
+        """All that was typed in a session. `prompts` follows with the next `load`. Raises PitError."""
+
+        def rewrite() -> None:
+            prompts = {text for _, text in prompts_in(session.entries())}
+            lines = _read(path)
+            kept = [it for it in lines if (it.session != session.id if it.session else not _is_among(it.text, prompts))]
+            if len(kept) < len(lines):
+                _write(path, kept)
+
+        self._typed = [line for line in self._typed if line.session != session.id]
+        await asyncio.to_thread(rewrite)
+
+
+def _is_among(typed: str, prompts: set[str]) -> bool:
+    """A command such as `/plan` sends the words after its name."""
+    return typed in prompts or (typed.startswith("/") and typed.partition(" ")[2] in prompts)
 
 
 def _newest(prompts: list[str]) -> list[str]:
-    return [*dict.fromkeys(reversed(prompts))][:MOST_PROMPTS][::-1]
+    """One prompt of any size is kept, until later ones fill the room."""
+    kept, size = list[str](), 0
+    for prompt in dict.fromkeys(reversed(prompts)):
+        if len(kept) == MOST_PROMPTS or size > MOST_CHARACTERS:
+            break
+        kept.append(prompt)
+        size += len(prompt)
+    return kept[::-1]
 
 
-def _read(path: Path) -> list[str]:
-    prompts: list[str] = []
+def _kept(lines: list[_Line]) -> list[_Line]:
+    latest = {line.text: line for line in lines}
+    return [latest[text] for text in _newest([line.text for line in lines])]
+
+
+def _read(path: Path) -> list[_Line]:
+    lines: list[_Line] = []
     with suppress(OSError, PitError):
-        lines = path.read_bytes().splitlines()
-        for line in lines:
+        rows = path.read_bytes().splitlines()
+        for row in rows:
             with suppress(ValueError):
-                prompts += [prompt] if isinstance(prompt := json.loads(line), str) else []
-        if len(lines) > 2 * MOST_PROMPTS:
-            write_atomically(path, b"".join(map(json_line, _newest(prompts))), PRIVATE)
-    return prompts
+                match json.loads(row):
+                    case {"text": str(text), "session": str() | None as session}:
+                        lines.append(_Line(text, session))
+                    case str(text):
+                        lines.append(_Line(text, None))
+        kept = _kept(lines)
+        if len(rows) > 2 * MOST_PROMPTS or _size(lines) > _size(kept) + MOST_CHARACTERS:
+            _write(path, kept)
+    return lines
+
+
+def _size(lines: list[_Line]) -> int:
+    return sum(len(line.text) for line in lines)
+
+
+def _write(path: Path, lines: list[_Line]) -> None:
+    write_atomically(path, b"".join(json_line(line._asdict()) for line in lines), PRIVATE)

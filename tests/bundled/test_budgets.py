@@ -90,13 +90,6 @@ async def test_a_bad_flag_keeps_pit_from_starting(places, flag):
             pass
 
 
-@pytest.mark.parametrize(("value", "warnings"), [("a while", 1), ("off", 0), ("0", 0)])
-async def test_only_a_bad_time_setting_is_named_and_only_once(places, value, warnings):
-    async with scripted_agent(places, STEP, settings={"maxTime": value}) as agent:
-        await agent.prompt("go")
-        assert sum("maxTime is ignored" in message for message, _ in agent.ui.notices) == warnings
-
-
 async def test_a_cost_limit_warns_of_an_unknown_price_at_the_start(places):
     async with scripted_agent(places, settings={"maxCost": 1}, model="scripted/small") as agent:
         assert agent.ui.notified("price of scripted/small is unknown")

@@ -8,7 +8,7 @@ import stat
 
 import pytest
 
-from pi_textual.extensions import EditorChange
+from pi_textual.extensions import EditorChange, Handled
 from tests.fakes.model_server import Answer, ModelServer
 from tests.fakes.runtime import Say, scripted_agent, until
 from tests.fakes.terminal import Terminal
@@ -151,3 +151,23 @@ async def test_a_failure_to_save_is_told_once(places):
         await type_in(agent, "one")
         await type_in(agent, "two")
     assert [message.partition(".")[0] for message, _ in agent.ui.notices] == ["Your draft is not being saved"]
+
+
+@pytest.mark.parametrize("is_released", [False, True])
+async def test_prompts_that_an_input_hook_holds_are_saved_until_it_lets_them_go(places, is_released):
+    release = asyncio.Event()
+
+    async def hold(event, ctx):
+        await release.wait()
+        return Handled()
+
+    async with pit(places, setups=[lambda pi: pi.on("input", hold)]) as agent:
+        sending = [asyncio.create_task(agent.submit(text)) for text in ("first", "second")]
+        await until(lambda: "second" in saved(places))
+        if is_released:
+            release.set()
+            await until(lambda: not files(places))
+        for task in sending:
+            task.cancel()
+    async with pit(places) as agent:
+        assert agent.ui.editor_text == ("" if is_released else "first\n\nsecond")

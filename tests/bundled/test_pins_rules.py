@@ -179,8 +179,9 @@ def test_a_pin_cannot_close_the_span_that_quotes_it(pinned, span):
         ("Re #1: A because", "B", "Re #1: B because"),
         ("Re #1: A because", None, "Re #1: A because"),
         ("Re #2: ", None, "Re #1: "),
-        ("Re #2: yes", None, "Re #1: Re #2: yes"),
-        ("Re #2: yes Re #1: A because", "B", "Re #2: yes Re #1: B because"),
+        ("Re #2: yes", None, "Re #2: yes\nRe #1: "),
+        ("Re #2: yes\nRe #1: A because", "B", "Re #2: yes\nRe #1: B because"),
+        ("Re #2: see Re #1: A ", "B", "Re #2: see Re #1: A\nRe #1: B "),
     ],
 )
 def test_starting_a_reply_keeps_the_draft(draft, option, expected):

@@ -157,17 +157,17 @@ async def test_answers_to_several_pins_go_in_one_message(places):
     async with open_pit(places, pinning(*BOARD), size=WIDE) as pit:
         await pit.ask("go")
         await pit.press(FOCUS, "2", FOCUS, "j", "1", FOCUS)
-        await pit.type("\x1b[200~as Re #9: said\x1b[201~")
-        assert pit.ui.editor_text == "Re #2: Keep A Re #1: Wait as Re #9: said"
+        await pit.type("\x1b[200~as Re #1: said\x1b[201~")
+        assert pit.ui.editor_text == "Re #1: Wait\nRe #2: Keep A as Re #1: said"
         await pit.ask("")
         assert pit.server.last.texts("user")[-1].split("\n\n") == [
-            "Replying to pin #2 (action): `Which provider?`",
-            "Keep A",
             "Replying to pin #1 (warning): `Deploy is blocked on the flaky migration`",
-            "Wait as Re #9: said",
+            "Wait",
+            "Replying to pin #2 (action): `Which provider?`",
+            "Keep A as Re #1: said",
         ]
         await pit.submit("/pins")
-        assert "→ Wait as" in await pit.see("→ Keep A (replied")
+        assert "→ Keep A as" in await pit.see("→ Wait (replied")
 
 
 async def test_the_editor_outlasts_the_panels_on_a_tiny_screen(places):

@@ -153,3 +153,19 @@ async def test_the_user_hears_only_of_plan_items_that_end_up_deferred(places):
         await approve(agent, todo(*ops), todo(update(2, owner="me")), todo(defer(1), update(9, owner="refused")))
         notices = [notice for notice in agent.ui.notices if "Plan item" in notice[0]]
         assert notices == [("Plan item deferred: #2 Test it (last)", "warning")]
+
+
+async def test_plan_mode_holds_through_the_tree_and_a_resume_until_the_user_ends_it(places):
+    async with scripted_agent(places) as agent:
+        await agent.prompt("from before")
+        earlier = agent.runtime.session.path
+    async with scripted_agent(places, arguments=["--plan"]) as agent:
+        navigator = agent.runtime.navigator
+        for move in (lambda: navigator.resume(earlier), lambda: navigator.move_to(None)):
+            await move()
+            await agent.prompt("go")
+            assert offered(agent) == PLANNING_TOOLS
+        await agent.prompt("/plan off")
+        await navigator.move_to(None)
+        await agent.prompt("go")
+        assert "write" in offered(agent)

@@ -164,13 +164,6 @@ async def test_held_work_earns_one_reminder_for_each_prompt_from_a_person(places
         assert agent.ui.panel(PANEL)[1] == "└─ ◐ Deploy"
 
 
-@pytest.mark.parametrize("mode", ["print", "tui"])
-async def test_a_reminder_asks_for_the_answer_again_where_only_the_last_message_is_shown(places, mode):
-    async with scripted_agent(places, todo(create("Deploy"), start(1)), mode=mode) as agent:
-        await agent.prompt("go")
-        assert ("your whole answer" in agent.model.last_text) == (mode == "print")
-
-
 async def test_a_reminder_outlasts_a_retry(places):
     replies = todo(create("Deploy"), start(1)), "done", Say(error=ProviderError("busy", "transient"))
     async with scripted_agent(places, *replies, settings=SMALL_TAIL) as agent:

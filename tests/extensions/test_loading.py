@@ -28,7 +28,7 @@ def install(folder, name, source):
 async def test_a_broken_extension_is_named_with_its_line_and_leaves_nothing(places, source, line):
     path = install(places.agent_dir, "a.py", source)
     install(places.agent_dir, "b.py", HELLO.format(text="'fine'"))
-    async with scripted_agent(places) as agent:
+    async with scripted_agent(places, mode="tui") as agent:
         await agent.prompt("/hello")
         assert agent.ui.notified(f"{path}, line {line}") and agent.ui.notified("fine")
         assert "half" not in agent.runtime.extensions.commands

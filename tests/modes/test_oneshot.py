@@ -155,3 +155,24 @@ def test_a_run_does_not_depend_on_standard_error(places, server, redirection):
     command = ["sh", "-c", f'"$@" </dev/null {redirection}', "sh", *PIT, "-p", "go"]
     done = subprocess.run(command, cwd=places.cwd, stdout=subprocess.PIPE, text=True)
     assert (done.returncode, done.stdout) == (0, "The answer.\n")
+
+
+@pytest.mark.parametrize(
+    ("afterwards", "printed"),
+    [("Done.", "42\n\nDone.\n"), ("", "42\n"), ("42", "42\n"), (Answer("No.", status=400), "42\n")],
+)
+def test_the_answer_before_a_reminder_is_printed_too(places, server, afterwards, printed):
+    todos = [("todo", {"action": "create", "subject": "Count"})]
+    todos += [("todo", {"action": "update", "id": 1, "status": "in_progress"})]
+    server.say(Answer("Let me see.", calls=todos), "42", afterwards)
+    assert run_pit(places, "-p", "go").stdout == printed
+
+
+@pytest.mark.parametrize("mode", ["text", "json"])
+def test_pins_that_wait_go_to_standard_error(places, server, mode):
+    pin = {"action": "pin", "level": "action", "text": "Which one?", "options": ["A", "B"]}
+    server.say(Answer(calls=[("pin_for_user", pin)]))
+    assert (
+        run_pit(places, "--mode", mode, "-p", "go").stderr == "pit: pin #1 [action] Which one? (options: 1) A 2) B)\n"
+    )
+    assert run_pit(places, "-c", "-p", "Re #1: A").stderr == ""

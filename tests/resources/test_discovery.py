@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from pi_textual.resources.context_files import read_context_files
+from pi_textual.resources.trust import needs_trust
 
 
 def names(sources):
@@ -98,10 +99,8 @@ def test_flags_stop_discovery_but_not_named_paths(places, write, skill, find):
     found = find(**{kind: (kind,) for kind in kinds}, **{f"no_{kind}": True for kind in kinds}, no_context_files=True)
     assert (names(found.extensions), list(found.skills), list(found.prompts)) == (["project.py"], *[["project"]] * 2)
     assert (found.theme_files, found.context_files) == ([places.cwd / "themes/project.json"], [])
-    assert find(extensions=("gone.py",), skills=("themes",)).problems == [
-        "gone.py does not exist.",
-        "themes holds no skills.",
-    ]
+    found = find(extensions=("gone.py",), skills=("themes",))
+    assert (found.lapses[0].problem, *found.problems) == ("gone.py does not exist.", "themes holds no skills.")
 
 
 def test_built_in_extensions_are_switched_by_settings_and_flags(configure, find):
@@ -149,9 +148,9 @@ def test_a_worktree_inside_its_checkout_uses_only_its_own_copy(places, write):
     write(places.cwd / ".git/worktrees/fix/HEAD")
     write(tree / ".git", f"gitdir: {places.cwd}/.git/worktrees/fix\n")
     inside = replace(places, cwd=tree)
-    assert [text for _, text in read_context_files(inside, [])] == ["main"]
+    assert [text for _, text in read_context_files(inside, True, [])] == ["main"]
     write(tree / "AGENTS.md", "branch")
-    assert [text for _, text in read_context_files(inside, [])] == ["branch"]
+    assert [text for _, text in read_context_files(inside, True, [])] == ["branch"]
 
 
 def test_a_trusted_projects_system_prompt_wins(places, write, find):
@@ -160,3 +159,23 @@ def test_a_trusted_projects_system_prompt_wins(places, write, find):
     write(places.project_dir / "SYSTEM.md", "project")
     assert (find().system_prompt, find().append_system_prompt) == ("project", "extra")
     assert find(trusted=False).system_prompt == "user"
+
+
+@pytest.mark.parametrize(
+    ("link", "target", "is_read"),
+    [
+        ("sub/AGENTS.md", "../docs/rules.md", True),
+        ("../home/.pi/agent/AGENTS.md", "../../private.md", True),
+        ("sub/CLAUDE.md", "../../home/private.md", False),
+        ("AGENTS.md", "way-out/private.md", False),
+        ("AGENTS.md", ".git/config", False),
+    ],
+)
+def test_a_context_file_that_links_out_of_its_project_needs_trust(places, write, link, target, is_read):
+    for path in ("docs/rules.md", "../home/private.md", ".git/config", "sub/file"):
+        write(places.cwd / path, "words")
+    (places.cwd / "way-out").symlink_to(places.home)
+    (places.cwd / link).symlink_to(target)
+    inside, problems = replace(places, cwd=places.cwd / "sub"), []
+    assert bool(read_context_files(inside, False, problems)) == is_read == (not problems) == (not needs_trust(inside))
+    assert read_context_files(inside, True, [])

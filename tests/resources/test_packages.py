@@ -139,7 +139,7 @@ def test_a_broken_package_is_named_and_spares_the_others(places, write, skill, c
     skill(places.agent_dir / "good/skills/good")
     configure(packages=["npm:", "bad", "gone", "good"])
     found = find()
-    source, manifest, missing = found.problems
+    manifest, missing, source = (lapse.problem for lapse in found.lapses)
     assert "npm:" in source and "pi.skills" in manifest and "does not exist" in missing and "good" in found.skills
 
 
@@ -190,7 +190,7 @@ def test_broken_settings_stop_an_install_before_it_fetches(places, write, reposi
 
 def test_a_missing_package_is_fetched_at_start_only_if_trusted_and_online(places, repository, configure, find):
     configure(project=True, packages=[repository[0]])
-    assert not find(trusted=False).prompts and "offline" in find(offline=True).problems[0]
+    assert not find(trusted=False).prompts and "offline" in find(offline=True).lapses[0].problem
     assert not (places.project_dir / "git").exists()
     lines = []
     assert "hello" in find(progress=lines.append).prompts and "Cloning" in lines[0]

@@ -56,7 +56,8 @@ def test_saving_keeps_unknown_keys_and_outside_edits(places, configure):
 def test_a_broken_file_is_named_and_never_overwritten(places, write, content, cause):
     path = write(places.agent_dir / "settings.json", content)
     settings = Settings(places, trusted=False)
-    assert str(path) in settings.problems[0] and cause in settings.problems[0]
+    [problem] = [*settings.problems, *(lapse.problem for lapse in settings.lapses)]
+    assert str(path) in problem and cause in problem
     with pytest.raises(PitError, match=cause):
         settings.save("retry.enabled", False)
     assert path.read_bytes() == content

@@ -92,7 +92,7 @@ def test_a_second_writer_is_told_and_continues_in_a_fork(store, places):
 
 def test_a_full_disk_is_reported_once_and_caught_up_with(store, places):
     session, troubles = store.create(places.cwd), []
-    session.file.on_trouble = troubles.append
+    session.file.on_trouble = lambda: troubles.append(session.file.failure)
     session.append_message(user("one"))
     limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (session.path.stat().st_size + 20, limits[1]))
@@ -103,7 +103,7 @@ def test_a_full_disk_is_reported_once_and_caught_up_with(store, places):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
     session.append_message(user("four"))
-    assert len(troubles) == 1 and str(session.path) in troubles[0]
+    assert troubles == ["File too large"]
     assert [entry["message"]["content"] for entry in stored(session.path)[1:]] == ["one", "two", "three", "four"]
 
 
@@ -222,3 +222,44 @@ def test_no_shape_of_entry_breaks_reading(tmp_path_factory, records):
     session = read_session(path)
     assert Totals(session).update().cost >= 0
     assert len(project(session.branch)) <= len(list(filter(None, map(message_of, session.entries))))
+
+
+def replace_with(path, content):
+    path.with_suffix(".new").write_bytes(content)
+    path.with_suffix(".new").replace(path)
+
+
+@pytest.mark.parametrize(
+    "meddle",
+    [
+        lambda path, older: replace_with(path, path.read_bytes()),
+        lambda path, older: replace_with(path, older),
+        lambda path, older: replace_with(path, older + b'{"type": "mess'),
+        lambda path, older: path.write_bytes(older),
+        lambda path, older: path.write_bytes(b""),
+        lambda path, older: path.rename(path.with_suffix(".conflict")),
+    ],
+    ids=["same", "older", "torn", "overwritten", "emptied", "moved"],
+)
+@pytest.mark.parametrize("later", [["three"], []])
+def test_a_file_that_another_program_replaced_is_made_whole(store, places, meddle, later):
+    session = store.create(places.cwd)
+    session.append_message(user("one"))
+    older = session.path.read_bytes()
+    session.append_message(user("two"))
+    meddle(session.path, older)
+    later = later if session.path.exists() else ["three"]
+    for prompt in later:
+        session.append_message(user(prompt))
+        assert store.open(session.path)[1].startswith("That session is open in another pit")
+    session.close()
+    assert [text for _, text in prompts_in(read_session(session.path).branch)] == ["one", "two", *later]
+
+
+def test_another_session_in_its_place_is_left_as_it_is(store, places):
+    session, other = store.create(places.cwd), saved(store, places.cwd, "theirs").read_bytes()
+    session.append_message(user("one"))
+    replace_with(first := session.path, other)
+    session.append_message(user("two"))
+    session.close()
+    assert first.read_bytes() == other and len(prompts_in(read_session(session.path).branch)) == 2

@@ -92,7 +92,7 @@ async def test_history_outlasts_the_process_unless_it_is_turned_off(places):
     for options in ({"no_session": True}, {"settings": {"promptHistory": False}}):
         async with open_pit(places, **options) as pit:
             await pit.ask("forget me")
-    assert (places.data_dir / "history.jsonl").read_text() == '"remember me"\n'
+    assert json.loads((places.data_dir / "history.jsonl").read_text())["text"] == "remember me"
     async with open_pit(places, settings={"promptHistory": True}) as pit:
         await pit.press("ctrl+r")
         await pit.see("remember me")
@@ -101,7 +101,7 @@ async def test_history_outlasts_the_process_unless_it_is_turned_off(places):
 
 
 async def test_history_does_not_wait_for_the_extensions_to_load(places):
-    History().add("remember me", places.data_dir / "history.jsonl")
+    History().add("remember me", "id", places.data_dir / "history.jsonl")
     seen = []
 
     async def slow(pi):
@@ -113,10 +113,41 @@ async def test_history_does_not_wait_for_the_extensions_to_load(places):
 
 async def test_a_cleared_draft_outlasts_the_process_unless_it_may_hold_a_key(places):
     async with open_pit(places) as pit:
-        for draft in ("half a thought", "/login fake sk-1"):
+        for draft in ("half a thought\n" * 9000, "/login fake sk-1"):
             pit.ui.editor_text = draft
             await pit.press("ctrl+c")
-    assert (places.data_dir / "history.jsonl").read_text() == '"half a thought"\n'
+    async with open_pit(places) as pit:
+        await pit.press("up")
+        assert pit.ui.editor_text == "half a thought\n" * 9000
+
+
+async def test_deleting_a_session_deletes_its_prompts_its_draft_and_its_logs(places):
+    def holders(text):
+        return [path for path in places.home.parent.rglob("*") if path.is_file() and text in path.read_bytes()]
+
+    (places.data_dir).mkdir()
+    (places.data_dir / "history.jsonl").write_text('"regretted"\n"unrelated"\n')
+    async with open_pit(places, Answer(calls=[("bash", {"command": "yes regretted | head -9000"})])) as pit:
+        await pit.ask("regretted")
+        pit.ui.editor_text = "regretted draft"
+        path = pit.runtime.session.path
+    assert len(holders(b"regretted")) == 4
+    async with open_pit(places) as pit:
+        await pit.ask("kept")
+        await pit.runtime.navigator.delete(path)
+        await pit.until(lambda: pit.app.chat.query_one(Editor).history == ["unrelated", "kept"])
+    assert not holders(b"regretted")
+
+
+async def test_quitting_with_unsaved_messages_asks_first(places, disk_full_at):
+    async with open_pit(places) as pit:
+        await pit.ask("one")
+        with disk_full_at(pit.runtime.session.path.stat().st_size):
+            await pit.ask("two")
+            await pit.submit("/quit")
+            await pit.see("Quit anyway?")
+            await pit.press("enter")
+            assert pit.app.is_running and "Quit anyway?" not in pit.screen
 
 
 async def test_enter_retries_at_once_during_a_wait(places):

@@ -10,6 +10,7 @@ from pi_textual.extensions import (
     ExtensionAPI,
     PitError,
     QueueUpdate,
+    SessionDeleted,
     SessionStart,
     SessionView,
     text_of,
@@ -47,7 +48,7 @@ class _Drafts:
             if not is_carried(unsent):
                 texts += _undelivered(unsent, ctx.session)
             elif event.reason == "reload":
-                self._queued = unsent.queued
+                self._queued = [text for text in unsent.queued if text not in ctx.held_prompts]
         if texts:
             ctx.ui.editor_text = "\n\n".join(filter(None, [*texts, ctx.ui.editor_text]))
             ctx.ui.notify("What you had typed is back in the editor. None of it was sent.")
@@ -59,7 +60,11 @@ class _Drafts:
     async def session_shutdown(self, event: Event, ctx: Context) -> None:
         await self._save(is_last=True)
 
-    async def editor_change(self, event: Event, ctx: Context) -> None:
+    async def session_deleted(self, event: SessionDeleted, ctx: Context) -> None:
+        for slot, _ in await asyncio.to_thread(claim, self._folder, lambda unsent: unsent.session == event.session.id):
+            await asyncio.to_thread(slot.discard)
+
+    async def save_soon(self, event: Event, ctx: Context) -> None:
         if not self._is_due:
             self._is_due = True
             await asyncio.sleep(_TYPING_SECONDS)
@@ -79,7 +84,7 @@ class _Drafts:
             # An API key may follow /login.
             draft = "" if (typed := ctx.ui.editor_text).lstrip().startswith("/login") else typed
             folder = None if session.is_saved else str(ctx.cwd)
-            unsent = Unsent(draft, self._queued, session.id, len(session.entries()), folder)
+            unsent = Unsent(draft, [*self._queued, *ctx.held_prompts], session.id, len(session.entries()), folder)
             try:
                 await asyncio.to_thread(self._write, unsent, is_last)
             except (PitError, OSError) as error:
@@ -118,5 +123,7 @@ def setup(pi: ExtensionAPI) -> None:
         drafts = _Drafts(pi)
         pi.on("session_start", drafts.session_start)
         pi.on("session_shutdown", drafts.session_shutdown)
-        pi.on("editor_change", drafts.editor_change)
+        pi.on("session_deleted", drafts.session_deleted)
+        pi.on("editor_change", drafts.save_soon)
+        pi.on("held_prompts_change", drafts.save_soon)
         pi.on("queue_update", drafts.queue_update)

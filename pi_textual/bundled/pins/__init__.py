@@ -10,7 +10,15 @@ from pi_textual.bundled.pins.config import is_disabled, read_config
 from pi_textual.bundled.pins.reminder import remind_after_compaction
 from pi_textual.bundled.pins.surfaces import Surfaces
 from pi_textual.bundled.pins.tool import pin_tool
-from pi_textual.extensions import Context, ExtensionAPI, Input, MessageEnd, SessionStart, Transform, text_of
+from pi_textual.extensions import (
+    Context,
+    ExtensionAPI,
+    Input,
+    MessageEnd,
+    SessionStart,
+    Transform,
+    text_of,
+)
 
 
 def setup(pi: ExtensionAPI) -> None:
@@ -29,6 +37,7 @@ def setup(pi: ExtensionAPI) -> None:
         pi.register_shortcut(config.focus_key, lambda ctx: surfaces.focus(), "Answer or dismiss pins (/pins focus)")
     pi.events.on("pins:raise", board.raise_pin)
     pi.events.on("pins:open", lambda payload: board.open_pins())
+    pi.on("session_shutdown", board.tell_unseen)
     remind_after_compaction(pi, board)
 
     @pi.on("session_start")
@@ -45,11 +54,10 @@ def setup(pi: ExtensionAPI) -> None:
             surfaces.move("leave")
         if reply is None:
             return None
-        digits, words = reply
-        if (pin := board.value.numbered(digits)) is None:
-            ctx.ui.notify(f"No pin #{digits} to reply to.", "warning")
+        if board.value.numbered(reply[0]) is None:
+            ctx.ui.notify(f"No pin #{reply[0]} to reply to.", "warning")
             return None
-        return Transform(text.quoted_replies(pin, words, board.value))
+        return Transform(text.quoted_replies(event.text, board.value))
 
     @pi.on("message_end")
     def record_reply(event: MessageEnd, ctx: Context) -> None:

@@ -7,7 +7,7 @@ from pi_textual.bundled.pins import state, text
 from pi_textual.bundled.pins.cleaning import clean, shorten
 from pi_textual.bundled.pins.config import Config
 from pi_textual.bundled.pins.state import LEVELS, Pin, Pins
-from pi_textual.extensions import ExtensionAPI, SessionView
+from pi_textual.extensions import Context, ExtensionAPI, SessionShutdown, SessionView
 
 TOOL_NAME = "pin_for_user"
 
@@ -24,6 +24,7 @@ class Board:
         )
         self._arrived: list[Pin] = []
         self._announced: list[Json] = []
+        self._told: set[str] = set()
         self.watch(self._announce)
 
     @property
@@ -69,7 +70,15 @@ class Board:
             self.commit(others.with_new(words, level, self.stamp(), raised=True))
             if not self._pi.ctx.has_ui:  # nothing draws pins there
                 self._pi.ctx.ui.notify(words, "info" if level == "info" else "warning")
+                self._told.add(words)
         return True
+
+    def tell_unseen(self, event: SessionShutdown, ctx: Context) -> None:
+        """Where nothing draws pins, the user would never learn what waits for them."""
+        for pin in self.value.ranked if event.reason == "quit" and not ctx.has_ui else ():
+            if not (pin.is_replied or pin.text in self._told):
+                options = f" ({text.numbered_options(pin.options)})" if pin.options else ""
+                ctx.ui.notify(f"pin #{pin.id} [{pin.level}] {pin.text}{options}", "warning")
 
     def open_pins(self) -> list[Json]:
         return _on_bus(self.value.open)

@@ -12,7 +12,7 @@ GLYPHS: dict[Level, str] = {"warning": "!", "action": "?", "info": "•"}
 NOTHING_PINNED = "Nothing is pinned."
 
 _MARKER = re.compile(r"Re #([0-9]+):[ \t]*\n?")
-_LATER_MARKER = re.compile(rf"\s+{_MARKER.pattern}")
+_LINE_MARKER = re.compile(f"^{_MARKER.pattern}", re.MULTILINE)
 _QUOTE = re.compile(r"(?:^|\n\n)Replying to pin #([0-9]+) \([a-z]+\): `.*`(?=\n\n|$)")
 
 
@@ -76,13 +76,16 @@ def split_quoted_replies(message: str) -> list[tuple[str, str]]:
     return [] if before else [(digits, words.removeprefix("\n\n")) for digits, words in replies]
 
 
-def quoted_replies(pin: Pin, words: str, state: Pins) -> str:
-    """Answering several pins in the panel puts each one's marker before the last."""
-    for marker in _LATER_MARKER.finditer(f" {words}"):
-        if (other := state.numbered(marker[1])) and other != pin:
-            own, rest = words[: max(0, marker.start() - 1)], words[marker.end() - 1 :]
-            return f"{quoted_reply(pin, own)}\n\n{quoted_replies(other, rest, state.without([pin], 'user', ''))}"
-    return quoted_reply(pin, words)
+def quoted_replies(message: str, state: Pins) -> str:
+    """For a message that starts with a pin's marker. A later line that starts with another pin's answers that one."""
+    starts: dict[int, tuple[Pin, re.Match[str]]] = {}
+    for marker in _LINE_MARKER.finditer(message):
+        if pin := state.numbered(marker[1]):
+            starts.setdefault(pin.id, (pin, marker))
+    *earlier, (last, marker) = replies = list(starts.values())
+    pairs = zip(earlier, replies[1:], strict=True)
+    quoted = [quoted_reply(pin, message[own.end() : then.start()].rstrip()) for (pin, own), (_, then) in pairs]
+    return "\n\n".join([*quoted, quoted_reply(last, message[marker.end() :])])
 
 
 def quoted_reply(pin: Pin, words: str) -> str:
@@ -94,16 +97,19 @@ def quoted_reply(pin: Pin, words: str) -> str:
 
 
 def reply_draft(pin: Pin, option: str | None, draft: str) -> str:
-    """The draft with a marker in front. Choosing again replaces the earlier marker and option, and no other words."""
+    """The draft with a marker in front, or on a new line after other replies.
+
+    Choosing again replaces the earlier marker and option, and no other words.
+    """
     before = ""
     if earlier := split_reply(draft):
-        own = next((each for each in _MARKER.finditer(draft) if each[1] == str(pin.id)), None)
+        own = next((each for each in _LINE_MARKER.finditer(draft) if each[1] == str(pin.id)), None)
         if own:
-            before, draft = draft[: own.start()], draft[own.end() :]
+            before, draft = draft[: own.start()], draft[own.start() + len(own[0].rstrip("\n")) :]
             chosen = [f"{label} " for label in pin.options if option and draft.startswith(f"{label} ")]
             draft = draft.removeprefix(max(chosen, key=len, default=""))
-        elif not earlier[1]:
-            draft = ""
+        else:
+            before, draft = f"{draft.rstrip()}\n" if earlier[1] else "", ""
     return f"{before}Re #{pin.id}: {f'{option} ' if option else ''}{draft}"
 
 

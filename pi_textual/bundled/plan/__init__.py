@@ -13,6 +13,7 @@ from pi_textual.extensions import (
     Invocation,
     PitError,
     SessionStart,
+    SessionTree,
     Tool,
     ToolCallEvent,
     ToolResult,
@@ -42,8 +43,12 @@ class PlanMode:
 
     def start(self, event: SessionStart, ctx: Context) -> None:
         """A note can be sent as a new session starts, and must not find the tools unlocked."""
-        was_on = event.reason in ("new", "fork") and event.previous and self._state.read(event.previous).active
+        was_on = event.previous and self._state.read(event.previous).active
         if (was_on or (event.reason == "startup" and self._pi.flag("plan"))) and not self.is_on:
+            self._state.commit(Planning(True))
+
+    def follow_move(self, event: SessionTree, ctx: Context) -> None:
+        if event.old_leaf_id and not self.is_on and self._state.read(ctx.session, event.old_leaf_id).active:
             self._state.commit(Planning(True))
 
     def release(self) -> None:
@@ -96,6 +101,7 @@ def setup(pi: ExtensionAPI) -> None:
     pi.register_flag("plan", "Start in plan mode: only read and search until a plan is approved")
     pi.register_command("plan", mode.command, "Turn plan mode on or off", hint="[on|off|request]")
     pi.on("session_start", mode.start)
+    pi.on("session_tree", mode.follow_move)
     pi.on("session_shutdown", lambda event, ctx: mode.release())
     pi.on("tool_call", mode.gate)
     pi.events.on("plan:active", lambda _: mode.is_on)

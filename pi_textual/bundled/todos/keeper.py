@@ -77,11 +77,10 @@ class Keeper:
         todos = self._todos.value
         if not todos.open or "todo" not in self._pi.active_tools or await self._is_planning():
             return None
-        lead = "" if self._pi.ctx.has_ui else text.ONLY_LAST_MESSAGE
         if kind == PLAN_REMINDER:
-            return lead + text.plan_reminder(todos) if todos.open_plan_items else None
+            return text.plan_reminder(todos) if todos.open_plan_items else None
         held = unattended(todos, self._lookout.workers)
-        return lead + text.held_reminder(held) if held else None
+        return text.held_reminder(held) if held else None
 
     async def _report(self, event: Event, ctx: Context) -> None:
         await self._lookout.call_roll()

@@ -18,7 +18,6 @@ GUIDELINES = (
 )
 # What a reminder is in the session, and in every request but the one that it was made for.
 REMINDER_MARKER = "(An automatic todo reminder stood here. It is no longer current.)"
-ONLY_LAST_MESSAGE = "The user is shown only your last message, so it must hold your whole answer.\n"
 
 
 def named(task: Task, separator: str = " ") -> str:

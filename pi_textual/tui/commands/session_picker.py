@@ -15,7 +15,7 @@ from pi_textual.base.units import format_age, plural
 from pi_textual.llm.messages import text_of
 from pi_textual.runtime.runtime import Runtime
 from pi_textual.sessions.entries import message_of, role_of
-from pi_textual.sessions.listing import Listed, delete_session, list_sessions, rename_session
+from pi_textual.sessions.listing import Listed, list_sessions, rename_session
 from pi_textual.sessions.projection import was_interrupted
 from pi_textual.sessions.store import read_session
 from pi_textual.sessions.view import SessionView
@@ -165,7 +165,7 @@ class SessionPicker(Picker[Listed]):
             raise PitError("This is the session that you are in. Leave it first.")
         question = ConfirmDialog("Delete this session for good?", truncate(_title(listed), 200), default=False)
         if await ask(self.app, question):
-            await asyncio.to_thread(delete_session, listed.path)
+            await self._runtime.navigator.delete(listed.path)
             self._listed = [each for each in self._listed if each is not listed]
             self._show()
 
