@@ -15,7 +15,9 @@ from tests.fakes.model_server import ModelServer
 from tests.fakes.runtime import scripted_agent
 
 ROOT = Path(__file__).parent.parent
-PAGES = {path: path.read_text() for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {
+    path: path.read_text() for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+}
 SAMPLES = [
     pytest.param(code, id=f"{path.stem}-{number}")
     for path, text in PAGES.items()

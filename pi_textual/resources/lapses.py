@@ -39,7 +39,7 @@ def how_to_switch_off_package(name: str) -> str:
 
 def script_gate(source: Source) -> Lapse | None:
     """Blocking. For an extension that only Pi can run."""
-    remedy = f"{how_to_switch_off(source)} To keep it for Pi, start pit in a terminal, which can remember your answer."
+    remedy = how_to_switch_off(source)
     try:
         gates = [text for text in _sources_of(source.path) if _HOOK.search(text)]
     except OSError as error:

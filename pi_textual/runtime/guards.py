@@ -16,6 +16,7 @@ from pi_textual.runtime.workspace import Workspace
 # By which a subagent learns what its parent's user has agreed to.
 _AGREED_VARIABLE = "PIT_RUN_WITHOUT"
 _STATUS_KEY = "guards"
+_HOW_TO_KEEP = "To keep a TypeScript extension for Pi alone, start pit in a terminal, which can remember your answer."
 _KEEP_OFF, _THIS_TIME, _ALWAYS = "Keep the tools off", "Run tools without it", "Always run tools without it"
 
 
@@ -49,13 +50,13 @@ class Guards:
         if lapses := self._open:
             lines = ["No tool can run, as a guard may be missing.", *(f"{it.problem} {it.remedy}" for it in lapses)]
             if is_starting and display.mode != "tui":
-                raise PitError("\n".join(lines))
+                raise PitError("\n".join(lines + [_HOW_TO_KEEP] * any(lapse.version for lapse in lapses)))
             display.notify("\n".join(lines + ["/reload asks again."] * (display.mode == "tui")), "warning")
         if lapses or not is_starting:
             display.set_status(_STATUS_KEY, "tools off" if lapses else None)
 
     async def _ask(self, lapse: Lapse, display: Display) -> None:
-        question = f"A guard may be missing. {lapse.problem} {lapse.remedy}"
+        question = f"A guard may be missing.\n{lapse.problem}\n{lapse.remedy}"
         answer = await display.select(question, [_KEEP_OFF, _THIS_TIME, *[_ALWAYS] * bool(lapse.version)])
         if answer in (_THIS_TIME, _ALWAYS):
             self._agreed.add(_key(lapse))
