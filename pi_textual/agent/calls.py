@@ -118,7 +118,7 @@ class CallRunner:
         if call.result is not None:
             return
         block, tool = call.block, tools[call.block["name"]]
-        await self._host.emit(BeforeToolRun(block["id"], tool.name, tool.writes))
+        await self._host.emit(BeforeToolRun(block["id"], tool.name, call.arguments, tool.writes))
         call.started = time.monotonic()
         try:
             given = await tool.execute(arguments, Invocation(block["id"], self._host.cwd, update))

@@ -97,6 +97,7 @@ class BeforeToolRun(Event, type="before_tool_run", on_wire=False):
 
     tool_call_id: str
     tool_name: str
+    input: Json
     writes: bool
 
 

@@ -14,11 +14,17 @@ _VARIABLES = {
     *("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_OAUTH_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_GITHUB_TOKEN"),
     *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_CONTAINER_AUTHORIZATION_TOKEN"),
 }
-_SECRET_NAME = re.compile(r"(?:key|token|secret|password|auth|authorization|cookie|access|refresh)$", re.IGNORECASE)
+# Not maxTokensField, keyFile or tokenUrl.
+_SECRET_NAME = re.compile(
+    r"(?:key|token|secret|password|auth|authorization|cookie|access|refresh|credentials?|signature|sig)"
+    r"(?:[-_]?(?:\d+|id|value|primary|secondary))?$",
+    re.IGNORECASE,
+)
 # Not the parsed file: a key counts also in a comment, or in a broken file that the model is asked to mend.
 _PAIR = re.compile(r'"([\w-]+)"\s*:\s*"((?:\\.|[^"\\\n])*)"')
 _VARIABLE = re.compile(r"\$\{?(\w+)")
 _URL_PASSWORD = re.compile(r"://[^/:@]*:([^/@]+)@")
+_URL_PARAMETER = re.compile(r"[?&]([\w-]+)=([^&#]+)")
 
 
 def configured_secrets(agent_dir: Path, env: Mapping[str, str]) -> Secrets:
@@ -50,13 +56,16 @@ def _holds_key(variable: str) -> bool:
 def _keys_in(text: str, env: Mapping[str, str]) -> Iterator[str]:
     pairs = _PAIR.findall(text)
     variables = {**env, **dict(pairs)}  # an entry of auth.json can bring its own
+    for _, value in list(pairs):
+        pairs += [*_URL_PARAMETER.findall(value), *(("password", each) for each in _URL_PASSWORD.findall(value))]
     for name, value in pairs:
         if value.startswith("!"):  # what a command prints is known once it has run
             continue
-        if _SECRET_NAME.search(name) or _holds_key(name):
+        if is_secret := _SECRET_NAME.search(name) or _holds_key(name):
             yield re.sub(r"\$([$!])|\$\{\w+\}|^\$\w+$", r"\1", value)
-        yield from (variables.get(each, "") for each in _VARIABLE.findall(value))
-        yield from _URL_PASSWORD.findall(value)
+        yield from (
+            variables.get(each, "") for each in _VARIABLE.findall(value) if is_secret or _SECRET_NAME.search(each)
+        )
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -10,9 +10,9 @@ from pi_textual.base.paths import Places
 from pi_textual.resources.context_files import read_context_files, read_prompt_file
 from pi_textual.resources.filters import decide, path_matcher
 from pi_textual.resources.flags import ResourceFlags
-from pi_textual.resources.lapses import Lapse, script_gate
+from pi_textual.resources.lapses import Lapse, how_to_switch_off, script_gate
 from pi_textual.resources.locator import BUILTIN, Locator
-from pi_textual.resources.scan import is_python_extension, scan_folder
+from pi_textual.resources.scan import is_out_of_reach, is_python_extension, scan_folder
 from pi_textual.resources.settings import Settings
 from pi_textual.resources.skills import Skill, read_skill
 from pi_textual.resources.source import Kind, Source
@@ -75,7 +75,10 @@ def discover(
     found.problems = problems = locator.problems
     found.python_paths, found.lapses = locator.python_paths, locator.lapses
     for source in locator.sources["extensions"]:
-        if is_python_extension(source.path):
+        if is_out_of_reach(source.path):
+            problem = f"{source.path} cannot be read, or is a link that leads nowhere."
+            found.lapses.append(Lapse(str(source.path), problem, how_to_switch_off(source)))
+        elif is_python_extension(source.path):
             found.extensions.append(source)
         else:
             found.skipped_extensions.append(source.path)

@@ -1,4 +1,6 @@
-"""Finding the resource files in a folder. Links are followed, and what cannot be reached is passed over."""
+"""Finding the resource files in a folder. Links are followed, and what cannot be reached is passed over,
+unless it may be an extension.
+"""
 
 import glob
 import os
@@ -39,6 +41,19 @@ def is_script_extension(path: Path) -> bool:
     return path.suffix in SCRIPT_SUFFIXES or any(is_file(path / name) for name in _SCRIPT_ENTRIES)
 
 
+def is_out_of_reach(path: Path) -> bool:
+    """True for a link that leads nowhere, and for a folder that may not be read."""
+    if is_dir(path):
+        return not os.access(path, os.R_OK | os.X_OK)
+    return os.path.lexists(path) and not os.access(path, os.F_OK)
+
+
+def _may_be_extension(path: Path) -> bool:
+    return (
+        is_python_extension(path) or is_script_extension(path) or (path.suffix in ("", ".py") and is_out_of_reach(path))
+    )
+
+
 def has_wildcard(pattern: str) -> bool:
     return any(character in pattern for character in "*?[")
 
@@ -57,7 +72,7 @@ def expand_entry(entry: str, base: Path, home: Path) -> list[Path]:
 def scan(kind: Kind, path: Path) -> list[Path]:
     """The resources that a named path stands for: itself, or those in it."""
     if kind == "extensions":
-        whole = is_python_extension(path) or (is_script_extension(path) and not scan_folder(kind, path))
+        whole = is_python_extension(path) or (_may_be_extension(path) and not scan_folder(kind, path))
         return [path] if whole else scan_folder(kind, path)
     if is_file(path):
         return [path] if path.suffix.lower() == _SUFFIXES[kind] else []
@@ -67,8 +82,9 @@ def scan(kind: Kind, path: Path) -> list[Path]:
 def scan_folder(kind: Kind, folder: Path, nested: bool = False) -> list[Path]:
     """Skills are always sought in sub-folders; templates and themes only if `nested`."""
     if kind == "extensions":
-        children = [child for child in _children(folder) if not child.name.startswith("_")]
-        return [child for child in children if is_python_extension(child) or is_script_extension(child)]
+        if is_out_of_reach(folder):
+            return [folder]
+        return [child for child in _children(folder) if not child.name.startswith("_") and _may_be_extension(child)]
     if kind == "skills":
         return list(_skill_files(folder, set()))
     return list(_files(folder, _SUFFIXES[kind], nested, set()))

@@ -11,6 +11,7 @@ from pi_textual.base.paths import Places
 from pi_textual.base.schema import Schema, SchemaError
 from pi_textual.base.units import parse_duration
 from pi_textual.resources.lapses import Lapse
+from pi_textual.resources.scan import is_out_of_reach
 from pi_textual.resources.settings_table import SETTINGS
 
 Tier = Literal["user", "project"]
@@ -50,6 +51,7 @@ class Settings:
         self._trusted = trusted
         self.problems: list[str] = []
         self.lapses: list[Lapse] = []
+        self.unread: list[Path] = []
         self.user = self._read("user")
         self.project = self._read("project") if trusted else {}
         self.merged: Json = _merge(self.user, self.project)
@@ -90,11 +92,14 @@ class Settings:
     def _read(self, tier: Tier) -> Json:
         path = settings_path(self._places, tier)
         try:
+            if is_out_of_reach(path):
+                raise PitError(f"{path} is a link that leads nowhere.")
             self._last_read[path] = read_json(path)
         except (PitError, OSError) as error:
             if path in self._last_read:
                 self.problems.append(f"{explain(error)} Its earlier settings stay in force until it is fixed.")
             else:
+                self.unread.append(path)
                 self.lapses.append(Lapse(str(path), explain(error), "Until it is fixed, none of its limits hold."))
         return self._last_read.get(path, {})
 

@@ -14,7 +14,7 @@ _GUARDED = ("settings.json", "extensions", "skills", "prompts", "themes", "SYSTE
 def needs_trust(places: Places) -> bool:
     """True if the project holds anything that loads only with the user's consent."""
     guarded = [places.project_dir / name for name in _GUARDED] + project_skill_folders(places)
-    return any(map(os.path.exists, guarded)) or bool(linked_out(places))
+    return any(map(os.path.lexists, guarded)) or bool(linked_out(places))
 
 
 def project_skill_folders(places: Places) -> list[Path]:

@@ -32,5 +32,9 @@ def reply_in(event: Event) -> AssistantMessage | None:
 
 def _joined(parts: list[str]) -> str:
     """An answer that the model goes on to repeat is given once."""
-    new = [part for at, part in enumerate(parts) if not any(it.startswith(part) for it in parts[at + 1 :])]
+    new = [part for at, part in enumerate(parts) if not any(_repeats(it, part) for it in parts[at + 1 :])]
     return "\n\n".join(filter(str.strip, new))
+
+
+def _repeats(later: str, part: str) -> bool:
+    return f"{later.strip()}\n".startswith(f"{part.strip()}\n")

@@ -16,6 +16,7 @@ from pi_textual.extensions.events import Delivery, HeldPromptsChange, Input, Inp
 from pi_textual.extensions.registrations import Command
 from pi_textual.llm.messages import Content, ImageBlock, UserMessage, blocks_of, text_of, user_message
 from pi_textual.tools.attachments import attach_file, mentioned_images
+from pi_textual.tools.seen import ATTACHED
 
 if TYPE_CHECKING:
     from pi_textual.runtime.runtime import Runtime
@@ -148,6 +149,8 @@ class Intake:
             content += await asyncio.to_thread(
                 attach_file, name, workspace.places, runtime.tools.seen, problems, resize
             )
+        if stamps := runtime.tools.seen.noted:
+            runtime.session.append("custom", customType=ATTACHED, data=stamps)
         for problem in problems:
             runtime.display.notify(problem, "warning")
         parts = [runtime.secrets.mask(block["text"]) for block in content if block["type"] == "text"] + texts[:1]

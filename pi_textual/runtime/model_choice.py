@@ -185,6 +185,8 @@ class ModelChoice:
             self._warn_of_fallback(", ".join(patterns), "No model that is set up matches.")
         if runtime.options.models:
             return
+        for path in settings.unread:
+            self._warn_of_fallback("any default model", f"{path} cannot be read.")
         reason = self.registry.missing_credentials(provider) if provider else None
         if model_id and not provider:
             try:

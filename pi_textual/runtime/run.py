@@ -186,6 +186,7 @@ class Run:
         if await runtime.compactor.compact_if_full():
             runtime.queue.asides += runtime.queue.take("steer")
         runtime.runs.store_asides()
+        runtime.session.mask_output(runtime.secrets)  # a key may have become known since it was printed
         messages = await runtime.hooks.context([each.message for each in project(runtime.session.branch)])
         level = runtime.models.thinking_level
         return build_request(runtime, system, messages, tools=specs, thinking_level=level, cache_key=runtime.session.id)

@@ -23,6 +23,7 @@ class Session:
         self.name: str | None = None
         # The newest label entry of each labelled entry, by that entry's id.
         self.labels: dict[str, Entry] = {}
+        self._masked_keys = 0
         self._by_id: dict[str, Entry] = {}
         self._parents: dict[str, str | None] = {}
         for entry in entries:
@@ -97,7 +98,8 @@ class Session:
 
     def mask_output(self, secrets: Secrets) -> None:
         """In memory alone, for keys that tools and commands printed while nothing masked them."""
-        if secrets.masks:
+        if len(secrets.masks) > self._masked_keys:
+            self._masked_keys = len(secrets.masks)
             outputs = [entry for entry in self.entries if role_of(entry) in ("toolResult", "bashExecution")]
             with suppress(RecursionError):
                 for entry, masked in zip(outputs, secrets.mask_json([it["message"] for it in outputs]), strict=True):

@@ -69,7 +69,7 @@ def _edit(places: Places, secrets: Secrets, seen: SeenFiles, path: Path, argumen
         raise PitError(f"{name} was not changed: {error}") from None
     details = describe_change(name, well_formed(before), well_formed(after), regions)
     # An edit shows the model nothing of what someone else has changed in the file.
-    is_outdated = seen.has_changed(path, data)
+    is_outdated = seen.has_changed(path, stamp_of(path, data))
     data = after.encode(encoding.name, "surrogateescape")
     save(path, data, places.data_dir)
     if not is_outdated:

@@ -29,11 +29,21 @@ _CHUNK = 1 << 20
 _COUNTED_BYTES = 16 << 20
 
 
+def _is_excerpt(path: Path, arguments: Json) -> bool:
+    """Whether the model asked for less than a plain `read` would give."""
+    if (limit := arguments.get("limit", 0)) <= 0 or limit >= MAX_LINES:
+        return bool(arguments.get("offset", 1) > 1)
+    with opened(path) as file:
+        return bool(arguments.get("offset", 1) > 1 or len(file.read(MAX_BYTES).splitlines()) > limit)
+
+
 def read_tool(home: Path, resize_images: bool, secrets: Secrets, seen: SeenFiles) -> Tool:
     def read(arguments: Json, cwd: Path, stop: threading.Event) -> ToolResult:
         path = locate(arguments["path"], cwd, home)
         stamp = stamp_of(path)  # first, so that a change during the reading counts as unseen
         result = read_file(path, arguments, stop)
+        if _is_excerpt(path, arguments) and seen.has_changed(path, stamp):
+            return result  # the change may be in the rest
         return replace(result, details={**(result.details or {}), **seen.note(path, stamp)})
 
     def read_file(path: Path, arguments: Json, stop: threading.Event) -> ToolResult:

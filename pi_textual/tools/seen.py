@@ -10,6 +10,8 @@ from pi_textual.tools.files import opened
 
 # A larger file is known by its size and time, so that reading a few of its lines stays cheap.
 _HASHED_BYTES = 1 << 20
+# The type of a `custom` entry with the stamps of files that a prompt attached.
+ATTACHED = "attached-files"
 
 
 def stamp_of(path: Path, content: bytes | None = None) -> str:
@@ -36,9 +38,13 @@ class SeenFiles:
         self._stamps[real] = stamp
         return {"seen": {"path": real, "stamp": stamp}}
 
-    def has_changed(self, path: Path, content: bytes) -> bool:
+    @property
+    def noted(self) -> dict[str, str]:
+        return dict(self._stamps)
+
+    def has_changed(self, path: Path, stamp: str) -> bool:
         """False for a file that the model has never seen."""
-        return self._last_stamp(os.path.realpath(path)) not in (None, stamp_of(path, content))
+        return self._last_stamp(os.path.realpath(path)) not in (None, stamp)
 
     def follow_branch(self) -> None:
         self._stamps = {}
@@ -47,7 +53,9 @@ class SeenFiles:
         if real in self._stamps:
             return self._stamps[real]
         for entry in reversed(self._entries()):
-            match entry.get("message"):
-                case {"details": {"seen": {"path": str(path), "stamp": str(stamp)}}} if path == real:
+            match entry:
+                case {"message": {"details": {"seen": {"path": str(path), "stamp": str(stamp)}}}} if path == real:
                     return stamp
+                case {"customType": kind, "data": dict(stamps)} if kind == ATTACHED and real in stamps:
+                    return str(stamps[real])
         return None

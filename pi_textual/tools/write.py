@@ -22,6 +22,9 @@ from pi_textual.tools.saving import save
 from pi_textual.tools.seen import SeenFiles, stamp_of
 
 _NO_TEXT = Decoded("", Encoding(), is_damaged=False)
+_OUTDATED = (
+    "it has changed since you last read or wrote it. Read it again, with no offset or limit, and keep those changes."
+)
 
 
 def write_tool(places: Places, secrets: Secrets, seen: SeenFiles) -> Tool:
@@ -47,8 +50,8 @@ def _write(places: Places, secrets: Secrets, seen: SeenFiles, path: Path, argume
             before = file.read()
         old = _NO_TEXT if looks_binary(before) else decode(before)
         try:
-            if seen.has_changed(path, before):
-                raise PitError("it has changed since you last read or wrote it. Read it again, and keep those changes.")
+            if seen.has_changed(path, stamp_of(path, before)):
+                raise PitError(_OUTDATED)
             content = _in_the_form_of(old, with_keys(content, old.text, secrets))
         except PitError as error:
             raise PitError(f"{name} was not written: {error}") from None

@@ -139,7 +139,7 @@ class Composer(VerticalGroup):
     def _remember(self, text: str, is_sent: bool = False) -> None:
         """A long prompt that is sent is in its session. A cleared draft is nowhere else."""
         if not _MAY_HOLD_KEY.match(text):
-            is_saved = not (_BARE_COMMAND.fullmatch(text) or (is_sent and len(text) > _LONGEST_SAVED_PROMPT))
+            is_saved = not (is_sent and (_BARE_COMMAND.fullmatch(text) or len(text) > _LONGEST_SAVED_PROMPT))
             self._history.add(text, self._runtime.session.id, self._history_file if is_saved else None)
 
     async def _send(self, text: str, shown: str, deliver: Delivery) -> None:

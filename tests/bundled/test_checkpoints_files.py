@@ -14,7 +14,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pi_textual.bundled.checkpoints import pruning, worktree
+from pi_textual.bundled.checkpoints import birth, pruning
 from pi_textual.bundled.checkpoints.page import diff_page
 from pi_textual.bundled.checkpoints.patches import count_lines, with_hunks
 from pi_textual.bundled.checkpoints.pruning import prune
@@ -310,17 +310,28 @@ async def test_renaming_what_is_ignored_does_not_make_it_a_new_file(project):
 @pytest.mark.parametrize("knows_birth", [True, False])
 async def test_nor_does_writing_to_it_afterwards(project, monkeypatch, knows_birth):
     if not knows_birth:
-        monkeypatch.setattr(worktree, "birth_ns", lambda path, found: None)
+        monkeypatch.setattr(birth, "_birth_ns", lambda path, found: None)
     project.write(".gitignore", "/app/.env\n/data\n/secrets\n")
     for name in ("app/.env", "app/main", "data/rows", "secrets"):
         project.write(name, f"the only copy of {name}")
     await project.begin()
     script = "mv app srv; echo >> srv/.env; mv data set; touch set/README set/rows; mv secrets s; sed -i.b s/of/ot/ s"
+    project.watch.clues.read(script, project.root, Path.home())
     subprocess.run(f"echo new > made; {script}; rm s.b", shell=True, cwd=project.root, check=True)
     await project.end()
     await project.undo()
     kept = {str(path.relative_to(project.root)) for path in project.tree()}
     assert kept == {".gitignore", "f", "app/main", "srv/.env", "set/rows", "set/README", "s"}
+
+
+async def test_another_pits_snapshot_does_not_hide_that_a_file_was_moved_in(project, places):
+    thesis = project.write(places.home / "thesis", "the only copy")
+    await asyncio.sleep(0.02)
+    await project.begin()
+    thesis.rename(project.root / "thesis")
+    await Project(project.root, project.store.folder.parent).begin()
+    await project.end()
+    assert project.ledger.kept == {"thesis": "moved"}
 
 
 async def test_a_snapshot_that_fails_gives_its_room_back(project, disk_full_at):

@@ -93,6 +93,22 @@ async def test_an_undo_takes_back_what_a_real_child_wrote_and_not_what_was_saved
         assert not (places.cwd / "by-child").exists() and (places.cwd / "mine").exists()
 
 
+async def test_a_childs_tool_that_spans_the_end_of_a_run_counts_with_the_next(places, stand_in):
+    repository(places.cwd)
+    (places.cwd / ".gitignore").write_text("wait*\n")
+    started, woken = asyncio.Event(), asyncio.Event()
+    async with parent(places, WRITING, Say(hold=started), Say(hold=woken)) as agent:
+        await agent.submit("go")
+        await until((places.cwd / "wait-writing.pid").exists)
+        started.set()
+        await agent.runtime.runs.wait_for_idle()
+        (places.cwd / "by-child").write_text("new\n")
+        (places.cwd / "wait-writing").touch()
+        await until(lambda: "by-child" in next(places.data_dir.glob("checkpoints/*/runs/*.json")).read_text())
+        woken.set()
+        assert await until(lambda: '"kind":"run"' in agent.runtime.session.path.read_text())
+
+
 async def test_the_work_is_done_and_summed_up_only_when_the_child_has_reported(places, stand_in):
     repository(places.cwd)
     (places.cwd / ".gitignore").write_text("wait*\n")

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from pi_textual.base.paths import Places
-from pi_textual.extensions import SessionDeleted, SessionView
 from tests.bundled.test_checkpoints import agree, files, run, start, steps
 from tests.fakes.git import git, repository
 from tests.fakes.runtime import Say, call, until
@@ -96,7 +95,10 @@ async def test_so_does_what_is_saved_while_a_later_call_of_the_turn_waits_for_ap
         (["cp -p ~/thesis . && rm ~/thesis"], {"f": "x", "thesis": "only"}),
         (["mv ~/thesis .", "echo edited > thesis"], {"f": "x", "thesis": "only"}),
         (["mv ~/thesis f"], {"f": "x", "f.6c542ab.kept": "only"}),
+        (["cd ~ && mv thes* ../project; cd - && sed -i s/$/./ thesis"], {"f": "x", "thesis": "only."}),
         (["cp ~/thesis ."], {"f": "x"}),
+        (["tar cC ~ thesis | tar x; cp -p ~/thesis f"], {"f": "x"}),
+        (["mv f g; sed -i s/$/./ g"], {"f": "x"}),
         (["mv f g; echo more >> g"], {"f": "x"}),
         (["echo draft > ~/draft", "mv ~/draft f"], {"f": "x"}),
     ],
@@ -107,6 +109,18 @@ async def test_a_file_that_was_moved_in_stays(places, project, commands, expecte
         await run_all(agent, *commands)
         assert ("Moved in, and kept" in await agree(agent, "/undo")) == (len(expected) > 1)
         assert files(project) == expected
+
+
+@pytest.mark.parametrize("command", ["mv ~/pkg .", "cp -a ~/pkg . && rm -r ~/pkg"])
+async def test_a_folder_that_was_moved_in_stays_whole_also_if_it_is_edited_at_once(places, project, command):
+    (places.home / "pkg").mkdir()
+    for name, text in {"twin": "x", "own": "only", "edited": "old"}.items():
+        (places.home / "pkg" / name).write_text(text)
+    calls = call("bash", command=command).calls + call("write", path="pkg/edited", content="new").calls
+    async with start(places, Say(calls=calls)) as agent:
+        await agent.prompt("go")
+        await agree(agent, "/undo")
+        assert files(project / "pkg") == {"twin": "x", "own": "only", "edited": "old"}
 
 
 async def test_what_an_undo_replaces_can_be_got_back_for_thirty_days(places, project):
@@ -147,6 +161,8 @@ async def test_an_undo_that_cannot_write_changes_nothing_and_is_tried_again(plac
     [
         (["git checkout -q feature; echo 1 > made"], {"f": "theirs", "new": "theirs"}),
         (["git merge -q feature", "echo 1 >> f"], {"f": "theirs", "new": "theirs"}),
+        (["git checkout -q feature; echo 1 >> f; echo 1 >> new"], {"f": "theirs", "new": "theirs"}),
+        ([f"{GIT} merge -q --no-ff --no-commit feature"], {"f": "theirs", "new": "theirs"}),
         ([f"echo 1 > f; {GIT} commit -qam mine"], {"f": "x"}),
         ([f"git checkout -qb other; echo 1 > f; {GIT} commit -qam mine"], {"f": "x"}),
         (["git reset -q --hard feature"], {"f": "x"}),
@@ -159,6 +175,37 @@ async def test_the_question_says_that_head_moved_and_a_checkout_is_left_to_git(p
         question = await agree(agent, "/undo")
         assert question.startswith("The run moved HEAD from main (") and files(project) == expected
         assert ("left to git:\n  f, new" in question) == ("new" in expected)
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["git checkout -q feature", "echo fix >> f", f"{GIT} commit -qam fix; git checkout -q main"],
+        ["git merge -q feature", "git reset -q --hard ORIG_HEAD"],
+        [f"{GIT} merge -q --no-ff --no-commit feature", "git merge --abort"],
+    ],
+)
+async def test_a_run_that_ends_where_it_began_has_nothing_to_undo(places, project, commands):
+    commit_on(project, "feature", f="theirs", new="theirs")
+    async with start(places) as agent:
+        await run_all(agent, *commands)
+        assert not steps(agent)
+
+
+@pytest.mark.parametrize("kind", ["filtered", "nested", "conflict"])
+async def test_these_are_left_to_git_too(places, project, kind):
+    root = repository(project / "sub") if kind == "nested" else project
+    if kind == "filtered":
+        git(root, "config", "filter.loud.clean", "tr a-z A-Z")
+        git(root, "config", "filter.loud.smudge", "tr A-Z a-z")
+        commit_on(root, "main", **{".gitattributes": "f filter=loud\nnew filter=loud\n"})
+    commit_on(root, "feature", f="theirs", new="theirs")
+    if kind == "conflict":
+        commit_on(root, "main", f="ours")
+    async with start(places) as agent:
+        await run(agent, f"{GIT} -C {root} {'merge' if kind == 'conflict' else 'checkout'} feature")
+        question = await agree(agent, "/undo")
+        assert "No file would change" in question and "HEAD from main" in question
 
 
 async def test_edits_that_a_forced_checkout_destroyed_come_back(places, project):
@@ -182,10 +229,11 @@ async def test_a_merge_with_conflicts_and_converted_line_ends_is_left_to_git(pla
 
 async def test_keys_are_never_copied_when_home_is_a_repository(places):
     repository(places.home)
-    for name in (".ssh/id", ".aws/credentials", ".pi/agent/models-store.json", "dotfiles/auth.json"):
+    for name in (".ssh/id", ".aws/credentials", ".pi/agent/models-store.json", "dotfiles/auth.json", "dotfiles/id"):
         (places.home / name).parent.mkdir(exist_ok=True)
         (places.home / name).write_text('{"a": {"key": "private"}}')
     (places.agent_dir / "auth.json").symlink_to(places.home / "dotfiles/auth.json")
+    (places.home / ".ssh/linked").symlink_to("../dotfiles/id")
     git(places.home, "add", ".")
     async with start(Places(places.home, places.agent_dir, places.home)) as agent:
         await run(agent, "echo public > f")
@@ -193,10 +241,6 @@ async def test_keys_are_never_copied_when_home_is_a_repository(places):
 
 
 async def test_deleting_a_session_deletes_its_checkpoints_but_not_those_of_its_fork(places, project):
-    async def delete(session):
-        session.path.unlink()
-        await agent.runtime.hooks.notify(SessionDeleted(SessionView(session)))
-
     async with start(places) as agent:
         await run(agent, "echo shared > f")
         first = agent.runtime.session
@@ -205,10 +249,21 @@ async def test_deleting_a_session_deletes_its_checkpoints_but_not_those_of_its_f
         await agree(agent, "/undo")
         second = agent.runtime.session
         await agent.runtime.navigator.resume(first.path)
-        await delete(second)
+        await agent.runtime.navigator.delete(second.path)
         assert b"regretted" not in stored(places) and not list(places.data_dir.glob("undone/*"))
         await agree(agent, "/undo")
         assert files(project) == {"f": "x"}
         await agent.runtime.navigator.new_session()
-        await delete(first)
+        await agent.runtime.navigator.delete(first.path)
+        assert not list(places.data_dir.glob("checkpoints/*/*"))
+
+
+async def test_so_does_deleting_one_in_which_no_tool_ran(places, project):
+    async with start(places, Say(hold=(hold := asyncio.Event()))) as agent:
+        await agent.submit("talk")
+        await until(lambda: list(places.data_dir.glob("checkpoints/*/index")))
+        hold.set()
+        path = agent.runtime.session.path
+        await agent.runtime.navigator.new_session()
+        await agent.runtime.navigator.delete(path)
         assert not list(places.data_dir.glob("checkpoints/*/*"))

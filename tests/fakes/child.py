@@ -44,7 +44,8 @@ def main():
     if task == "ask":
         task = str([ask("select", options=["a", "b"]), ask("input"), ask("editor", prefill="p"), ask("confirm")])
     if task == "wait-writing":
-        send("extension_ui_request", id="1", method="confirm", title="pit:about-to-write", message="call")
+        call = json.dumps({"id": "call", "tool_name": "write", "command": None})
+        send("extension_ui_request", id="1", method="confirm", title="pit:about-to-write", message=call)
         input()
     if task.startswith("wait"):
         Path(f"{task}.pid").write_text(str(os.getpid()))

@@ -159,7 +159,7 @@ def test_a_run_does_not_depend_on_standard_error(places, server, redirection):
 
 @pytest.mark.parametrize(
     ("afterwards", "printed"),
-    [("Done.", "42\n\nDone.\n"), ("", "42\n"), ("42", "42\n"), (Answer("No.", status=400), "42\n")],
+    [("420 done.", "42\n\n420 done.\n"), ("", "42\n"), ("42", "42\n"), (Answer("No.", status=400), "42\n")],
 )
 def test_the_answer_before_a_reminder_is_printed_too(places, server, afterwards, printed):
     todos = [("todo", {"action": "create", "subject": "Count"})]
@@ -176,3 +176,15 @@ def test_pins_that_wait_go_to_standard_error(places, server, mode):
         run_pit(places, "--mode", mode, "-p", "go").stderr == "pit: pin #1 [action] Which one? (options: 1) A 2) B)\n"
     )
     assert run_pit(places, "-c", "-p", "Re #1: A").stderr == ""
+
+
+def test_write_spares_a_change_to_an_attached_file_until_it_is_read_whole(places, server):
+    (path := places.cwd / "list").write_text("apples\n")
+    run_pit(places, "-p", "@list", "look")
+    path.write_text("apples\nmine\n")
+    for limit, left in ((1, "apples\nmine\n"), (2, "new")):
+        server.say(
+            Answer(calls=[("read", {"path": "list", "limit": limit}), ("write", {"path": "list", "content": "new"})])
+        )
+        run_pit(places, "-c", "-p", "add")
+        assert path.read_text() == left

@@ -22,7 +22,7 @@ def put(places, files):
 
 @asynccontextmanager
 async def app(places, *answers, **options):
-    agent = ScriptedAgent(scripted_runtime(places, model := ScriptedModel(), **options), model, ScriptedUser("tui"))
+    agent = ScriptedAgent(scripted_runtime(places, script := ScriptedModel(), **options), script, ScriptedUser("tui"))
     agent.ui.answers.extend(answers)
     try:
         await agent.runtime.start(agent.ui)
@@ -163,3 +163,12 @@ async def test_a_default_model_that_cannot_be_used_is_named_with_the_reason(plac
     async with scripted_agent(places, model=None, settings=settings) as agent:
         notice = agent.ui.notified("Using scripted/alpha in place of") or ""
         assert bool(notice) == bool(words) and all(word in notice for word in words)
+
+
+@pytest.mark.parametrize("name", ["extensions/gate.py", "extensions/folder", "extensions", "settings.json"])
+async def test_a_link_that_leads_nowhere_may_have_been_a_guard(places, name):
+    (link := places.agent_dir / name).parent.mkdir(exist_ok=True)
+    link.symlink_to(places.home / "moved")
+    async with app(places, model=None) as agent:
+        assert f"{link} " in agent.ui.dialogs[0][0] and not await tools_run(agent)
+        assert bool(agent.ui.notified("Using scripted/alpha")) == (name == "settings.json")

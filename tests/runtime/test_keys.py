@@ -22,6 +22,8 @@ SOURCES = {
     "models.json": ({}, {"models.json": {"providers": {"lab": {**LAB, "apiKey": KEY}}}}),
     "named variable": ({"env": {"LAB": KEY}}, {"models.json": {"providers": {"lab": {**LAB, "apiKey": "$LAB"}}}}),
     "header": ({}, {"models.json": {"providers": {"lab": {**LAB, "headers": {"Authorization": f"Bearer {KEY}"}}}}}),
+    "other header": ({}, {"models.json": {"providers": {"lab": {**LAB, "headers": {"X-Credential-2": KEY}}}}}),
+    "address": ({}, {"models.json": {"providers": {"lab": {**LAB, "baseUrl": f"http://localhost:1?v=1&key={KEY}"}}}}),
 }
 
 
@@ -87,3 +89,18 @@ async def test_a_mask_is_never_written_over_a_key(places):
         await agent.prompt("go")
         assert [each.is_error for each in agent.results] == [False, False, True]
         assert path.read_text() == f"NAME={KEY}\nPORT=2\n"
+
+
+async def test_a_variable_that_holds_no_credential_is_not_masked(places):
+    lab = {**LAB, "headers": {"X-Title": "$TEAM"}, "compat": {"maxTokensField": "max_completion_tokens"}}
+    (places.agent_dir / "models.json").write_text(json.dumps({"providers": {"lab": lab}}))
+    async with scripted_agent(places, env={"TEAM": "payments-service-backend"}) as agent:
+        assert not agent.runtime.secrets.masks
+
+
+async def test_a_key_that_becomes_known_after_it_was_printed_is_sent_no_more(places):
+    async with scripted_agent(places) as agent:
+        await agent.runtime.shell.run(f"echo {KEY}")
+        agent.runtime.secrets.add(KEY)
+        await agent.prompt("go")
+        assert KEY not in agent.model.last_text

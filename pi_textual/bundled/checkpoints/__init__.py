@@ -66,12 +66,14 @@ class _Checkpoints:
             recorder.begin()
 
     async def before_tool_run(self, event: BeforeToolRun, ctx: Context) -> None:
-        if self._recorder:
-            await self._recorder.tool_starts(event.tool_call_id, writes=event.writes)
+        if self._recorder and event.writes:
+            await self._recorder.tool_starts(event.tool_call_id, event.tool_name, event.input.get("command"))
+        elif self._recorder:
+            self._recorder.tool_looks()
 
-    async def subagent_writes(self, call_id: str) -> None:
+    async def subagent_writes(self, call: Json) -> None:
         if self._recorder:
-            await self._recorder.tool_starts(call_id, writes=True)
+            await self._recorder.tool_starts(call["id"], call["tool_name"], call["command"])
 
     def tool_ends(self, call_id: str) -> None:
         if self._recorder:
@@ -124,7 +126,7 @@ def setup(pi: ExtensionAPI) -> None:
     pi.on("session_tree", checkpoints.session_tree)
     pi.on("session_deleted", lambda event, ctx: forget(pi, event.session))
     pi.events.on("subagents:tool_starts", checkpoints.subagent_writes)
-    pi.events.on("subagents:tool_ends", checkpoints.tool_ends)
+    pi.events.on("subagents:tool_ends", lambda call: checkpoints.tool_ends(call["id"]))
     pi.events.on("subagents:failed", checkpoints.subagent_failed)
     pi.events.on("checkpoints:changes", checkpoints.latest_changes)
     pi.register_command("diff", checkpoints.diff, "Show what the last run changed", _complete_diff, "[all]")

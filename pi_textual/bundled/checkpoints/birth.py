@@ -1,4 +1,4 @@
-"""When a file was made. Neither a rename nor a write changes that."""
+"""How old a file is. Neither a rename nor a write changes the time of its birth."""
 
 import ctypes
 import os
@@ -11,8 +11,18 @@ _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
 _MASK_AND_BTIME = struct.Struct("=I76xqI164x")
 
 
-def birth_ns(path: str, found: os.stat_result) -> int | None:
-    """None where the file system does not keep it."""
+def is_older(time_ns: int, than_ns: int) -> bool:
+    """Some file systems round times down to two seconds."""
+    return time_ns + (0 if time_ns % 10**9 else 2 * 10**9) < than_ns
+
+
+def born_before(path: str, found: os.stat_result, time_ns: int) -> bool | None:
+    """None where the file system does not keep that."""
+    birth = _birth_ns(path, found)
+    return None if birth is None else is_older(birth, time_ns)
+
+
+def _birth_ns(path: str, found: os.stat_result) -> int | None:
     if seconds := getattr(found, "st_birthtime", None):
         return int(seconds * 1e9)
     answer = ctypes.create_string_buffer(_MASK_AND_BTIME.size)

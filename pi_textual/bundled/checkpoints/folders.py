@@ -11,7 +11,8 @@ from pi_textual.bundled.checkpoints.records import record_files
 from pi_textual.bundled.checkpoints.rescue import Rescue
 from pi_textual.bundled.checkpoints.run_note import RunNote
 from pi_textual.bundled.checkpoints.state import steps_in
-from pi_textual.bundled.checkpoints.store import INDEX_NOTES, Store
+from pi_textual.bundled.checkpoints.store import INDEX_NOTES, Store, digest
+from pi_textual.bundled.checkpoints.worktree import find_root
 from pi_textual.extensions import ExtensionAPI, SessionView
 
 _STORES = "checkpoints"
@@ -30,11 +31,14 @@ def _home(pi: ExtensionAPI) -> Path:
 
 
 def private_paths(pi: ExtensionAPI) -> list[Path]:
-    """Each may be a link into the work tree, as with dotfiles, or the work tree may be the home folder."""
-    agent = pi.data_dir.parent
-    own = [agent, _home(pi), pi.ctx.session.file, *(agent / name for name in ("sessions", "auth.json", "models.json"))]
-    keys = [pi.home / name for name in (".ssh", ".aws", ".gnupg", ".pi/agent")]
-    return [Path(os.path.realpath(path)) for path in (*own, *keys) if path]
+    """The work tree may be the home folder, or any of these may be a link into it, as with dotfiles."""
+    agent, session = pi.data_dir.parent, pi.ctx.session.file
+    keys = [pi.home / name for name in (".ssh", ".aws", ".gnupg")]
+    paths = [agent, pi.home / ".pi/agent", _home(pi), *(agent / it for it in ("sessions", "auth.json", "models.json"))]
+    paths += [*keys, *(path for folder in keys for path in folder.glob("*") if path.is_symlink())]
+    if session and not session.is_relative_to(agent):
+        paths += [session, *session.parent.glob("????-??-??T*_*.jsonl")]
+    return [Path(os.path.realpath(path)) for path in paths]
 
 
 async def prune_all(pi: ExtensionAPI, delay: float = 0) -> None:
@@ -50,12 +54,15 @@ async def forget(pi: ExtensionAPI, deleted: SessionView) -> None:
     if ids and deleted.file:
         ids -= await asyncio.to_thread(_named_in, deleted.file.parent.glob("*.jsonl"), ids)
 
+    root = find_root(Path(str(deleted.header.get("cwd"))))
+
     def files_in(store: Store) -> list[Path]:
         note = RunNote.of(store, deleted.id).path
         return [path for path in record_files(store) if path.stem.split("-")[0] in ids] + [note] * note.exists()
 
     for store in await asyncio.to_thread(stores_in, pi.data_dir / _STORES, pi.env, lambda: pi.now().timestamp()):
-        if files := await asyncio.to_thread(files_in, store):
+        # A session in which no tool ran has no record, and has filled the index all the same.
+        if (files := await asyncio.to_thread(files_in, store)) or (root and store.folder.name == digest(bytes(root))):
             async with store.locked():
                 # The index has the files as the session left them.
                 await drop(store, [*files, store.folder / INDEX_NOTES])

@@ -1,30 +1,40 @@
-"""Where the repository's HEAD is, and which files git itself wrote in moving it."""
+"""Where a repository's HEAD is, and which files git itself wrote in moving it."""
 
+import os
 import re
 from collections.abc import Collection, Mapping
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from pi_textual.base.git import GitError, run_git
-from pi_textual.bundled.checkpoints.state import Version
-from pi_textual.bundled.checkpoints.store import GIT_BYTES, GIT_SECONDS, Store, names_in
-from pi_textual.bundled.checkpoints.worktree import blob_id
+from pi_textual.bundled.checkpoints.store import GIT_BYTES, GIT_SECONDS, as_input, names_in
 
 # In the reflog. Any other move, such as a commit or a reset, records or discards the run's own work.
 _BY_GIT = re.compile(r"checkout|merge|pull|rebase|commit \(merge\)")
 _MOST_MOVES = 500
+_CONVERSIONS = ("filter", "ident", "working-tree-encoding")
 
 
 class Head(NamedTuple):
-    """Both are empty before the first commit, and `branch` if HEAD is detached."""
+    """`commit` is empty before the first one, and `branch` if HEAD is detached."""
 
     commit: str
     branch: str
+    is_merging: bool
 
     @property
     def label(self) -> str:
-        return f"{self.branch} ({self.commit[:7]})" if self.branch else self.commit[:7] or "no commit"
+        place = f"{self.branch} ({self.commit[:7]})" if self.branch else self.commit[:7] or "no commit"
+        return f"an unfinished merge on {place}" if self.is_merging else place
+
+
+class Written(NamedTuple):
+    """A file's blobs: those that it had on the way, and the last. An empty one is no file."""
+
+    earlier: frozenset[str]
+    blob: str
+    has_conflict: bool = False
 
 
 class Repository:
@@ -33,51 +43,52 @@ class Repository:
 
     async def head(self) -> Head:
         try:
-            commit, name = (await self._git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")).decode().split()
-        except (GitError, ValueError):
-            return Head("", "")
-        return Head(commit, "" if name == "HEAD" else name.removeprefix("refs/heads/"))
-
-    async def checked_out(self, old: Head, new: Head) -> dict[str, tuple[str, str]]:
-        """The files that checkouts and merges changed on the way, and no commit. Each with its two blobs."""
-        try:
-            moves = await self._moves(old, new) if old.commit and new.commit not in ("", old.commit) else []
-            if not any(by_git for _, _, by_git in moves):
-                return {}
-            files = await self._differences(old.commit, new.commit)
-            for start, end, by_git in moves:
-                for path in () if by_git else await self._differences(start, end):
-                    files.pop(path, None)
+            output = await self._git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--git-path", "MERGE_HEAD")
         except GitError:
-            return {}
+            return Head("", "", is_merging=False)
+        commit, name, merge = os.fsdecode(output).removesuffix("\n").split("\n", 2)
+        branch = "" if name == "HEAD" else name.removeprefix("refs/heads/")
+        return Head(commit, branch, os.path.lexists(self._root / merge))
+
+    async def checked_out(self, old: Head, new: Head) -> dict[str, Written]:
+        """The files that a checkout or a merge was the last to change on the way. Raises GitError."""
+        moves = await self._moves(old, new) if old.commit and new.commit not in ("", old.commit) else []
+        steps: list[tuple[tuple[str, ...], bool]] = [
+            (("diff-tree", "-r", start, end), by_git) for start, end, by_git in moves
+        ]
+        if new.is_merging and not old.is_merging:
+            steps.append((("diff-index", "--cached", new.commit), True))
+        files: dict[str, Written] = {}
+        blobs: dict[str, frozenset[str]] = {}
+        for (command, *ends), by_git in steps if any(by_git for _, by_git in steps) else ():
+            fields = names_in(await self._git(command, "-z", "--no-renames", *ends, "--"))
+            for facts, path in zip(map(str.split, fields[::2]), fields[1::2], strict=True):
+                was, now = (blob if blob.strip("0") else "" for blob in facts[2:4])
+                blobs[path] = blobs.get(path, frozenset()) | {was}
+                files[path] = Written(blobs[path], now, has_conflict=facts[4] == "U")
+                if not by_git:
+                    del files[path]
         return files
 
+    async def converted(self, paths: Collection[str]) -> set[str]:
+        """Those that are not on disk as they are in git, as with LFS. Line ends do not count."""
+        fields = names_in(await self._git("check-attr", "-z", "--stdin", *_CONVERSIONS, stdin=as_input(paths)))
+        return {path for path, it in zip(fields[::3], fields[2::3], strict=True) if it not in ("unspecified", "unset")}
+
+    async def content(self, blob: str) -> bytes:
+        return await self._git("cat-file", "blob", blob)
+
     async def _moves(self, old: Head, new: Head) -> list[tuple[str, str, bool]]:
-        log = await self._git(
-            "log", "-g", f"-{_MOST_MOVES}", "--no-show-signature", "-z", "--format=%H %gs", "HEAD", "--"
-        )
-        moves = []
-        for (end, _, action), (start, _, _) in pairwise(row.partition(" ") for row in names_in(log)):
-            moves.append((start, end, bool(_BY_GIT.match(action))))
+        """Oldest first, with neighbours of one kind as one."""
+        options = (f"-{_MOST_MOVES}", "--no-show-signature", "-z", "--format=%H %gs")
+        rows = [row.partition(" ") for row in names_in(await self._git("log", "-g", *options, "HEAD", "--"))]
+        moves: list[tuple[str, str, bool]] = []
+        for (end, _, action), (start, _, _) in pairwise(rows):
+            moves.insert(0, (start, end, bool(_BY_GIT.match(action))))
             if start == old.commit:
-                return moves
+                groups = [list(group) for _, group in groupby(moves, key=lambda move: move[2])]
+                return [(group[0][0], *group[-1][1:]) for group in groups]
         return [(old.commit, new.commit, old.branch != new.branch)]  # the reflog is off
 
-    async def _differences(self, start: str, end: str) -> dict[str, tuple[str, str]]:
-        fields = names_in(await self._git("diff-tree", "-r", "-z", "--no-renames", start, end))
-        rows = zip(map(str.split, fields[::2]), fields[1::2], strict=True)
-        return {path: (facts[2], facts[3]) for facts, path in rows}
-
-    async def _git(self, *arguments: str) -> bytes:
-        return await run_git(self._root, arguments, self._env, timeout=GIT_SECONDS, max_bytes=GIT_BYTES)
-
-
-async def as_committed(store: Store, pairs: Collection[tuple[Version | None, str]]) -> set[tuple[Version | None, str]]:
-    """The pairs of a file and a blob of the repository that are the same, but for line ends that git converts."""
-    same = {(it, blob) for it, blob in pairs if (it.blob == blob if it else not blob.strip("0"))}
-    others = [(it, blob) for it, blob in pairs if it and blob.strip("0") and (it, blob) not in same]
-    async for (version, blob), content in store.each_with_content(others, lambda pair: pair[0].blob):
-        kind = "sha1" if len(blob) == 40 else "sha256"
-        if blob in (blob_id(content, kind), blob_id(content.replace(b"\r\n", b"\n"), kind)):
-            same.add((version, blob))
-    return same
+    async def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        return await run_git(self._root, arguments, self._env, stdin=stdin, timeout=GIT_SECONDS, max_bytes=GIT_BYTES)

@@ -18,30 +18,39 @@ class Line(NamedTuple):
 
 @dataclass
 class Ledger:
-    """`head` is where HEAD was before the run first moved it, and where the run left it."""
+    """`heads` has where a repository's HEAD was before the run first moved it, and where the run left it."""
 
     lines: dict[str, Line] = field(default_factory=dict)
-    head: tuple[str, str] | None = None
+    heads: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     def add(self, change: Change) -> None:
         line = self.lines.get(change.path) or Line(change.old, change.old, change.old)
         if line.last != change.old:
             line = line._replace(undo_to=change.old, reason="edited")
-        self.lines[change.path] = line = line._replace(last=change.new)
-        if line.first == line.undo_to == line.last:
-            del self.lines[change.path]
+        self._set(change.path, line._replace(last=change.new))
 
     def keep(self, path: str, reason: Reason) -> None:
         """An undo goes back no further than the file as it is now."""
         if line := self.lines.get(path):
-            self.lines[path] = line._replace(undo_to=line.last, reason=reason)
+            self.stop_at(path, line.last, reason)
+
+    def stop_at(self, path: str, version: Version | None, reason: Reason) -> None:
+        self._set(path, self.lines[path]._replace(undo_to=version, reason=reason))
+
+    def _set(self, path: str, line: Line) -> None:
+        self.lines[path] = line
+        if line.first == line.undo_to == line.last:
+            del self.lines[path]
 
     def keep_beside(self, path: str, version: Version) -> None:
         """For a file that was moved in over another, as an undo must leave both."""
         self.lines[f"{path}.{version.blob[:7]}.kept"] = Line(None, version, None, "moved")
 
-    def move_head(self, old: str, new: str) -> None:
-        self.head = (self.head[0] if self.head else old, new)
+    def move_head(self, prefix: str, old: str, new: str) -> None:
+        self.heads[prefix] = (self.heads.get(prefix, (old, new))[0], new)
+        # Such as the files of a merge that was aborted.
+        for path in [path for path, it in self.lines.items() if it.reason == "git" and it.first == it.last]:
+            del self.lines[path]
 
     @property
     def changes(self) -> list[Change]:
@@ -61,7 +70,7 @@ class Ledger:
         return {version.blob: path for path, line in self.lines.items() for version in line[:3] if version}
 
     def to_json(self) -> dict[str, Any]:
-        return {"files": self.lines, "head": self.head}
+        return {"files": self.lines, "heads": self.heads}
 
     @classmethod
     def from_json(cls, stored: Any) -> "Ledger | None":
@@ -71,7 +80,7 @@ class Ledger:
                 path: Line(_version(first), _version(undo_to), _version(last), reason)
                 for path, (first, undo_to, last, reason) in stored["files"].items()
             }
-            return cls(lines, (stored["head"][0], stored["head"][1]) if stored["head"] else None)
+            return cls(lines, {prefix: (old, new) for prefix, (old, new) in stored["heads"].items()})
         except (AttributeError, LookupError, TypeError, ValueError):
             return None
 

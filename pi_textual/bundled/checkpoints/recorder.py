@@ -20,7 +20,7 @@ _PATIENCE_SECONDS = 1
 _COSTLY_FAILURE_SECONDS = 10
 # The first request of a run goes out before the snapshot competes with it for the processor.
 _HEAD_START_SECONDS = 0.5
-# Calls that follow each other at once share their snapshots.
+# Edits that follow each other at once share their snapshots.
 _LINGER_SECONDS = 0.1
 
 
@@ -38,7 +38,8 @@ class Recorder:
         self._heartbeat: asyncio.Task[None] | None = None
         self._is_needed = asyncio.Event()
         self._last_failure = ""
-        self._has_run_tools = self._has_failed = self._is_warm = self._has_given_up = self._has_recovered = False
+        self._has_run_tools = self._has_failed = self._may_have_moved = False
+        self._is_warm = self._has_given_up = self._has_recovered = False
 
     def begin(self) -> None:
         self._has_failed = False
@@ -46,10 +47,14 @@ class Recorder:
             self._is_needed = asyncio.Event()
             self._warm_up = self._pi.spawn(self._take_first())
 
-    async def tool_starts(self, call_id: str, *, writes: bool) -> None:
+    def tool_looks(self) -> None:
         self._has_run_tools = True
-        if not writes:
-            return
+
+    async def tool_starts(self, call_id: str, tool_name: str, command: object) -> None:
+        """For a call that can write. `command` is its argument of that name."""
+        self._has_run_tools = True
+        if self._may_have_moved and not self._writers:
+            await self.turn_ends()  # a file that was moved in must be seen before an edit replaces it
         self._writers.add(call_id)
         if not self._has_failed:
             self.begin()
@@ -61,7 +66,10 @@ class Recorder:
                 if self._is_warm and not (self._has_failed or self._watch.spell):
                     with self._warning_on_failure():
                         await self._watch.open()
-                        self._heartbeat = self._pi.spawn(self.note.beat())
+                        self._heartbeat, self._may_have_moved = self._pi.spawn(self.note.beat()), False
+                self._may_have_moved |= tool_name not in ("edit", "write")
+                if self._watch.spell and isinstance(command, str):
+                    await asyncio.to_thread(self._watch.clues.read, command, self._pi.ctx.cwd, self._pi.home)
 
     def tool_ends(self, call_id: str) -> None:
         if call_id in self._writers:
@@ -76,7 +84,7 @@ class Recorder:
         """What a subagent is writing at this moment counts with the next run."""
         if is_leaving:
             self._writers.clear()
-        if not (self._has_run_tools or self._watch.spell):
+        if not (self._has_run_tools or self._watch.spell or self._watch.ledger.lines or self._in_turn.locked()):
             return
         await self.recover()
         await self._pause()

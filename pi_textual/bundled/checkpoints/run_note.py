@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,10 +20,10 @@ _BEAT_SECONDS = 1
 
 
 class Spell(NamedTuple):
-    """How things stood when tools began to write."""
+    """How things stood when tools began to write. `heads` has one for each repository, by its prefix."""
 
     baseline: Baseline
-    head: Head | None
+    heads: Mapping[str, Head]
 
 
 class Unfinished(NamedTuple):
@@ -48,9 +48,9 @@ class RunNote:
     async def save(self, run: Unfinished) -> None:
         note: dict[str, Any] = {"ledger": run.ledger.to_json(), "empty": run.empty_folders}
         if run.spell:
-            baseline, head = run.spell
+            baseline, heads = run.spell
             note |= {"before": baseline.snapshot, "since": baseline.started_ns, "leftOut": baseline.left_out}
-            note |= {"head": head}
+            note |= {"heads": heads}
         await asyncio.to_thread(self._store.write, self._name, note)
 
     async def close(self, anchor: str | None) -> None:
@@ -69,12 +69,13 @@ class RunNote:
     def _spell_in(self, note: dict[str, Any]) -> Spell | None:
         match note:
             case {"before": [str(tree), int(usual), dict(modes)], "since": int(since), "leftOut": dict(left_out)}:
-                head = Head(*note["head"]) if note.get("head") else None
-                return Spell(Baseline(Snapshot(tree, usual, modes), since, set(), left_out, (), {}), head)
+                heads = {prefix: Head(*head) for prefix, head in note.get("heads", {}).items()}
+                return Spell(Baseline(Snapshot(tree, usual, modes), since, set(), left_out, (), ()), heads)
             case {"before": str(name), "leftOut": dict(left_out)}:  # format 1
                 snapshot = load_snapshot(self._store, name)
                 since = (self._store.folder / f"snapshots/{name}.json").stat().st_mtime_ns
-                return Spell(Baseline(snapshot, since, set(), left_out, (), {}), None)
+                inodes = {path: int(it.split()[0]) if it else None for path, it in left_out.items()}
+                return Spell(Baseline(snapshot, since, set(), inodes, (), ()), {})
         return None
 
     async def beat(self) -> None:

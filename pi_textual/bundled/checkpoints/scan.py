@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pi_textual.base.units import format_bytes
-from pi_textual.bundled.checkpoints.origins import Sketch, sketches_of
+from pi_textual.bundled.checkpoints.birth import born_before
 from pi_textual.bundled.checkpoints.store import MAX_FILE_BYTES, Snapshot
 from pi_textual.bundled.checkpoints.worktree import Files, empty_folders, is_repository
 from pi_textual.extensions import PitError
@@ -18,14 +18,14 @@ MOST_NEW_BYTES = 2 << 30
 
 
 class Baseline(NamedTuple):
-    """The snapshot before a tool. `left_out` has the `identity` of what was there but is not in it."""
+    """The snapshot before a tool. `left_out` has the inode of what was there but is not in it."""
 
     snapshot: Snapshot
     started_ns: int
     files: set[str]
-    left_out: Mapping[str, str | None]
+    left_out: Mapping[str, int | None]
     empty_folders: Collection[str]
-    sketches: Mapping[str, Sketch]
+    repositories: Collection[str]
 
 
 class _TooLarge(PitError):
@@ -43,11 +43,12 @@ class Scan:
         self.left_out: set[str] = set()
         self.written: dict[str, os.stat_result] = {}
         self.nested: set[str] = set()
+        self._repositories = {""}
         self._files, self._indexed, self._doubtful = Files(root), indexed, doubtful
         self._excluded, self._baseline, self._new_bytes = excluded, baseline, 0
         self._excluded_folders = tuple(f"{path}/" for path in excluded)
         self._moved = {"": False}
-        self._identities = set(filter(None, baseline.left_out.values())) if baseline else set()
+        self._inodes = set(filter(None, baseline.left_out.values())) if baseline else set()
         if baseline:
             self._include(baseline.files)
 
@@ -62,9 +63,8 @@ class Scan:
         empty = empty_folders(root, self.left_out | self._excluded)
         # Git may have named nothing in these, though they are not empty.
         unreadable = [path for path in empty if not os.access(root / path, os.R_OK)]
-        left_out = {path: self._files.identity(path) for path in self.left_out.union(unreadable)}
-        sketches = sketches_of(root, self._allowed(self.left_out))
-        return Baseline(snapshot, started_ns, self.covered, left_out, empty, sketches)
+        left_out = {path: getattr(self._files.look(path), "st_ino", None) for path in self.left_out.union(unreadable)}
+        return Baseline(snapshot, started_ns, self.covered, left_out, empty, self._repositories)
 
     def _include(self, paths: set[str]) -> None:
         paths = self._allowed(paths)
@@ -92,6 +92,7 @@ class Scan:
         if found and stat.S_ISDIR(found.st_mode):
             if is_repository(self._files.root / path):
                 self.nested.add(path)
+                self._repositories.add(f"{path}/")
         elif found and self._can_store(path, found):
             self.covered.add(path)
             self.written[path] = found
@@ -109,14 +110,17 @@ class Scan:
 
     def _was_there(self, path: str, baseline: Baseline) -> bool:
         """It would look created, and an undo would delete it: it was left out, or is a covered name in another case."""
-        if _is_within(path, baseline.left_out) or (self._identities and self._is_left_out_but_moved(path)):
+        if _is_within(path, baseline.left_out) or (self._inodes and self._is_left_out_but_moved(path, baseline)):
             return True
         return os.path.lexists(f"{self._files.root}/{path.swapcase()}") and self._has_twin(path)
 
-    def _is_left_out_but_moved(self, path: str) -> bool:
+    def _is_left_out_but_moved(self, path: str, baseline: Baseline) -> bool:
         if path not in self._moved:
-            folder = path.rpartition("/")[0]
-            self._moved[path] = self._is_left_out_but_moved(folder) or self._files.identity(path) in self._identities
+            is_moved = False
+            if (found := self._files.look(path)) and found.st_ino in self._inodes:
+                # A new file may have been given the inode of one that was deleted.
+                is_moved = born_before(f"{self._files.root}/{path}", found, baseline.started_ns) is not False
+            self._moved[path] = is_moved or self._is_left_out_but_moved(path.rpartition("/")[0], baseline)
         return self._moved[path]
 
     def _has_twin(self, path: str) -> bool:

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pi_textual.base.git import GitError
-from pi_textual.bundled.checkpoints.origins import born_before
+from pi_textual.bundled.checkpoints.birth import born_before
 from pi_textual.bundled.checkpoints.scan import Baseline, Scan
 from pi_textual.bundled.checkpoints.store import INDEX_NOTES, Snapshot, Store, as_input, names_in
-from pi_textual.bundled.checkpoints.worktree import list_files, list_ignored
+from pi_textual.bundled.checkpoints.worktree import Files, list_files, list_ignored
 from pi_textual.extensions import PitError
 
 _WORTH_A_PACK = 200
@@ -30,14 +30,10 @@ class _Notes(NamedTuple):
 
 
 class Later(NamedTuple):
-    """A snapshot after a baseline. `written` has at least the files that changed.
-
-    The `older` ones are new names of files that were there before, and not in the baseline.
-    """
+    """A snapshot after a baseline. The `older` files are new in the work tree, but existed before the baseline."""
 
     snapshot: Snapshot
     covered: set[str]
-    written: Mapping[str, os.stat_result]
     older: set[str]
 
 
@@ -58,7 +54,7 @@ class Camera:
     async def after(self, baseline: Baseline) -> Later:
         """Of new files and those of the baseline."""
         snapshot, scan, older = await self._take(baseline, set())
-        return Later(snapshot, scan.covered, scan.written, older)
+        return Later(snapshot, scan.covered, older)
 
     async def _take(self, baseline: Baseline | None, covered: set[str]) -> tuple[Snapshot, Scan, set[str]]:
         try:
@@ -88,7 +84,7 @@ class Camera:
     async def _attempt(self, baseline: Baseline | None, covered: set[str]) -> tuple[Snapshot, Scan, set[str]]:
         started = int(time.time() - 0.1)
         notes = await asyncio.to_thread(self._read_notes)
-        (listed, ignored), indexed, modified = await all_of(
+        (listed, ignored), indexed, modified = await _all_of(
             self._list("", baseline), self._indexed(), self._names("diff-files", "-z", "--name-only")
         )
         doubtful = modified.union(notes.recent)
@@ -118,17 +114,23 @@ class Camera:
 
     async def _older(self, scan: Scan, baseline: Baseline) -> set[str]:
         """To be asked while the index is still the baseline's, which has the inodes of its files."""
-        new = {path: found for path, found in scan.written.items() if path not in baseline.files}
-        if not new or not (older := await asyncio.to_thread(born_before, self._root, new, baseline.started_ns)):
+
+        def find() -> dict[str, int]:
+            files, since = Files(self._root), baseline.started_ns
+            new = ((path, files.look(path)) for path in scan.covered - baseline.files)
+            return {path: it.st_ino for path, it in new if it and born_before(f"{self._root}/{path}", it, since)}
+
+        if not (older := await asyncio.to_thread(find)):
             return set()
-        listing = await self._store.git("ls-files", "--debug", work_tree=self._root)
-        inodes = set(map(int, re.findall(rb"\tino: (\d+)", listing)))
-        return {path for path in older if new[path].st_ino & 0xFFFFFFFF not in inodes}
+        listing = await self._store.git("ls-files", "--debug", "-z", work_tree=self._root)
+        rows = re.findall(rb"([^\0]*)\0.*\n.*\n.*\tino: (\d+)\n.*\n.*\n", listing)
+        renamed = {int(inode) for path, inode in rows if os.fsdecode(path) in baseline.files}
+        return {path for path, inode in older.items() if inode & 0xFFFFFFFF not in renamed}
 
     async def _list(self, prefix: str, baseline: Baseline | None) -> tuple[set[str], set[str]]:
         if baseline:
             return await list_files(self._root, prefix, self._env), set()
-        files, ignored = await all_of(*(each(self._root, prefix, self._env) for each in (list_files, list_ignored)))
+        files, ignored = await _all_of(*(each(self._root, prefix, self._env) for each in (list_files, list_ignored)))
         return files, ignored
 
     async def _indexed(self) -> set[str]:
@@ -174,7 +176,7 @@ def _contents(root: Path, files: Mapping[str, os.stat_result]) -> Iterator[bytes
                 yield file.read(found.st_size)
 
 
-async def all_of(*work: Awaitable[Any]) -> list[Any]:
+async def _all_of(*work: Awaitable[Any]) -> list[Any]:
     """`gather`, but a failure is raised only once nothing is running any more."""
     results = await asyncio.gather(*work, return_exceptions=True)
     for each in results:

@@ -41,10 +41,9 @@ def question(plan: Plan, undone: Ledger | None = None, *, interrupted: bool = Fa
 
 
 def _head(ledger: Ledger | None) -> list[str]:
-    if not (ledger and ledger.head):
-        return []
-    old, new = map(shown_path, ledger.head)
-    return [f"The run moved HEAD from {old} to {new}. Branches and commits stay as they are."]
+    heads = ledger.heads.items() if ledger else ()
+    moves = [f"The run moved {prefix}HEAD from {old} to {new}." for prefix, (old, new) in heads]
+    return [*map(shown_path, moves), "Branches and commits stay as they are."] if moves else []
 
 
 def _kept(ledger: Ledger | None) -> dict[str, list[str]]:

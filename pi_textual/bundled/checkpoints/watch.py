@@ -3,17 +3,22 @@
 import asyncio
 import time
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from pi_textual.bundled.checkpoints.head import Head, Repository, as_committed
+from pi_textual.base.git import GitError
+from pi_textual.bundled.checkpoints.birth import is_older
+from pi_textual.bundled.checkpoints.checkouts import leave_to_git
+from pi_textual.bundled.checkpoints.head import Head, Repository
 from pi_textual.bundled.checkpoints.ledger import Ledger
-from pi_textual.bundled.checkpoints.origins import is_older, rewritten_from
+from pi_textual.bundled.checkpoints.origins import Clues
 from pi_textual.bundled.checkpoints.pruning import compact_if_grown
 from pi_textual.bundled.checkpoints.run_note import RunNote, Spell, Unfinished
 from pi_textual.bundled.checkpoints.scan import Baseline
-from pi_textual.bundled.checkpoints.snapshots import Camera, Later, all_of
+from pi_textual.bundled.checkpoints.snapshots import Camera, Later
 from pi_textual.bundled.checkpoints.state import Change
 from pi_textual.bundled.checkpoints.store import Store
+from pi_textual.bundled.checkpoints.worktree import Files
 
 
 class Watch:
@@ -23,7 +28,8 @@ class Watch:
         self, root: Path, store: Store, note: RunNote, env: Mapping[str, str], excluded: Collection[Path]
     ) -> None:
         self._root, self._store, self._note = root, store, note
-        self._camera, self._repository = Camera(store, root, env, excluded), Repository(root, env)
+        self._camera, self._env = Camera(store, root, env, excluded), env
+        self.clues = Clues()
         self.spell: Spell | None = None
         self.start_afresh()
 
@@ -42,17 +48,18 @@ class Watch:
 
     async def open(self) -> None:
         async with self._store.locked():
-            baseline, head = await all_of(self._camera.before(self._covered or ()), self._repository.head())
+            baseline = await self._camera.before(self._covered or ())
+            heads, self.clues = await self._heads(baseline.repositories), Clues()
             if self._covered is None:
-                self.empty_folders, self._started_ns = baseline.empty_folders, baseline.started_ns
-            await self._note.save(Unfinished(self.ledger, self.empty_folders, spell := Spell(baseline, head)))
+                self.empty_folders, self._started_ns = list(baseline.empty_folders), baseline.started_ns
+            await self._note.save(Unfinished(self.ledger, self.empty_folders, spell := Spell(baseline, heads)))
             self.spell = spell
 
     async def close(self, *, is_late: bool = False) -> None:
         assert self.spell
-        (baseline, old_head), self.spell = self.spell, None
+        (baseline, heads), self.spell = self.spell, None
         async with self._store.locked():
-            later, head = await all_of(self._camera.after(baseline), self._repository.head())
+            later = await self._camera.after(baseline)
             changes = await self._store.changes(baseline.snapshot, later.snapshot)
             if is_late:
                 self.changed_later = await asyncio.to_thread(self._note.changed_later, self._root, changes)
@@ -62,8 +69,9 @@ class Watch:
                 self.ledger.add(change)
             for path, old, new in moved:
                 self.ledger.keep_beside(path, new) if old and new else self.ledger.keep(path, "moved")
-            if old_head and head != old_head:
-                await self._leave_to_git(changes, old_head, head)
+            for prefix, head in (await self._heads(heads)).items():
+                if head != heads[prefix]:
+                    await self._follow_head(prefix, heads[prefix], head, changes)
             await self.save()
             await compact_if_grown(self._store)
 
@@ -80,32 +88,34 @@ class Watch:
             await self.close(is_late=True)
 
     async def _moved_in(self, changes: Sequence[Change], baseline: Baseline, later: Later) -> list[Change]:
-        """Those whose content is older than the spell, and in no file that the baseline has."""
-        created = [change.path for change in changes if not change.old]
-        older = later.older | await asyncio.to_thread(rewritten_from, self._root, baseline.sketches, created)
+        """Those whose content is older than the spell, and may be nowhere else."""
 
-        def is_old(change: Change) -> bool:
-            # To draft a file elsewhere and move it over the real one is only a way to edit.
-            since = self._started_ns if change.old else baseline.started_ns
-            found = later.written.get(change.path)
-            return change.path in older or bool(found and is_older(found.st_mtime_ns, since))
+        def find() -> tuple[list[Change], list[Change]]:
+            files, created = Files(self._root), [change.path for change in changes if not change.old]
+            dated = []
+            for change in () if self.clues.only_copied else changes:
+                # To draft a file elsewhere and move it over the real one is only a way to edit.
+                since = self._started_ns if change.old else baseline.started_ns
+                if change.new and (found := files.look(change.path)) and is_older(found.st_mtime_ns, since):
+                    dated.append(change)
+            alike = self.clues.rewritten(self._root, baseline.files, created)
+            return dated, [change for change in changes if change.path in alike]
 
-        if not (suspects := list(filter(is_old, changes))):
-            return []
-        known = set((await self._store.blobs_in(baseline.snapshot)).values())
-        return [change for change in suspects if change.new and change.new.blob not in known]
+        (dated, rewritten), moved = await asyncio.to_thread(find), set(later.older)
+        if dated or rewritten:
+            known = set((await self._store.blobs_in(baseline.snapshot)).values())
+            moved |= {it.path for it in dated + rewritten if it.new and it.new.blob not in known}
+            # A folder stays whole, though one of its files may be like one that was there.
+            folders = {Path(path).parent for path in moved} - {Path()}
+            moved |= {it.path for it in dated if not it.old and folders.intersection(Path(it.path).parents)}
+        return [change for change in changes if change.path in moved]
 
-    async def _leave_to_git(self, changes: Sequence[Change], old: Head, new: Head) -> None:
-        """Only a file that was as committed before and is so now, or a forced checkout could cost the user's edits."""
-        self.ledger.move_head(old.label, new.label)
-        found, written = {it.path: it.old for it in changes}, await self._repository.checked_out(old, new)
-        # A merge with conflicts writes its files in one spell, and moves HEAD in a later one.
-        ends = {
-            path: ({(found.get(path, line.undo_to), was), (line.undo_to, was)}, (line.last, now))
-            for path, (was, now) in written.items()
-            if (line := self.ledger.lines.get(path))
-        }
-        same = await as_committed(self._store, {pair for firsts, last in ends.values() for pair in (*firsts, last)})
-        for path, (firsts, last) in ends.items():
-            if last in same and firsts & same:
-                self.ledger.keep(path, "git")
+    async def _heads(self, prefixes: Collection[str]) -> dict[str, Head]:
+        return {prefix: await Repository(self._root / prefix, self._env).head() for prefix in prefixes}
+
+    async def _follow_head(self, prefix: str, old: Head, new: Head, changes: Sequence[Change]) -> None:
+        repository = Repository(self._root / prefix, self._env)
+        with suppress(GitError):
+            written = await repository.checked_out(old, new)
+            await leave_to_git(self.ledger, changes, written, prefix, repository, self._store)
+        self.ledger.move_head(prefix, old.label, new.label)

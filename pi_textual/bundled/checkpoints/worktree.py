@@ -10,7 +10,6 @@ from itertools import pairwise
 from pathlib import Path
 
 from pi_textual.base.git import run_git
-from pi_textual.bundled.checkpoints.birth import birth_ns
 from pi_textual.bundled.checkpoints.state import SYMLINK, Version
 from pi_textual.bundled.checkpoints.store import GIT_BYTES, GIT_SECONDS, MAX_FILE_BYTES, names_in
 
@@ -67,10 +66,10 @@ class Files:
             self._is_real[path] = bool(found and stat.S_ISDIR(found.st_mode))
         return self._is_real[path]
 
-    def identity(self, path: str) -> str | None:
-        """What a file or folder keeps when it is renamed or written. Its birth tells it from an inode's next owner."""
+    def look(self, path: str) -> os.stat_result | None:
+        """`status`, with None also where that cannot be told."""
         try:
-            return f"{it.st_ino} {birth_ns(f'{self.root}/{path}', it)}" if (it := self.status(path)) else None
+            return self.status(path)
         except OSError:
             return None
 

@@ -23,7 +23,8 @@ ABOUT_TO_WRITE = "pit:about-to-write"
 async def announce_writing(event: BeforeToolRun, ctx: Context) -> None:
     """In the child. The call waits until the parent has taken its checkpoint."""
     if event.writes:
-        await ctx.ui.confirm(ABOUT_TO_WRITE, event.tool_call_id)
+        call = {"id": event.tool_call_id, "tool_name": event.tool_name, "command": event.input.get("command")}
+        await ctx.ui.confirm(ABOUT_TO_WRITE, json.dumps(call))
 
 
 class Child:

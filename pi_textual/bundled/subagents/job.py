@@ -1,6 +1,7 @@
 """One task given to one child: its progress, its cost, its questions and its answer."""
 
 import asyncio
+import json
 import os
 from collections.abc import Callable
 from typing import Any
@@ -75,8 +76,9 @@ class Job:
                 target = next((each for each in record["args"].values() if isinstance(each, str)), "")
                 self._progress(f"{record['toolName']} {target[:200]}")
             case {"type": "extension_ui_request", "title": title} if title == ABOUT_TO_WRITE:
-                self._writing.add(record["message"])
-                self._dialogs.append(self._pi.spawn(self._allow_writing(record, child)))
+                call = json.loads(record["message"])
+                self._writing.add(call["id"])
+                self._dialogs.append(self._pi.spawn(self._allow_writing(call, record["id"], child)))
             case {"type": "tool_execution_end", "toolCallId": call_id} if call_id in self._writing:
                 self._end_writing(call_id)
             case {"type": "auto_retry_start"}:
@@ -110,13 +112,13 @@ class Job:
             self.cost += usage["cost"]["total"]
             self._pi.append_usage("subagent", self._reply.get("provider", ""), self._reply.get("model", ""), usage)
 
-    async def _allow_writing(self, request: Json, child: Child) -> None:
-        await self._pi.events.ask("subagents:tool_starts", f"{self.id}:{request['message']}")
-        child.send({"type": "extension_ui_response", "id": request["id"], "confirmed": True})
+    async def _allow_writing(self, call: Json, request_id: str, child: Child) -> None:
+        await self._pi.events.ask("subagents:tool_starts", {**call, "id": f"{self.id}:{call['id']}"})
+        child.send({"type": "extension_ui_response", "id": request_id, "confirmed": True})
 
     def _end_writing(self, call_id: str) -> None:
         self._writing.remove(call_id)
-        self._pi.events.emit("subagents:tool_ends", f"{self.id}:{call_id}")
+        self._pi.events.emit("subagents:tool_ends", {"id": f"{self.id}:{call_id}"})
 
     async def _relay(self, request: Json, child: Child) -> None:
         ui, title = self._pi.ctx.ui, f"@{self.name}: {request['title']}"
