@@ -98,3 +98,12 @@ async def test_the_history_opens_and_takes_new_prompts(places, session):
     await history.load(path)
     assert history.prompts == [*map(json.loads, (RELEASE / "history.jsonl").read_text().splitlines()), "newer"]
     assert history.prompts[-2] == "a cleared draft\nof two lines"
+
+
+async def test_an_undo_leaves_a_key_that_it_covered_alone(places, session):
+    (places.home / ".ssh").mkdir()
+    (places.home / ".ssh/id").symlink_to(places.cwd / "made")
+    async with opened(places, session) as agent:
+        agent.ui.answers.append(True)
+        await agent.prompt("/undo")
+        assert (places.cwd / "f").read_text() == "x" and (places.cwd / "made").exists()

@@ -8,7 +8,7 @@ from itertools import dropwhile
 from pi_textual.base.files import Json
 from pi_textual.base.paths import shorten_path
 from pi_textual.bundled.checkpoints import text
-from pi_textual.bundled.checkpoints.folders import rescue_for
+from pi_textual.bundled.checkpoints.folders import private_paths, rescue_for
 from pi_textual.bundled.checkpoints.ledger import Ledger
 from pi_textual.bundled.checkpoints.patches import count_lines, with_hunks
 from pi_textual.bundled.checkpoints.recorder import Recorder
@@ -67,7 +67,7 @@ class Commands:
         if not (runs := history.done if kind == "undo" else history.undone):
             return ctx.ui.notify(f"Nothing to undo. {text.NOT_COVERED}" if kind == "undo" else "Nothing to redo.")
         run = runs[-1]
-        ledger = await load_ledger(self._store, run)
+        ledger = await self._ledger_of(run)
         plan = await asyncio.to_thread(make_plan, self._root, goals_of(_made_by(kind, ledger)))
         plan.spared.extend(sorted(run.changed_later))
         which = "the undone run" if kind == "redo" else "the last run" if self._is_latest(run) else "an earlier run"
@@ -101,7 +101,7 @@ class Commands:
         later = {entry["id"] for entry in dropwhile(lambda entry: entry["id"] != since, branch)}
         if runs := [run for run in every if run.entry_id in later] or list(filter(self._is_latest, every[-1:])):
             try:
-                ledgers = [await load_ledger(self._store, run) for run in runs]
+                ledgers = [await self._ledger_of(run) for run in runs]
                 changes = combined(change for ledger in ledgers for change in ledger.changes)
                 diffs = await count_lines(self._store, changes)
             except (PitError, OSError):
@@ -126,12 +126,21 @@ class Commands:
             return ids.index(run.entry_id) > last_of_role(branch, "assistant")
         return ids.index(run.anchor) > last_of_role(branch, "user")
 
+    async def _ledger_of(self, step: Step) -> Ledger:
+        """Raises Gone. A record of format 1 may name files that must be neither shown nor copied."""
+        ledger = await load_ledger(self._store, step)
+        private = tuple(f"{path}/" for path in private_paths(self._pi) if self._root in path.parents)
+        ledger.lines = {
+            path: it for path, it in ledger.lines.items() if not f"{self._root}/{path}/".startswith(private)
+        }
+        return ledger
+
     async def _ledgers_of(self, steps: Iterable[Step]) -> dict[Step, Ledger]:
         """Of those whose records are still kept."""
         found = {}
         for step in steps:
             with suppress(Gone):
-                found[step] = await load_ledger(self._store, step)
+                found[step] = await self._ledger_of(step)
         return found
 
     async def _restore(self, plan: Plan, steps: Iterable[Step], kind: str) -> Outcome:
