@@ -71,6 +71,12 @@ def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
         raise PitError(f"Cannot write {path}: {cause}.") from error
 
 
+def ends_mid_line(descriptor: int) -> bool:
+    """Whether a write was cut off, so that the next line to be appended would be spoilt."""
+    size = os.fstat(descriptor).st_size
+    return size > 0 and os.pread(descriptor, 1, size - 1) != b"\n"
+
+
 def compact_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 

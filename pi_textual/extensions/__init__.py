@@ -65,13 +65,12 @@ from pi_textual.llm.provider import (
 from pi_textual.sessions.view import SessionView
 
 __all__ = [
-    "CAMEL_CASE", "UI", "AgentBeforeSettle", "AgentEnd", "AgentSettled", "AgentStart", "AutoRetryEnd",
-    "AutoRetryStart", "BeforeAgentStart", "BeforeToolRun", "Block", "Cancel", "Chunk", "Completion", "Context",
-    "ContextEvent", "CustomMessage", "EditorChange", "Event", "ExtensionAPI", "Finish", "Handled", "IdleInterrupt",
-    "Input", "Invocation", "Launch", "Message", "MessageEnd", "MessageStart", "MessageUpdate", "Model", "Panel",
-    "PitError", "Prepare", "Provider", "ProviderError", "QueueUpdate", "Request", "RetriesSpent",
-    "SessionBeforeSwitch", "SessionCompact", "SessionDeleted", "SessionShutdown", "SessionStart", "SessionTree",
-    "SessionView", "State",
+    "CAMEL_CASE", "UI", "AgentBeforeSettle", "AgentEnd", "AgentSettled", "AgentStart", "AutoRetryEnd", "AutoRetryStart",
+    "BeforeAgentStart", "BeforeToolRun", "Block", "Cancel", "Chunk", "Completion", "Context", "ContextEvent",
+    "CustomMessage", "EditorChange", "Event", "ExtensionAPI", "Finish", "Handled", "IdleInterrupt", "Input",
+    "Invocation", "Launch", "Message", "MessageEnd", "MessageStart", "MessageUpdate", "Model", "Panel", "PitError",
+    "Prepare", "Provider", "ProviderError", "QueueUpdate", "Request", "RetriesSpent", "SessionBeforeSwitch",
+    "SessionCompact", "SessionDeleted", "SessionShutdown", "SessionStart", "SessionTree", "SessionView", "State",
     "TextDelta", "ThinkingDelta", "TokenCounts", "Tool", "ToolCallDelta", "ToolCallEvent", "ToolExecutionEnd",
     "ToolExecutionStart", "ToolExecutionUpdate", "ToolResult", "ToolResultEvent", "Transform", "TurnEnd", "TurnStart",
     "UIPromptStart", "Usage", "custom_message", "text_of",

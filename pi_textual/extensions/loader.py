@@ -24,7 +24,6 @@ ENTRY_POINT_GROUP = "pi_textual.extensions"
 _EMBEDDED_REMEDY = "It was given as a setup or a tool, and the cause is on standard error."
 # In load order, which is also the order of their panels and of their badges in the session picker.
 # Subagents come before todos, so that the report after Esc finds them stopped.
-# A call waits for its checkpoint before the footer sees it, so that parallel calls reach the footer together.
 BUILTIN = (
     *("plan", "subagents", "todos", "pins", "notes", "checkpoints", "git-footer"),
     *("drafts", "loop-guard", "budgets", "outages", "recap", "attention"),

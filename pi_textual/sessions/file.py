@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import PRIVATE, Json, json_line
+from pi_textual.base.files import PRIVATE, Json, ends_mid_line, json_line
 from pi_textual.llm.messages import DEEPEST_ARGUMENTS, is_too_deep
 from pi_textual.sessions.entries import Entry
 from pi_textual.sessions.migration import link_entries
@@ -120,11 +120,11 @@ class SessionFile:
         except OSError:
             pass  # Some network file systems have no locks, and saving matters more.
         self._descriptor = descriptor
-        found = os.fstat(descriptor)
         if not self._left:
+            found = os.fstat(descriptor)
             self._left = (found.st_ino, found.st_size)
-            if found.st_size and os.pread(descriptor, 1, found.st_size - 1) != b"\n":
-                self._pending[:0] = b"\n"  # or the torn line would spoil the next one
+            if ends_mid_line(descriptor):
+                self._pending[:0] = b"\n"
 
     def append(self, line: bytes, *, create: bool) -> None:
         self._pending += line

@@ -30,8 +30,7 @@ class Session:
             self._index(entry)
         self._branch = self.path_to(self.entries[-1]["id"] if self.entries else None)
         if file:
-            entries = self.entries  # not through `self`, or a session that was left would wait for the collector
-            file.records = lambda: [header, *entries]
+            file.records = lambda: [self.header, *self.entries]
 
     @property
     def id(self) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import PRIVATE, json_line, write_atomically
+from pi_textual.base.files import PRIVATE, ends_mid_line, json_line, write_atomically
 from pi_textual.sessions.projection import prompts_in
 from pi_textual.sessions.view import SessionView
 
@@ -48,11 +48,9 @@ class History:
         if path:
             with suppress(OSError):
                 path.parent.mkdir(parents=True, exist_ok=True)
-                with os.fdopen(
-                    descriptor := os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, PRIVATE), "ab"
-                ) as file:
-                    is_torn = (size := file.tell()) and os.pread(descriptor, 1, size - 1) != b"\n"
-                    file.write(b"\n" * bool(is_torn) + json_line(line._asdict()))
+                with os.fdopen(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, PRIVATE), "ab") as file:
+                    lead = b"\n" if ends_mid_line(file.fileno()) else b""
+                    file.write(lead + json_line(line._asdict()))
 
     async def forget(self, session: SessionView, path: Path) -> None:
         """All that was typed in a session. `prompts` follows with the next `load`. Raises PitError."""

@@ -147,17 +147,22 @@ async def test_a_stopped_run_can_be_undone_but_not_a_running_one(places, project
         assert files(project) == {"f": "x"}
 
 
+async def edit_after_the_crash(places, names):
+    """Goes back to the copy of the agent folder in `at-the-crash`, as when the last heartbeat has run out."""
+    shutil.rmtree(places.agent_dir)
+    (places.home / "at-the-crash").rename(places.agent_dir)
+    os.utime(next(places.data_dir.glob("checkpoints/*/runs/*.json")))
+    await asyncio.sleep(0.02)  # a tick of the file system's clock
+    for name in names:
+        (places.cwd / name).write_text("mine")
+
+
 async def test_a_run_that_a_crash_cut_off_can_be_undone_without_the_work_since(places, project):
-    copy = places.home / "at-the-crash"
     async with start(places, call("bash", command="echo 1 > f; echo 1 > both"), Say(hold=asyncio.Event())) as agent:
         await agent.submit("go")
         await until(lambda: len(agent.model.requests) == 2)
-        shutil.copytree(places.agent_dir, copy)
-    shutil.rmtree(places.agent_dir)
-    copy.rename(places.agent_dir)
-    await asyncio.sleep(0.02)  # a tick of the file system's clock
-    for name in ("both", "mine"):
-        (project / name).write_text("mine")
+        shutil.copytree(places.agent_dir, places.home / "at-the-crash")
+    await edit_after_the_crash(places, ["both", "mine"])
     async with start(places, continue_session=True) as agent:
         await until(lambda: steps(agent))
         assert "  restore  f\n\nChanged since, and left alone:\n  both\n\nIgnored" in await agree(agent, "/undo")
@@ -165,17 +170,11 @@ async def test_a_run_that_a_crash_cut_off_can_be_undone_without_the_work_since(p
 
 
 async def test_so_can_one_that_was_cut_off_in_a_tool(places, project):
-    copy = places.home / "at-the-crash"
     async with start(places, call("bash", command="echo 1 > f; echo 1 > both; sleep 60")) as agent:
         await agent.submit("go")
         await until((project / "both").exists)
-        shutil.copytree(places.agent_dir, copy)
-    shutil.rmtree(places.agent_dir)
-    copy.rename(places.agent_dir)
-    os.utime(next(places.data_dir.glob("checkpoints/*/runs/*")))  # as when the last heartbeat has run out
-    await asyncio.sleep(0.02)
-    for name in ("both", "mine"):
-        (project / name).write_text("mine")
+        shutil.copytree(places.agent_dir, places.home / "at-the-crash")
+    await edit_after_the_crash(places, ["both", "mine"])
     async with start(places, continue_session=True) as agent:
         await until(lambda: steps(agent))
         assert "left alone:\n  both\n  mine\n\nThe end of that run was missed" in await agree(agent, "/undo")

@@ -175,10 +175,14 @@ class ScriptedAgent:
 
 
 @asynccontextmanager
-async def scripted_agent(places, *replies, mode="rpc", **keywords):
-    """Takes the keywords of `scripted_runtime`. Use it again with `continue_session=True` for a restart."""
+async def scripted_agent(places, *replies, mode="rpc", answers=(), **keywords):
+    """Takes the keywords of `scripted_runtime`. Use it again with `continue_session=True` for a restart.
+
+    `answers` are for the dialogs of the start.
+    """
     model = ScriptedModel(*replies)
     agent = ScriptedAgent(scripted_runtime(places, model, **keywords), model, ScriptedUser(mode))
+    agent.ui.answers.extend(answers)
     try:
         await agent.runtime.start(agent.ui)
         yield agent

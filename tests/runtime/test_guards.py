@@ -1,13 +1,11 @@
 """No tool runs while something that may have been a guard is missing."""
 
-from contextlib import asynccontextmanager
-
 import pytest
 
 from pi_textual.base.errors import PitError
 from tests.fakes.command import run_pit
 from tests.fakes.model_server import Answer
-from tests.fakes.runtime import ScriptedAgent, ScriptedModel, ScriptedUser, call, scripted_agent, scripted_runtime
+from tests.fakes.runtime import call, scripted_agent
 
 GATE = 'export default (pi) => pi.on("tool_call", () => ({ block: true }));'
 BROKEN = "import no_such_module"
@@ -20,15 +18,8 @@ def put(places, files):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
-@asynccontextmanager
-async def app(places, *answers, **options):
-    agent = ScriptedAgent(scripted_runtime(places, script := ScriptedModel(), **options), script, ScriptedUser("tui"))
-    agent.ui.answers.extend(answers)
-    try:
-        await agent.runtime.start(agent.ui)
-        yield agent
-    finally:
-        await agent.runtime.close()
+def app(places, *answers, **options):
+    return scripted_agent(places, mode="tui", answers=answers, **options)
 
 
 async def tools_run(agent):

@@ -32,7 +32,8 @@ class _Checkpoints:
         # With neither a session nor a user, nobody could ever ask for the files back.
         root = find_root(ctx.cwd) if ctx.has_ui or ctx.session.file else None
         if not self._recorder or self._recorder.root != root:
-            self._recorder = Recorder(self._pi, root) if root and root not in private_paths(self._pi) else None
+            private = private_paths(self._pi) if root else []
+            self._recorder = Recorder(self._pi, root, private) if root and root not in private else None
         return self._recorder
 
     def _commands(self) -> Commands | None:

@@ -1,12 +1,12 @@
 """How old a file is. Neither a rename nor a write changes the time of its birth."""
 
-import ctypes
 import os
 import struct
 import sys
+from collections.abc import Callable
+from functools import cache
 
 # Python has no statx. These are from <linux/stat.h> and <fcntl.h>.
-_STATX = getattr(ctypes.CDLL(None), "statx", None) if sys.platform == "linux" else None
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
 _MASK_AND_BTIME = struct.Struct("=I76xqI164x")
 
@@ -25,8 +25,21 @@ def born_before(path: str, found: os.stat_result, time_ns: int) -> bool | None:
 def _birth_ns(path: str, found: os.stat_result) -> int | None:
     if seconds := getattr(found, "st_birthtime", None):
         return int(seconds * 1e9)
-    answer = ctypes.create_string_buffer(_MASK_AND_BTIME.size)
-    if not _STATX or _STATX(_AT_FDCWD, os.fsencode(path), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, answer):
-        return None
-    mask, seconds, nanoseconds = _MASK_AND_BTIME.unpack(answer.raw)
+    mask, seconds, nanoseconds = _MASK_AND_BTIME.unpack(_statx()(path))
     return seconds * 10**9 + nanoseconds if mask & _STATX_BTIME and seconds else None
+
+
+@cache
+def _statx() -> Callable[[str], bytes]:
+    """Loaded on first use. Where there is no such call, or it fails, the answer is all zeros."""
+    import ctypes
+
+    call = getattr(ctypes.CDLL(None), "statx", None) if sys.platform == "linux" else None
+
+    def ask(path: str) -> bytes:
+        answer = ctypes.create_string_buffer(_MASK_AND_BTIME.size)
+        if call:
+            call(_AT_FDCWD, os.fsencode(path), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, answer)
+        return answer.raw
+
+    return ask

@@ -8,7 +8,7 @@ from itertools import dropwhile
 from pi_textual.base.files import Json
 from pi_textual.base.paths import shorten_path
 from pi_textual.bundled.checkpoints import text
-from pi_textual.bundled.checkpoints.folders import private_paths, rescue_for
+from pi_textual.bundled.checkpoints.folders import rescue_for
 from pi_textual.bundled.checkpoints.ledger import Ledger
 from pi_textual.bundled.checkpoints.patches import count_lines, with_hunks
 from pi_textual.bundled.checkpoints.recorder import Recorder
@@ -129,7 +129,7 @@ class Commands:
     async def _ledger_of(self, step: Step) -> Ledger:
         """Raises Gone. A record of format 1 may name files that must be neither shown nor copied."""
         ledger = await load_ledger(self._store, step)
-        private = tuple(f"{path}/" for path in private_paths(self._pi) if self._root in path.parents)
+        private = tuple(f"{path}/" for path in self._recorder.private if self._root in path.parents)
         ledger.lines = {
             path: it for path, it in ledger.lines.items() if not f"{self._root}/{path}/".startswith(private)
         }

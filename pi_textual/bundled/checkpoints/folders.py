@@ -2,16 +2,16 @@
 
 import asyncio
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from pi_textual.bundled.checkpoints.pruning import drop, prune, stores_in
 from pi_textual.bundled.checkpoints.records import record_files
-from pi_textual.bundled.checkpoints.rescue import Rescue
+from pi_textual.bundled.checkpoints.rescue import Rescue, prune_copies
 from pi_textual.bundled.checkpoints.run_note import RunNote
 from pi_textual.bundled.checkpoints.state import steps_in
-from pi_textual.bundled.checkpoints.store import INDEX_NOTES, Store, digest
+from pi_textual.bundled.checkpoints.store import INDEX_NOTES, Store
 from pi_textual.bundled.checkpoints.worktree import find_root
 from pi_textual.extensions import ExtensionAPI, SessionView
 
@@ -19,7 +19,11 @@ _STORES = "checkpoints"
 
 
 def store_for(pi: ExtensionAPI, root: Path) -> Store:
-    return Store.of(root, _home(pi) / _STORES, pi.env, lambda: pi.now().timestamp())
+    return Store.of(root, _home(pi) / _STORES, pi.env, _clock(pi))
+
+
+def _clock(pi: ExtensionAPI) -> Callable[[], float]:
+    return lambda: pi.now().timestamp()
 
 
 def rescue_for(pi: ExtensionAPI) -> Rescue:
@@ -43,8 +47,8 @@ def private_paths(pi: ExtensionAPI) -> list[Path]:
 
 async def prune_all(pi: ExtensionAPI, delay: float = 0) -> None:
     await asyncio.sleep(delay)
-    await asyncio.to_thread(Rescue(pi.data_dir, "").prune, pi.now())
-    await prune(pi.data_dir / _STORES, pi.env, lambda: pi.now().timestamp())
+    await asyncio.to_thread(prune_copies, pi.data_dir, pi.now())
+    await prune(pi.data_dir / _STORES, pi.env, _clock(pi))
 
 
 async def forget(pi: ExtensionAPI, deleted: SessionView) -> None:
@@ -53,16 +57,18 @@ async def forget(pi: ExtensionAPI, deleted: SessionView) -> None:
     ids = {each for step in steps_in(deleted.entries()) for each in (step.before, step.after)}
     if ids and deleted.file:
         ids -= await asyncio.to_thread(_named_in, deleted.file.parent.glob("*.jsonl"), ids)
-
-    root = find_root(Path(str(deleted.header.get("cwd"))))
+    stores, root = pi.data_dir / _STORES, find_root(Path(str(deleted.header.get("cwd"))))
+    # A session in which no tool ran has no record, and has filled the index of its work tree all the same.
+    own_folder = Store.of(root, stores, pi.env, _clock(pi)).folder if root else None
 
     def files_in(store: Store) -> list[Path]:
+        files = [path for path in record_files(store) if path.stem.split("-")[0] in ids]
         note = RunNote.of(store, deleted.id).path
-        return [path for path in record_files(store) if path.stem.split("-")[0] in ids] + [note] * note.exists()
+        return [*files, note] if note.exists() else files
 
-    for store in await asyncio.to_thread(stores_in, pi.data_dir / _STORES, pi.env, lambda: pi.now().timestamp()):
-        # A session in which no tool ran has no record, and has filled the index all the same.
-        if (files := await asyncio.to_thread(files_in, store)) or (root and store.folder.name == digest(bytes(root))):
+    for store in await asyncio.to_thread(stores_in, stores, pi.env, _clock(pi)):
+        files = await asyncio.to_thread(files_in, store)
+        if files or store.folder == own_folder:
             async with store.locked():
                 # The index has the files as the session left them.
                 await drop(store, [*files, store.folder / INDEX_NOTES])

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pi_textual.base.git import GitError, run_git
-from pi_textual.bundled.checkpoints.store import GIT_BYTES, GIT_SECONDS, as_input, names_in
+from pi_textual.bundled.checkpoints.store import GIT_BYTES, GIT_SECONDS, as_input, diff_rows, names_in
 
 # In the reflog. Any other move, such as a commit or a reset, records or discards the run's own work.
 _BY_GIT = re.compile(r"checkout|merge|pull|rebase|commit \(merge\)")
@@ -61,8 +61,7 @@ class Repository:
         files: dict[str, Written] = {}
         blobs: dict[str, frozenset[str]] = {}
         for (command, *ends), by_git in steps if any(by_git for _, by_git in steps) else ():
-            fields = names_in(await self._git(command, "-z", "--no-renames", *ends, "--"))
-            for facts, path in zip(map(str.split, fields[::2]), fields[1::2], strict=True):
+            for path, facts in diff_rows(await self._git(command, "-z", "--no-renames", *ends, "--")):
                 was, now = (blob if blob.strip("0") else "" for blob in facts[2:4])
                 blobs[path] = blobs.get(path, frozenset()) | {was}
                 files[path] = Written(blobs[path], now, has_conflict=facts[4] == "U")

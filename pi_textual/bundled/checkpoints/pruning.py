@@ -52,10 +52,16 @@ async def drop(store: Store, files: Collection[Path]) -> None:
 
     def delete() -> bool:
         for path in files:
-            store.forget_index() if path.name == INDEX_NOTES else path.unlink(missing_ok=True)
+            if path.name == INDEX_NOTES:
+                store.forget_index()
+            else:
+                path.unlink(missing_ok=True)
         return bool(_holders(store))
 
-    await (_pack(store) if await asyncio.to_thread(delete) else asyncio.to_thread(_empty, store))
+    if await asyncio.to_thread(delete):
+        await _pack(store)
+    else:
+        await asyncio.to_thread(_empty, store)
 
 
 async def compact_if_grown(store: Store) -> None:
@@ -63,17 +69,19 @@ async def compact_if_grown(store: Store) -> None:
     (size, count), packed = await asyncio.to_thread(_size, store), store.read(_PACKED)
     last_size, last_count = packed if isinstance(packed, list) else (size, count)
     has_grown = size - last_size > max(_LEAST_GROWTH, last_size / 4) or count - last_count > _MOST_OBJECT_FILES
-    if has_grown or size > MAX_STORE_BYTES:
+    is_due = has_grown or size > MAX_STORE_BYTES
+    if is_due:
         with suppress(PitError):  # it takes room to make room, and the snapshot is safe either way
             await _pack(store)
         await _keep_under_cap(store)
-    if has_grown or size > MAX_STORE_BYTES or not packed:
+    if is_due or not packed:
         await asyncio.to_thread(lambda: store.write(_PACKED, _size(store)))
 
 
 async def _keep_under_cap(store: Store) -> None:
     while (await asyncio.to_thread(_size, store))[0] > MAX_STORE_BYTES:
-        if not (records := await asyncio.to_thread(record_files, store)):
+        records = await asyncio.to_thread(lambda: sorted(record_files(store), key=lambda it: it.stat().st_mtime_ns))
+        if not records:
             await asyncio.to_thread(_empty, store)
             raise PitError(f"The files need more than the {format_bytes(MAX_STORE_BYTES)} that checkpoints may take.")
         await drop(store, records[: len(records) // 4 + 1])

@@ -2,13 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pi_textual.base.errors import explain
 from pi_textual.base.files import Json
-from pi_textual.bundled.checkpoints.folders import private_paths, prune_all, store_for
+from pi_textual.bundled.checkpoints.folders import prune_all, store_for
 from pi_textual.bundled.checkpoints.records import save_ledger
 from pi_textual.bundled.checkpoints.run_note import RunNote
 from pi_textual.bundled.checkpoints.state import ENTRY_TYPE, last_of_role
@@ -27,11 +27,11 @@ _LINGER_SECONDS = 0.1
 class Recorder:
     """For one session in one work tree."""
 
-    def __init__(self, pi: ExtensionAPI, root: Path) -> None:
-        self._pi, self.root = pi, root
+    def __init__(self, pi: ExtensionAPI, root: Path, private: Collection[Path]) -> None:
+        self._pi, self.root, self.private = pi, root, private
         self.store = store_for(pi, root)
         self.note = RunNote.of(self.store, pi.ctx.session.id)
-        self._watch = Watch(root, self.store, self.note, pi.env, private_paths(pi))
+        self._watch = Watch(root, self.store, self.note, pi.env, private)
         self._in_turn = asyncio.Lock()
         self._writers: set[str] = set()
         self._warm_up: asyncio.Task[None] | None = None

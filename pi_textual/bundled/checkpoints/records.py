@@ -37,6 +37,5 @@ def load_snapshot(store: Store, snapshot_id: str) -> Snapshot:
 
 
 def record_files(store: Store) -> list[Path]:
-    """Blocking. Oldest first. The name of each is made of the ids that it is known by."""
-    paths = [path for kind in ("changes", "snapshots") for path in store.folder.glob(f"{kind}/*.json")]
-    return sorted(paths, key=lambda path: path.stat().st_mtime_ns)
+    """Blocking. The name of each is made of the ids that it is known by."""
+    return [path for kind in ("changes", "snapshots") for path in store.folder.glob(f"{kind}/*.json")]

@@ -11,12 +11,14 @@ from pathlib import Path
 from pi_textual.bundled.checkpoints.pruning import DAY
 from pi_textual.bundled.checkpoints.store import KEPT_DAYS, digest
 
+_FOLDER = "undone"
+
 
 class Rescue:
     """One session's copies, in a folder for each undo."""
 
     def __init__(self, home: Path, session_id: str) -> None:
-        self._folder = home / "undone"
+        self._folder = home / _FOLDER
         self._tag = digest(session_id.encode(errors="replace"))[:8]
 
     def copy(self, root: Path, paths: Iterable[str], now: datetime) -> Path:
@@ -39,9 +41,10 @@ class Rescue:
         for folder in self._folder.glob(f"*-{self._tag}-*"):
             shutil.rmtree(folder, ignore_errors=True)
 
-    def prune(self, now: datetime) -> None:
-        """Those of every session."""
-        with suppress(OSError):
-            for folder in self._folder.iterdir():
-                if now.timestamp() - folder.stat().st_mtime > KEPT_DAYS * DAY:
-                    shutil.rmtree(folder, ignore_errors=True)
+
+def prune_copies(home: Path, now: datetime) -> None:
+    """Those of every session."""
+    with suppress(OSError):
+        for folder in (home / _FOLDER).iterdir():
+            if now.timestamp() - folder.stat().st_mtime > KEPT_DAYS * DAY:
+                shutil.rmtree(folder, ignore_errors=True)

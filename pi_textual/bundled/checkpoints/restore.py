@@ -52,7 +52,10 @@ async def carry_out(
 
     def apply(change: Change, content: bytes) -> None:
         try:
-            put(root, change.path, content, change.new.mode) if change.new else remove(root, change.path, kept_folders)
+            if change.new:
+                put(root, change.path, content, change.new.mode)
+            else:
+                remove(root, change.path, kept_folders)
             done.append(change)
         except OSError as error:
             if error.errno not in (errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR):

@@ -147,10 +147,8 @@ class Store:
     async def changes(self, old: Snapshot, new: Snapshot) -> list[Change]:
         if old == new:
             return []
-        fields = names_in(await self.git("diff-tree", "-r", "-z", "--no-renames", old.tree, new.tree))
-        changes = {}
-        for facts, path in zip(fields[::2], fields[1::2], strict=True):
-            old_mode, new_mode, old_blob, new_blob, _ = facts[1:].split()
+        output, changes = await self.git("diff-tree", "-r", "-z", "--no-renames", old.tree, new.tree), {}
+        for path, (old_mode, new_mode, old_blob, new_blob, _) in diff_rows(output):
             changes[path] = Change(path, old.version(path, old_mode, old_blob), new.version(path, new_mode, new_blob))
         if only_mode := {path for path, _ in old.modes.items() ^ new.modes.items()} - changes.keys():
             blobs = await self.blobs_in(new)
@@ -182,6 +180,12 @@ class Store:
 def names_in(output: bytes) -> list[str]:
     """The fields of git's `-z` output."""
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def diff_rows(output: bytes) -> list[tuple[str, list[str]]]:
+    """Each path in a raw `-z` diff, with its old and new mode, its old and new blob, and its status."""
+    fields = names_in(output)
+    return [(path, facts[1:].split()) for facts, path in zip(fields[::2], fields[1::2], strict=True)]
 
 
 def as_input(fields: Iterable[str]) -> bytes:

@@ -68,7 +68,10 @@ class Watch:
             for change in changes:
                 self.ledger.add(change)
             for path, old, new in moved:
-                self.ledger.keep_beside(path, new) if old and new else self.ledger.keep(path, "moved")
+                if old and new:
+                    self.ledger.keep_beside(path, new)
+                else:
+                    self.ledger.keep(path, "moved")
             for prefix, head in (await self._heads(heads)).items():
                 if head != heads[prefix]:
                     await self._follow_head(prefix, heads[prefix], head, changes)

@@ -10,15 +10,7 @@ from pi_textual.bundled.pins.config import is_disabled, read_config
 from pi_textual.bundled.pins.reminder import remind_after_compaction
 from pi_textual.bundled.pins.surfaces import Surfaces
 from pi_textual.bundled.pins.tool import pin_tool
-from pi_textual.extensions import (
-    Context,
-    ExtensionAPI,
-    Input,
-    MessageEnd,
-    SessionStart,
-    Transform,
-    text_of,
-)
+from pi_textual.extensions import Context, ExtensionAPI, Input, MessageEnd, SessionStart, Transform, text_of
 
 
 def setup(pi: ExtensionAPI) -> None:
