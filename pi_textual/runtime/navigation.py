@@ -77,7 +77,7 @@ class Navigator:
         runtime = self._runtime
         if runtime.session.is_stored and runtime.session.path and runtime.session.path.resolve() == path.resolve():
             return await self._switch("resume", lambda: (runtime.session, None))
-        if unsaved := runtime.unsaved.reopen(path):
+        if unsaved := runtime.unsaved.find(path):
             return await self._switch("resume", lambda: (unsaved, None))
         require_header(path)  # before the run is ended for it
         return await self._switch("resume", lambda: runtime.store.open(path))

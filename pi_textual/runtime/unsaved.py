@@ -18,6 +18,7 @@ class Unsaved:
         self._timer: asyncio.TimerHandle | None = None
 
     def watch(self, session: Session) -> None:
+        """For the session that has just become the current one."""
         if not (file := session.file):
             return
 
@@ -28,6 +29,7 @@ class Unsaved:
             self._sessions += [] if session in self._sessions else [session]
             self._retry_later()
 
+        file.reopen()
         file.on_trouble = remember
         file.on_move = lambda old: self._report(f"Something else is now in {old}. The session goes on in {file.path}.")
 
@@ -40,11 +42,10 @@ class Unsaved:
             self._retry_later()
         return [f"{each.path}: {each.file.failure}." for each in self._sessions if each.file]
 
-    def reopen(self, path: Path) -> Session | None:
+    def find(self, path: Path) -> Session | None:
         """A session that was left, if memory has more of it than its file."""
         for session in self._sessions:
             if session.file and session.file.failure and session.file.path.resolve() == path.resolve():
-                session.file.reopen()
                 return session
         return None
 

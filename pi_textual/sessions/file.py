@@ -153,7 +153,7 @@ class SessionFile:
             self.unlock()
 
     def reopen(self) -> None:
-        """For a closed file that has kept its lock."""
+        """Keep the lock between writes, as before `close`."""
         self._is_closed = False
 
     def unlock(self) -> None:

@@ -76,6 +76,8 @@ def _in_the_form_of(old: Decoded, content: str) -> str:
         )
     if old.encoding.mark:
         content = content.removeprefix("\ufeff")
+    if "\r" in old.text and "\n" not in old.text and "\r" not in content:
+        return content.replace("\n", "\r")
     if "\r\n" in content or "\r\n" not in old.text:
         return content
     ends: dict[str, deque[str]] = defaultdict(deque)

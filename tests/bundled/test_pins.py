@@ -209,6 +209,9 @@ async def test_a_raised_pin_is_also_a_warning_where_nothing_draws_it(places):
     async with scripted_agent(places, mode="print", setups=[lambda pi: buses.append(pi.events)]) as agent:
         await buses[0].ask("pins:raise", {"text": "Possible loop", "level": "action"})
         assert agent.ui.notices == [("Possible loop", "warning")]
+        await buses[0].ask("pins:raise", {"text": "A fact", "level": "info"})
+    warnings = [message for message, level in agent.ui.notices if level == "warning"]
+    assert warnings == ["Possible loop", "pin #2 [info] A fact"]
 
 
 async def test_the_rail_is_at_most_ten_lines_over_rpc(places):

@@ -188,3 +188,21 @@ def test_write_spares_a_change_to_an_attached_file_until_it_is_read_whole(places
         )
         run_pit(places, "-c", "-p", "add")
         assert path.read_text() == left
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_instructions_skills_templates_and_attachments_load_in_other_encodings(places, server, encoding):
+    files = {
+        places.cwd / "AGENTS.md": "rule é",
+        places.cwd / "notes.txt": "attached é",
+        places.agent_dir / "skills/one/SKILL.md": "---\ndescription: skill é\n---\nbody",
+        places.agent_dir / "prompts/hello.md": "template é",
+    }
+    for path, text in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode(encoding))
+    done = run_pit(places, "-p", "@notes.txt", "look", "/hello")
+    sent, letter = json.dumps(server.last.body, ensure_ascii=False), "é" if encoding == "utf-16" else "\ufffd"
+    assert all(f"{word} {letter}" in sent for word in ("rule", "attached", "skill", "template"))
+    assert ("Some bytes are not UTF-8" in sent) == (encoding == "cp1252")
+    assert [path.name in done.stderr for path in files] == [encoding == "cp1252"] * len(files)

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from pi_textual.extensions import Cancel
 from pi_textual.sessions.projection import prompts_in
 from pi_textual.sessions.store import read_session
 from tests.fakes.runtime import scripted_agent, until
@@ -35,3 +36,17 @@ async def test_quitting_says_what_is_unsaved_and_leaves_a_copy_elsewhere(places)
         await agent.prompt("one")
     copy = re.search(r"A whole copy is in (\S+)\.", agent.ui.notified("could not be saved"))[1]
     assert prompts(Path(copy)) == ["one"]
+
+
+async def test_a_cancelled_resume_does_not_keep_the_session_locked(places, disk_full_at):
+    def setup(pi):
+        pi.on("session_before_switch", lambda event, ctx: Cancel() if event.reason == "resume" else None)
+
+    async with scripted_agent(places, setups=[setup]) as agent:
+        await agent.prompt("one")
+        path = agent.runtime.session.path
+        with disk_full_at(path.stat().st_size):
+            await agent.prompt("two")
+            await agent.runtime.navigator.new_session()
+            assert not await agent.runtime.navigator.resume(path)
+        assert not agent.runtime.unsaved.retry() and agent.runtime.store.open(path)[1] is None

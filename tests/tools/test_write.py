@@ -10,6 +10,7 @@ from tests.fakes.runtime import call, scripted_agent
 
 FORMS = {
     "CRLF": (b"a\r\nb\r\n", "a\nc\n", b"a\r\nc\r\n"),
+    "CR alone": (b"a\rb\r", "a\nc\n", b"a\rc\r"),
     "mixed ends stay with their lines": (b"a\nb\r\nc\r\n", "b\na\nd\n", b"b\r\na\nd\r\n"),
     "CRLF that the model chose": (b"a\n", "a\r\n", b"a\r\n"),
     "UTF-8 mark": (b"\xef\xbb\xbfa\n", "é\n", "\ufeffé\n".encode()),

@@ -70,7 +70,8 @@ class Board:
             self.commit(others.with_new(words, level, self.stamp(), raised=True))
             if not self._pi.ctx.has_ui:  # nothing draws pins there
                 self._pi.ctx.ui.notify(words, "info" if level == "info" else "warning")
-                self._told.add(words)
+                if level != "info":  # which is not printed
+                    self._told.add(words)
         return True
 
     def tell_unseen(self, event: SessionShutdown, ctx: Context) -> None:
