@@ -1,6 +1,7 @@
 """Turns stored history, with its aborted turns and unanswered calls, into messages that every provider accepts."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 from pi_textual.base.text import well_formed
@@ -16,12 +17,26 @@ from pi_textual.llm.messages import (
     text_block,
     tool_calls_of,
 )
+from pi_textual.llm.turns import Turns
 
 _SUMMARY_INTRODUCTIONS = {
     "compactionSummary": "The earlier part of this conversation was replaced by this summary:",
     "branchSummary": "The user came back from another branch of this conversation. This happened there:",
 }
 _NO_RESULT = "This call was interrupted before it gave a result. It may or may not have taken effect."
+
+
+class Repairer:
+    """`repair` for one request after another, which leaves alone the turns that it has repaired before."""
+
+    def __init__(self) -> None:
+        self._turns: dict[bool, Turns[Message, list[ModelMessage]]] = {
+            images: Turns(lambda before, message: message["role"] == "assistant") for images in (True, False)
+        }
+
+    def repair(self, messages: Sequence[Message], *, images: bool) -> list[ModelMessage]:
+        turns = self._turns[images].convert(messages, lambda turn, before: repair(turn, images=images))
+        return list(chain.from_iterable(turns))
 
 
 def repair(messages: Iterable[Message], *, images: bool = True) -> list[ModelMessage]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pi_textual.base.encoding import REPLACEMENT, Decoded, damage_note, damage_warning, decode
 from pi_textual.base.errors import PitError
-from pi_textual.base.text import with_lf
+from pi_textual.base.text import well_formed, with_lf
 
 Json = dict[str, Any]
 PRIVATE = 0o600
@@ -79,6 +79,20 @@ def ends_mid_line(descriptor: int) -> bool:
 
 def compact_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def json_bytes(value: object) -> bytes:
+    """For a service, which would refuse a lone surrogate."""
+    return well_formed(compact_json(value)).encode()
+
+
+def copy_json(value: Any) -> Any:
+    """Several times as quick as `copy.deepcopy`."""
+    if isinstance(value, dict):
+        return {key: copy_json(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [copy_json(each) for each in value]
+    return value
 
 
 def json_line(value: object) -> bytes:

@@ -4,11 +4,13 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
+from itertools import zip_longest
 from typing import Any
 
 from pi_textual.agent.events import Event
 from pi_textual.agent.tool import ToolResult
 from pi_textual.base.errors import PitError
+from pi_textual.base.files import copy_json
 from pi_textual.extensions.events import (
     AgentBeforeSettle,
     BeforeAgentStart,
@@ -37,6 +39,7 @@ class Hooks:
         self._host = host
         self._hurries = 0
         self._limits: set[asyncio.Timeout] = set()
+        self._lent: list[Message] = []
 
     async def notify(self, event: Event) -> None:
         for owner, handler in self._handlers(event):
@@ -89,15 +92,15 @@ class Hooks:
         return messages
 
     async def context(self, messages: list[Message]) -> list[Message]:
-        event = ContextEvent(messages)
-        if handlers := self._handlers(event):
-            # The built-in ones only replace a message's fields, and are spared the cost.
-            copy: Any = dict if all(owner.is_builtin for owner, _ in handlers) else _deep_copy
-            event.messages = list(map(copy, messages))
+        """Handlers get copies, and may keep them. A copy that is still true is used again."""
+        if not self._handlers(ContextEvent([])):
+            return messages
+        self._lent = _equal_or_copied(messages, self._lent)
+        event = ContextEvent(list(self._lent))
         async for answer in self._answers(event):
             if isinstance(answer, list):
                 event.messages = answer
-        return event.messages
+        return _equal_or_copied(event.messages, messages)
 
     async def tool_call(self, event: ToolCallEvent) -> Block | None:
         for owner, handler in self._handlers(event):
@@ -158,8 +161,7 @@ def _check(answer: Any) -> None:
         json.dumps(answer, allow_nan=False)
 
 
-def _deep_copy(value: Any) -> Any:
-    """For JSON, where it is several times as quick as `copy.deepcopy`."""
-    if isinstance(value, dict):
-        return {key: _deep_copy(each) for key, each in value.items()}
-    return [_deep_copy(each) for each in value] if isinstance(value, list) else value
+def _equal_or_copied(messages: list[Message], spares: list[Message]) -> list[Message]:
+    """For each message, the spare at its position if that is equal, and else a copy."""
+    pairs = zip_longest(messages, spares[: len(messages)])
+    return [spare if spare == message else copy_json(message) for message, spare in pairs]

@@ -1,6 +1,6 @@
 """What the adapters have in common.
 
-An adapter is a module with `encode(request) -> Call` and a `Decoder` that turns each event into chunks.
+An adapter is a module with `encode(request, history) -> Call` and a `Decoder` that turns each event into chunks.
 """
 
 import math
@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
 
 from pi_textual.base.files import Json
-from pi_textual.llm.messages import ImageBlock, blocks_of
+from pi_textual.llm.messages import ImageBlock
 from pi_textual.llm.provider import Chunk, Request, TokenCounts, ToolSpec
 from pi_textual.providers.builtin import MISTRAL
+from pi_textual.providers.history import History
 
 NO_OUTPUT = "(no output)"
 _BUDGETS = {"minimal": 1024, "low": 2048, "medium": 8192, "high": 16_384, "xhigh": 24_576, "max": 32_000}
-_IMAGE_CHARACTERS = 5000
 # Tokens that a thinking budget must leave for the answer.
 _ANSWER_ROOM = 1024
 
@@ -32,7 +32,7 @@ class EventDecoder(Protocol):
 
 
 class Adapter(Protocol):
-    encode: Callable[[Request], Call]
+    encode: Callable[[Request, History], Call]
     Decoder: Callable[[], EventDecoder]
 
 
@@ -46,40 +46,32 @@ def effort(request: Request) -> str | None:
     return request.model.thinking_level_map.get(level, None if level == "off" else level)
 
 
-def thinking_budget(request: Request) -> int:
-    return max(0, min(_wanted_budget(request), output_limit(request) - _ANSWER_ROOM))
+def thinking_budget(request: Request, limit: int) -> int:
+    return max(0, min(_wanted_budget(request), limit - _ANSWER_ROOM))
 
 
 def _wanted_budget(request: Request) -> int:
     return request.thinking_budgets.get(request.thinking_level, _BUDGETS.get(request.thinking_level, 0))
 
 
-def output_limit(request: Request) -> int:
+def output_limit(request: Request, history: History) -> int:
     """Thinking counts as output, and many servers refuse a limit that does not fit beside the prompt."""
     model = request.model
     wanted = request.max_tokens + _wanted_budget(request) if request.max_tokens else model.max_tokens
-    room = model.context_window - _prompt_characters(request) // 3
+    room = model.context_window - (len(request.system) + len(str(request.tools)) + history.characters) // 3
     # The estimate is rough, so a large room is not used up, and the room for an ordinary answer is never taken away.
     room = min(room, max(32_768, room // 2))
     return min(wanted, model.max_tokens, max(room, min(16_384, model.context_window // 4)))
-
-
-def _prompt_characters(request: Request) -> int:
-    total = len(request.system) + len(str(request.tools))
-    for message in request.messages:
-        content: Any = message["content"]
-        for block in blocks_of(content):
-            if block["type"] == "image":
-                total += _IMAGE_CHARACTERS
-            else:
-                total += len(str(block.get("text") or block.get("thinking") or block.get("arguments")))
-    return total
 
 
 def declaration(tool: ToolSpec, schema_key: str = "parameters") -> Json:
     # The services insist on these two keys, which a hand-written schema often leaves out.
     schema = {"type": "object", "properties": {}, **tool.parameters}
     return {"name": tool.name, "description": tool.description, schema_key: schema}
+
+
+def with_cache_mark(blocks: list[Any]) -> list[Any]:
+    return [*blocks[:-1], {**blocks[-1], "cache_control": {"type": "ephemeral"}}] if blocks else blocks
 
 
 def data_url(image: ImageBlock) -> str:

@@ -17,27 +17,29 @@ from pi_textual.providers.adapter import (
     output_limit,
     thinking_budget,
     thinks,
+    with_cache_mark,
 )
 from pi_textual.providers.builtin import BEDROCK
 from pi_textual.providers.failures import stopped_early, stream_failure
-from pi_textual.providers.history import replay, without_trailing_thinking
+from pi_textual.providers.history import History, without_trailing_thinking
 
-_CACHED = {"cache_control": {"type": "ephemeral"}}
 _ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _SMALLEST_BUDGET = 1024
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
-def encode(request: Request) -> Call:
+def encode(request: Request, history: History) -> Call:
     model = request.model
-    body: Json = {"model": model.id, "max_tokens": output_limit(request), "stream": True}
+    allow_unsigned = bool(model.compat.get("allowEmptySignature"))
+    messages = history.encode(request.messages, lambda turn, position: _messages(turn, allow_unsigned), _ID)
+    body: Json = {"model": model.id, "max_tokens": output_limit(request, history), "stream": True}
     if request.system.strip():
         body["system"] = [{"type": "text", "text": request.system}]
     if request.tools:
         is_eager = model.compat.get("supportsEagerToolInputStreaming", model.provider != BEDROCK)
         eager = {"eager_input_streaming": True} if is_eager else {}
         body["tools"] = [declaration(tool, "input_schema") | eager for tool in request.tools]
-    body["messages"] = _messages(request)
+    body["messages"] = messages
     if request.cache_key:
         _mark_for_caching(body)
     betas = _add_thinking(body, request)
@@ -49,9 +51,12 @@ def _mark_for_caching(body: Json) -> None:
 
     The service looks only some twenty blocks back from a mark, which one turn of many calls can exceed.
     """
-    turns = [message["content"] for message in body["messages"] if message["role"] == "user"]
-    for blocks in filter(None, [body.get("system"), *turns[-2:]]):
-        blocks[-1].update(_CACHED)
+    if "system" in body:
+        body["system"] = with_cache_mark(body["system"])
+    messages = body["messages"]
+    for at in range(len(messages))[-4:]:  # the roles alternate
+        if messages[at]["role"] == "user":
+            messages[at] = {"role": "user", "content": with_cache_mark(messages[at]["content"])}
 
 
 def _add_thinking(body: Json, request: Request) -> str | None:
@@ -65,17 +70,17 @@ def _add_thinking(body: Json, request: Request) -> str | None:
             body["thinking"]["block_binding"] = {"prefix_mismatch_behavior": "drop_block"}
             return "thinking-binding-controls-2026-08-01"
     elif thinks(request) and body["max_tokens"] > _SMALLEST_BUDGET:
-        body["thinking"] = {"type": "enabled", "budget_tokens": max(_SMALLEST_BUDGET, thinking_budget(request))}
+        budget = max(_SMALLEST_BUDGET, thinking_budget(request, body["max_tokens"]))
+        body["thinking"] = {"type": "enabled", "budget_tokens": budget}
         return "interleaved-thinking-2025-05-14"
     elif request.model.reasoning:
         body["thinking"] = {"type": "disabled"}
     return None
 
 
-def _messages(request: Request) -> list[Json]:
+def _messages(turn: list[ModelMessage], allow_unsigned: bool) -> list[Json]:
     messages: list[Json] = []
-    allow_unsigned = bool(request.model.compat.get("allowEmptySignature"))
-    for message in replay(request, _ID):
+    for message in turn:
         role = "assistant" if message["role"] == "assistant" else "user"
         if not messages or messages[-1]["role"] != role:
             messages.append({"role": role, "content": []})

@@ -42,7 +42,7 @@ def compat_of(model: Model) -> Json:
     return {**known, **model.compat}
 
 
-def thinking_fields(request: Request, compat: Json) -> Json:
+def thinking_fields(request: Request, compat: Json, limit: int) -> Json:
     if not request.model.reasoning:
         return {}
     on, level = thinks(request), effort(request)
@@ -50,7 +50,7 @@ def thinking_fields(request: Request, compat: Json) -> Json:
     budget_field = compat.get("thinkingTokenBudgetField") or (
         compat.get("supportsThinkingTokenBudget") and "thinking_token_budget"
     )
-    budget = {budget_field: thinking_budget(request)} if on and budget_field else {}
+    budget = {budget_field: thinking_budget(request, limit)} if on and budget_field else {}
     switch = {"type": "enabled" if on else "disabled"}
     effort_if_on = plain if on else {}
     formats: dict[str, Json] = {
@@ -61,21 +61,21 @@ def thinking_fields(request: Request, compat: Json) -> Json:
         "together": {"reasoning": {"enabled": on}, **effort_if_on},
         "qwen": {"enable_thinking": on},
         "qwen-chat-template": {"chat_template_kwargs": {"enable_thinking": on, "preserve_thinking": True}},
-        "chat-template": {"chat_template_kwargs": _filled(compat.get("chatTemplateKwargs", {}), request)},
-        "baseten": {"chat_template_args": _filled(compat.get("chatTemplateArgs", {}), request), **plain},
+        "chat-template": {"chat_template_kwargs": _filled(compat.get("chatTemplateKwargs", {}), request, limit)},
+        "baseten": {"chat_template_args": _filled(compat.get("chatTemplateArgs", {}), request, limit), **plain},
         "string-thinking": {"thinking": level or "none"},
     }
     return formats.get(compat.get("thinkingFormat", ""), plain) | budget
 
 
-def _filled(template: Mapping[str, Any], request: Request) -> Json:
+def _filled(template: Mapping[str, Any], request: Request, limit: int) -> Json:
     """Arguments for a chat template, with each `{"$var": ...}` replaced by its value, or left out if it has none."""
     on, filled = thinks(request), {}
     for key, value in template.items():
         if not isinstance(value, dict) or "$var" not in value:
             filled[key] = value
         elif on or not value.get("omitWhenOff"):
-            budget = thinking_budget(request) if on else None
+            budget = thinking_budget(request, limit) if on else None
             variables = {"thinking.enabled": on, "thinking.effort": effort(request), "thinking.budget": budget}
             if (found := variables.get(value["$var"])) is not None:
                 filled[key] = found

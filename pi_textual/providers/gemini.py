@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from pi_textual.base.files import Json
-from pi_textual.llm.messages import AssistantMessage, Content, ToolResultMessage, blocks_of, text_of
+from pi_textual.llm.messages import AssistantMessage, Content, ModelMessage, ToolResultMessage, blocks_of, text_of
 from pi_textual.llm.provider import Chunk, Finish, Request, TextDelta, ThinkingDelta, ToolCallDelta
 from pi_textual.providers.adapter import (
     NO_OUTPUT,
@@ -20,7 +20,7 @@ from pi_textual.providers.adapter import (
     thinks,
 )
 from pi_textual.providers.failures import stopped_early, stream_failure
-from pi_textual.providers.history import replay
+from pi_textual.providers.history import History
 
 # Google's documented stand-in for the signature of a call that another model made.
 _UNSIGNED = "skip_thought_signature_validator"
@@ -28,15 +28,18 @@ _SIGNATURE_FIELDS = {"text": "textSignature", "thinking": "thinkingSignature", "
 _LARGEST_BUDGET = 24_576
 
 
-def encode(request: Request) -> Call:
+def encode(request: Request, history: History) -> Call:
     model = request.model
-    body: Json = {"contents": _contents(request), "generationConfig": {"maxOutputTokens": output_limit(request)}}
+    is_recent = not _is_before_gemini_3(request)
+    contents = history.encode(request.messages, lambda turn, position: _contents(turn, is_recent))
+    limit = output_limit(request, history)
+    body: Json = {"contents": contents, "generationConfig": {"maxOutputTokens": limit}}
     if request.system:
         body["systemInstruction"] = {"parts": [{"text": request.system}]}
     if request.tools:
         declarations = [declaration(tool, "parametersJsonSchema") for tool in request.tools]
         body["tools"] = [{"functionDeclarations": declarations}]
-    if model.reasoning and (config := _thinking(request)):
+    if model.reasoning and (config := _thinking(request, limit)):
         body["generationConfig"]["thinkingConfig"] = config
     return Call(f"/models/{quote(model.id.removeprefix('models/'))}:streamGenerateContent?alt=sse", body)
 
@@ -46,20 +49,19 @@ def _is_before_gemini_3(request: Request) -> bool:
     return bool(re.search(r"gemini-[12]\b", request.model.id))
 
 
-def _thinking(request: Request) -> Json:
+def _thinking(request: Request, limit: int) -> Json:
     if not thinks(request):
         # Pro models cannot stop thinking.
         return {} if "-pro" in request.model.id else {"thinkingBudget": 0}
     if _is_before_gemini_3(request):
-        return {"includeThoughts": True, "thinkingBudget": min(thinking_budget(request), _LARGEST_BUDGET)}
+        return {"includeThoughts": True, "thinkingBudget": min(thinking_budget(request, limit), _LARGEST_BUDGET)}
     return {"includeThoughts": True, "thinkingLevel": str(effort(request)).upper()}
 
 
-def _contents(request: Request) -> list[Json]:
+def _contents(turn: list[ModelMessage], is_recent: bool) -> list[Json]:
     contents: list[Json] = []
-    is_recent = not _is_before_gemini_3(request)
     results: list[Json] | None = None
-    for message in replay(request):
+    for message in turn:
         if message["role"] == "toolResult":
             # The results of one turn go in one message. Before Gemini 3, their images go in the next.
             if results is None:

@@ -8,13 +8,29 @@ from itertools import groupby
 from typing import Any
 
 from pi_textual.base.files import Json, compact_json
-from pi_textual.llm.messages import AssistantMessage, Content, blocks_of, text_block, text_of, tool_calls_of
+from pi_textual.llm.messages import (
+    AssistantMessage,
+    Content,
+    ModelMessage,
+    blocks_of,
+    text_block,
+    text_of,
+    tool_calls_of,
+)
 from pi_textual.llm.provider import Request
-from pi_textual.providers.adapter import NO_OUTPUT, Call, affinity_headers, data_url, declaration, output_limit
+from pi_textual.providers.adapter import (
+    NO_OUTPUT,
+    Call,
+    affinity_headers,
+    data_url,
+    declaration,
+    output_limit,
+    with_cache_mark,
+)
 from pi_textual.providers.builtin import MISTRAL
 from pi_textual.providers.completions_dialects import compat_of, thinking_fields
 from pi_textual.providers.completions_stream import REASONING_FIELDS, Decoder
-from pi_textual.providers.history import replay
+from pi_textual.providers.history import PORTABLE_ID, History
 
 __all__ = ["Decoder", "encode"]
 
@@ -23,11 +39,11 @@ _MISTRAL_ID = re.compile(r"[A-Za-z0-9]{9}")
 _OWN_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 
 
-def encode(request: Request) -> Call:
+def encode(request: Request, history: History) -> Call:
     model, compat = request.model, compat_of(request.model)
-    messages = list(_messages(request, compat))
+    messages = _messages(request, history, compat)
     body: Json = {"model": model.id, "stream": True, "messages": messages}
-    body[compat.get("maxTokensField", "max_completion_tokens")] = output_limit(request)
+    body[compat.get("maxTokensField", "max_completion_tokens")] = limit = output_limit(request, history)
     if request.tools or (compat.get("requiresToolsWithToolHistory") and any(m["role"] == "tool" for m in messages)):
         body["tools"] = [{"type": "function", "function": declaration(tool)} for tool in request.tools]
     optional = {
@@ -38,7 +54,7 @@ def encode(request: Request) -> Call:
         "providerOptions": compat.get("vercelGatewayRouting") and {"gateway": compat["vercelGatewayRouting"]},
         "priority": compat.get("vllmPriority"),
     }
-    body |= {key: value for key, value in optional.items() if value} | thinking_fields(request, compat)
+    body |= {key: value for key, value in optional.items() if value} | thinking_fields(request, compat, limit)
     if compat.get("supportsStore"):
         body["store"] = False
     if request.cache_key and compat.get("cacheControlFormat") == "anthropic":
@@ -48,20 +64,23 @@ def encode(request: Request) -> Call:
 
 
 def _mark_for_caching(messages: list[Json]) -> None:
-    for message in (messages[0], messages[-1]):
-        if isinstance(message["content"], str):
-            message["content"] = [text_block(message["content"])]
-        if message["content"]:
-            message["content"][-1]["cache_control"] = {"type": "ephemeral"}
+    for at in (0, -1):
+        if (content := messages[at]["content"]) is not None:
+            messages[at] = {**messages[at], "content": with_cache_mark(blocks_of(content))}
 
 
-def _messages(request: Request, compat: Json) -> Iterator[Json]:
+def _messages(request: Request, history: History, compat: Json) -> list[Json]:
+    ids = (_MISTRAL_ID, _MISTRAL_ID) if compat.get("mistralMessages") else (PORTABLE_ID, _OWN_ID)
+    messages = history.encode(request.messages, lambda turn, position: _turn(turn, request, compat), *ids)
+    as_developer = request.model.reasoning and compat.get("supportsDeveloperRole")
     if request.system:
-        as_developer = request.model.reasoning and compat.get("supportsDeveloperRole")
-        yield {"role": "developer" if as_developer else "system", "content": request.system}
-    history = replay(request, _MISTRAL_ID) if compat.get("mistralMessages") else replay(request, valid_own_id=_OWN_ID)
+        messages.insert(0, {"role": "developer" if as_developer else "system", "content": request.system})
+    return messages
+
+
+def _turn(turn: list[ModelMessage], request: Request, compat: Json) -> Iterator[Json]:
     previous = ""
-    for role, group in groupby(history, lambda message: message["role"]):
+    for role, group in groupby(turn, lambda message: message["role"]):
         for sent in _run_of(role, list(group), request, compat):
             if (previous, sent["role"]) == ("tool", "user") and compat.get("requiresAssistantAfterToolResult"):
                 yield {"role": "assistant", "content": "I have the tool results."}

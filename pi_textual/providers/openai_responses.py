@@ -5,7 +5,7 @@ import re
 from collections.abc import Hashable, Iterator
 
 from pi_textual.base.files import Json, compact_json
-from pi_textual.llm.messages import AssistantMessage, Content, blocks_of, text_of
+from pi_textual.llm.messages import AssistantMessage, Content, ModelMessage, blocks_of, text_of
 from pi_textual.llm.provider import Chunk, Finish, Request, TextDelta, ThinkingDelta, ToolCallDelta
 from pi_textual.providers.adapter import (
     NO_OUTPUT,
@@ -19,7 +19,7 @@ from pi_textual.providers.adapter import (
     thinks,
 )
 from pi_textual.providers.failures import stopped_early, stream_failure
-from pi_textual.providers.history import replay, without_trailing_thinking
+from pi_textual.providers.history import History, without_trailing_thinking
 
 _ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _SMALLEST_LIMIT = 16
@@ -32,13 +32,17 @@ _DELTAS: dict[str, type[TextDelta | ThinkingDelta | ToolCallDelta]] = {
 }
 
 
-def encode(request: Request) -> Call:
+def encode(request: Request, history: History) -> Call:
     model = request.model
-    body: Json = {"model": model.id, "stream": True, "store": False, "input": list(_items(request))}
+    items = history.encode(request.messages, _items, _ID)
+    as_developer = model.reasoning and model.compat.get("supportsDeveloperRole", True)
+    if request.system:
+        items.insert(0, {"role": "developer" if as_developer else "system", "content": request.system})
+    body: Json = {"model": model.id, "stream": True, "store": False, "input": items}
     if request.tools:
         body["tools"] = [{"type": "function", **declaration(tool), "strict": False} for tool in request.tools]
     if model.compat.get("supportsMaxOutputTokens", True):
-        body["max_output_tokens"] = max(_SMALLEST_LIMIT, output_limit(request))
+        body["max_output_tokens"] = max(_SMALLEST_LIMIT, output_limit(request, history))
     if request.cache_key and model.compat.get("promptCacheKeyMode") != "disabled":
         body["prompt_cache_key"] = request.cache_key[:64]
     if thinks(request):
@@ -49,11 +53,8 @@ def encode(request: Request) -> Call:
     return Call("/responses", body, affinity_headers(request))
 
 
-def _items(request: Request) -> Iterator[Json]:
-    if request.system:
-        as_developer = request.model.reasoning and request.model.compat.get("supportsDeveloperRole", True)
-        yield {"role": "developer" if as_developer else "system", "content": request.system}
-    for position, message in enumerate(replay(request, _ID)):
+def _items(turn: list[ModelMessage], first_position: int) -> Iterator[Json]:
+    for position, message in enumerate(turn, first_position):
         if message["role"] == "assistant":
             yield from _reply_items(message, position)
             continue

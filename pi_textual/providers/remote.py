@@ -16,7 +16,7 @@ from pi_textual.llm.provider import Chunk, Finish, ProviderError, Request
 from pi_textual.providers.adapter import Adapter, EventDecoder
 from pi_textual.providers.builtin import ADAPTERS, AZURE, BEDROCK, VERTEX
 from pi_textual.providers.credentials import Credentials
-from pi_textual.providers.history import is_own, unsigned
+from pi_textual.providers.history import History, is_own
 from pi_textual.providers.listing import Listing
 
 if TYPE_CHECKING:
@@ -60,6 +60,16 @@ class Connections:
         self._loading = threading.Lock()
         # By model: the time of the newest reply whose signatures it refused.
         self.refused_until: dict[str, int] = {}
+        self._history: History | None = None
+
+    def history(self, request: Request) -> History:
+        """A request that asks for no caching, as a summary does, leaves that of the conversation alone."""
+        model, refused_until = request.model, self.refused_until.get(request.model.reference)
+        if not request.cache_key:
+            return History(model, refused_until)
+        if not self._history or (self._history.model, self._history.refused_until) != (model, refused_until):
+            self._history = History(model, refused_until)
+        return self._history
 
     def warm(self, model: Model) -> None:
         # A failure is reported when a request meets it again.
@@ -133,7 +143,7 @@ class RemoteProvider:
         return Endpoint(request.model, key, headers, env, request.idle_timeout or None)
 
     async def _exchange(self, route: _Route, endpoint: "Endpoint", request: Request) -> AsyncGenerator[Chunk, None]:
-        call = route.adapter.encode(self._without_refused_signatures(request))
+        call = route.adapter.encode(request, self._connections.history(request))
         if ADAPTERS[request.model.api].startswith("openai"):
             entry = self._listing.entry(request.model.id)
             call.body.update(entry.get("samplingParams", {}))
@@ -149,15 +159,6 @@ class RemoteProvider:
                     yield chunk
         if not is_over and request.model.compat.get("supportsFinishReason") is False:
             yield Finish()
-
-    def _without_refused_signatures(self, request: Request) -> Request:
-        if (until := self._connections.refused_until.get(request.model.reference)) is None:
-            return request
-        messages = [
-            unsigned(message) if message["role"] == "assistant" and message.get("timestamp", 0) <= until else message
-            for message in request.messages
-        ]
-        return replace(request, messages=messages)
 
     def _give_up_signatures(self, request: Request, error: ProviderError) -> bool:
         """Signatures can lapse when the prompt, the tools or the account change, and would fail every later turn."""

@@ -6,12 +6,12 @@ from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import aclosing
 from typing import Any, NamedTuple, Protocol
 
-from pi_textual.base.files import Json, compact_json
-from pi_textual.base.text import well_formed
+from pi_textual.base.files import Json, json_bytes
 from pi_textual.llm.model import Model
 from pi_textual.llm.provider import ProviderError
 from pi_textual.providers.adapter import Call
 from pi_textual.providers.failures import http_failure
+from pi_textual.providers.history import Encoded
 
 # httpx imports its command line, and with it click, rich and pygments, unless that import fails.
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
@@ -42,7 +42,17 @@ class Transport(Protocol):
 
 
 def payload(body: Json) -> bytes:
-    return well_formed(compact_json(body)).encode()
+    """The body as JSON. A long conversation is copied once, from the items that are encoded already."""
+    parts: list[bytes] = []
+    for name, value in body.items():
+        parts += [b"," if parts else b"{", json_bytes(name), b":"]
+        if value and isinstance(value, list):
+            for at, item in enumerate(value):
+                parts += [b"," if at else b"[", item.json if isinstance(item, Encoded) else json_bytes(item)]
+            parts.append(b"]")
+        else:
+            parts.append(json_bytes(value))
+    return b"".join([*parts, b"}"])
 
 
 def without_version(base_url: str) -> str:

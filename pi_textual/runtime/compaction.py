@@ -15,7 +15,7 @@ from pi_textual.extensions.events import SessionCompact
 from pi_textual.llm.messages import text_block, text_of
 from pi_textual.runtime.meter import estimate_message, estimate_text
 from pi_textual.runtime.summary import summarise
-from pi_textual.sessions.projection import Projected, project
+from pi_textual.sessions.projection import Projected
 
 if TYPE_CHECKING:
     from pi_textual.runtime.runtime import Runtime
@@ -108,7 +108,7 @@ class Compactor:
     def _shorten_newest_results(self) -> bool:
         """Results that the model has yet to read are never summarised, so in a small window they must be cut to fit."""
         session, room = self._runtime.session, self._budget().threshold // 2
-        unread = takewhile(lambda each: each.message["role"] != "assistant", reversed(project(session.branch)))
+        unread = takewhile(lambda each: each.message["role"] != "assistant", reversed(session.context))
         results = [(entry, message) for entry, message, _ in unread if message["role"] == "toolResult"]
         if sum(estimate_message(message) for _, message in results) <= room:
             return False
@@ -129,7 +129,7 @@ class Compactor:
 
     def _cut(self, keep: int | None = None) -> list[Projected] | None:
         """The messages to summarise, followed by the first one to keep."""
-        context = [each for each in project(self._runtime.session.branch) if each.message.get("stopReason") != "error"]
+        context = [each for each in self._runtime.session.context if each.message.get("stopReason") != "error"]
         at = find_cut(context, self._budget().keep if keep is None else keep)
         return None if at is None else context[: at + 1]
 

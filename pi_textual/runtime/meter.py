@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pi_textual.agent.repair import user_content
 from pi_textual.llm.messages import Message
-from pi_textual.sessions.projection import Projected, project
+from pi_textual.sessions.projection import Projected
 from pi_textual.sessions.totals import TOKEN_KINDS, Totals, number_in
 
 if TYPE_CHECKING:
@@ -37,13 +37,13 @@ class Meter:
         session = self._runtime.session
         key = (session.id, session.leaf_id, self.overhead)
         if self._measured[0] != key:
-            self._measured = (key, self._measure(project(session.branch)))
+            self._measured = (key, self._measure(session.context))
         return self._measured[1]
 
     @property
     def is_reported(self) -> bool:
         """False from a compaction until the next reply, when `context_tokens` is an estimate alone."""
-        context = project(self._runtime.session.branch)
+        context = self._runtime.session.context
         return not (context and context[0].entry["type"] == "compaction") or any(map(_reported_tokens, context))
 
     def _measure(self, context: Sequence[Projected]) -> int:

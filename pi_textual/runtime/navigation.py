@@ -25,7 +25,7 @@ from pi_textual.runtime.summary import Summary, summarise
 from pi_textual.sessions.entries import message_of, role_of
 from pi_textual.sessions.file import require_header
 from pi_textual.sessions.listing import delete_session
-from pi_textual.sessions.projection import Projected, project, prompts_in
+from pi_textual.sessions.projection import Projected, prompts_in
 from pi_textual.sessions.session import Session
 from pi_textual.sessions.view import SessionView
 
@@ -131,7 +131,7 @@ class Navigator:
         """The part of the context that a move to this leaf would drop."""
         session = self._runtime.session
         shared = {entry["id"] for entry in session.path_to(leaf_id)}
-        return [each for each in project(session.branch) if each.entry["id"] not in shared]
+        return [each for each in session.context if each.entry["id"] not in shared]
 
     async def move_to(self, leaf_id: str | None, *, summary: bool = False, instructions: str = "") -> bool:
         """Move the leaf, perhaps with a summary of what is left behind. False if writing that was aborted."""

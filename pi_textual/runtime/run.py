@@ -29,7 +29,6 @@ from pi_textual.llm.provider import Provider, ProviderError, Request
 from pi_textual.runtime.meter import estimate_text
 from pi_textual.runtime.requests import build_request
 from pi_textual.runtime.system_prompt import build_system_prompt
-from pi_textual.sessions.projection import project
 
 if TYPE_CHECKING:
     from pi_textual.runtime.runtime import Runtime
@@ -187,7 +186,7 @@ class Run:
             runtime.queue.asides += runtime.queue.take("steer")
         runtime.runs.store_asides()
         runtime.session.mask_output(runtime.secrets)  # a key may have become known since it was printed
-        messages = await runtime.hooks.context([each.message for each in project(runtime.session.branch)])
+        messages = await runtime.hooks.context([each.message for each in runtime.session.context])
         level = runtime.models.thinking_level
         return build_request(runtime, system, messages, tools=specs, thinking_level=level, cache_key=runtime.session.id)
 

@@ -11,6 +11,7 @@ from pi_textual.base.masking import Secrets
 from pi_textual.llm.messages import Message
 from pi_textual.sessions.entries import WRITER, WRITER_FIELD, Entry, new_entry_id, role_of, timestamp
 from pi_textual.sessions.file import SessionFile
+from pi_textual.sessions.projection import Projected, project
 
 
 class Session:
@@ -24,6 +25,7 @@ class Session:
         # The newest label entry of each labelled entry, by that entry's id.
         self.labels: dict[str, Entry] = {}
         self._masked_keys = 0
+        self._context: list[Projected] | None = None
         self._by_id: dict[str, Entry] = {}
         self._parents: dict[str, str | None] = {}
         for entry in entries:
@@ -54,6 +56,13 @@ class Session:
         """The entries from the root to the leaf."""
         return self._branch
 
+    @property
+    def context(self) -> Sequence[Projected]:
+        """What the model is sent of the branch. The same list grows, until something changes an earlier part of it."""
+        if self._context is None:
+            self._context = project(self._branch)
+        return self._context
+
     def entry(self, entry_id: str) -> Entry:
         if entry_id not in self._by_id:
             raise PitError(f"Entry not found: {entry_id}")
@@ -70,7 +79,7 @@ class Session:
         return path[::-1]
 
     def move_to(self, entry_id: str | None) -> None:
-        self._branch = self.path_to(entry_id)
+        self._branch, self._context = self.path_to(entry_id), None
 
     def append(self, kind: str, /, *, keep: bool = False, **fields: Any) -> Entry:
         """Add an entry at the leaf. `keep` marks something of the user's, for which the file is worth creating."""
@@ -80,6 +89,10 @@ class Session:
         line = json_line(entry) if self.file else b""  # first, as it raises for what is not JSON
         self._index(entry)
         self._branch.append(entry)
+        if kind in ("compaction", "context_edit"):
+            self._context = None
+        elif self._context is not None:
+            self._context += project([entry])
         if self.file:
             self.file.append(line, create=keep)
         return entry
@@ -98,7 +111,7 @@ class Session:
     def mask_output(self, secrets: Secrets) -> None:
         """In memory alone, for keys that tools and commands printed while nothing masked them."""
         if len(secrets.masks) > self._masked_keys:
-            self._masked_keys = len(secrets.masks)
+            self._masked_keys, self._context = len(secrets.masks), None
             outputs = [entry for entry in self.entries if role_of(entry) in ("toolResult", "bashExecution")]
             with suppress(RecursionError):
                 for entry, masked in zip(outputs, secrets.mask_json([it["message"] for it in outputs]), strict=True):

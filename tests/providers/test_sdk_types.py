@@ -13,6 +13,7 @@ from pi_textual.base.masking import Secrets
 from pi_textual.llm.messages import text_block, user_message
 from pi_textual.llm.provider import Request
 from pi_textual.providers import anthropic_messages, openai_responses
+from pi_textual.providers.history import History
 from pi_textual.tools.builtin import builtin_tools
 from pi_textual.tools.seen import SeenFiles
 from pi_textual.tools.shell import Shell
@@ -79,6 +80,7 @@ async def test_a_tool_turn_fits_at_every_level_of_every_model(client, server, pl
         messages = [user_message("Look.", [IMAGE]), reply, *results_for(reply), own]
         messages += results_for(own, text_block("A picture."), IMAGE)
         for level in model.thinking_levels:
-            body = adapter.encode(Request(model, "Be brief.", messages, tools, level, cache_key="session")).body
+            request = Request(model, "Be brief.", messages, tools, level, cache_key="session")
+            body = adapter.encode(request, History(model)).body
             assert fits(body, kind), (model.id, level)
     assert not fits(body | {"tools": [body["tools"][0] | {"unknown": 1}]}, kind)

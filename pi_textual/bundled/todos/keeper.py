@@ -31,6 +31,7 @@ class Keeper:
         # Since the last prompt or approval from a person.
         self._reminded: set[str] = set()
         self._reported: object = None
+        self._is_filling_in = False
         pi.on("session_start", lambda event, ctx: self._begin_afresh())
         pi.on("input", self._hear_input)
         pi.events.on("plan:approved", lambda _: self._begin_afresh())
@@ -38,7 +39,6 @@ class Keeper:
         pi.on("before_agent_start", self._restate_if_missed)
         pi.on("agent_before_settle", partial(self._remind, PLAN_REMINDER))
         pi.on("agent_before_settle", partial(self._remind, HELD_REMINDER))
-        pi.on("context", self._fill_in_reminders)
         pi.on("agent_settled", self._report)
 
     def _begin_afresh(self) -> None:
@@ -62,6 +62,9 @@ class Keeper:
         if kind in self._reminded or not await self._reminder(kind):
             return None
         self._reminded.add(kind)
+        if not self._is_filling_in:  # no sooner, as a handler has the history copied for it
+            self._is_filling_in = True
+            self._pi.on("context", self._fill_in_reminders)
         return custom_message(kind, text.REMINDER_MARKER)
 
     async def _fill_in_reminders(self, event: ContextEvent, ctx: Context) -> None:

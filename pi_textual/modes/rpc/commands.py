@@ -16,7 +16,7 @@ from pi_textual.llm.model import THINKING_LEVELS
 from pi_textual.runtime.runtime import Runtime
 from pi_textual.sessions.entries import message_of
 from pi_textual.sessions.export import export_session
-from pi_textual.sessions.projection import last_answer, project, prompts_in
+from pi_textual.sessions.projection import last_answer, prompts_in
 from pi_textual.tools.images import prepare_image
 
 NO_DATA = object()
@@ -120,14 +120,14 @@ def get_state(runtime: Runtime, args: Json) -> Json:
         sessionId=session.id,
         sessionName=session.name,
         autoCompactionEnabled=runtime.compactor.is_enabled,
-        messageCount=len(project(session.branch)),
+        messageCount=len(session.context),
         pendingMessageCount=len(queued.steering) + len(queued.follow_up),
     )
 
 
 @command()
 def get_messages(runtime: Runtime, args: Json) -> Json:
-    return {"messages": [each.message for each in project(runtime.session.branch)]}
+    return {"messages": [each.message for each in runtime.session.context]}
 
 
 @command()
