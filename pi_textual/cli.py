@@ -24,6 +24,8 @@ CANNOT_START = 2
 def main() -> NoReturn:
     # Start-up makes many objects and frees none, so collecting during it is wasted time.
     gc.set_threshold(100_000, 20, 100)
+    # httpx imports its command line, and with it click, rich and pygments, unless that import fails.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     if sys.stderr is None:  # the next file to be opened would become standard error
         _discard(2)
         sys.stderr = os.fdopen(2, "w", errors="replace")
@@ -90,14 +92,9 @@ def _run_agent(args: Namespace, options: Options, is_interactive: bool) -> int:
         from pi_textual.modes.oneshot import run_oneshot
 
         return run_oneshot(options, "json" if args.mode == "json" else "print")
-    from pi_textual.runtime.runtime import Runtime
     from pi_textual.tui.launch import run_tui
 
-    runtime = Runtime(options)
-    if args.use_theme:
-        runtime.workspace.settings.override("theme", args.use_theme)
-    # Once the runtime has started, `runtime.intake.opening_prompts()` has the command line's prompts.
-    return run_tui(runtime, pick_session=args.resume)
+    return run_tui(options, args.use_theme, pick_session=args.resume)
 
 
 def _apply_agent_dir(argv: Sequence[str]) -> Sequence[str]:
@@ -120,5 +117,6 @@ def _options(args: Namespace, words: list[str]) -> Options:
         name: tuple(value) if isinstance(value, list) else value for name, value in vars(args).items()
     }
     given["api_key"] = os.environ.pop(API_KEY_VARIABLE, None) or args.api_key
+    given |= {"arguments": words, "owns_process": True}
     given["resources"] = ResourceFlags(**{each.name: given[each.name] for each in fields(ResourceFlags)})
-    return Options(arguments=words, **{each.name: given[each.name] for each in fields(Options) if each.name in given})
+    return Options(**{each.name: given[each.name] for each in fields(Options) if each.name in given})

@@ -20,8 +20,9 @@ from rich.style import Style
 
 from pi_textual.agent.events import AgentSettled
 from pi_textual.demo import demo_options
-from pi_textual.runtime.runtime import Runtime
+from pi_textual.runtime.wiring import connect
 from pi_textual.tui.app import PitApp
+from pi_textual.tui.ui_bridge import ScreenDisplay
 
 COLUMNS, ROWS = 110, 32
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 9, 20, 14
@@ -43,16 +44,17 @@ BOX_LINES = {
 async def play_demo() -> list[list[Segment]]:
     """The rows of the screen."""
     with demo_options({"PATH": os.environ["PATH"]}, is_attended=True, pace=0) as options:
-        runtime, is_waiting = Runtime(replace(options, clock=lambda: NOW)), asyncio.Event()
-        runtime.events.subscribe(lambda event: isinstance(event, AgentSettled) and is_waiting.set())
-        app = PitApp(runtime)
+        display, is_waiting = ScreenDisplay(), asyncio.Event()
+        client = connect(replace(options, clock=lambda: NOW), display)
+        client.subscribe(lambda event: isinstance(event, AgentSettled) and is_waiting.set())
+        app = PitApp(client, display)
         try:
             async with app.run_test(size=(COLUMNS, ROWS)) as pilot:
                 await asyncio.wait_for(is_waiting.wait(), 60)
                 await pilot.pause(1)  # the footer follows a moment later
                 return [list(strip) for strip in app.screen._compositor.render_strips()]
         finally:
-            await runtime.close()
+            await client.close()
 
 
 def to_svg(rows: Sequence[Sequence[Segment]]) -> str:

@@ -37,7 +37,7 @@ async def test_custom_tool(places):
     (places.cwd / "f").write_text("a b a")
     async with with_example(places, "custom_tool.py", call("count_words", path="f", unique=True)) as agent:
         await agent.prompt("go")
-        row = agent.runtime.tools.all["count_words"].render_call({"path": "f"}, agent.results[0])
+        row = agent.client.extensions.tool("count_words").render_call({"path": "f"}, agent.results[0])
     assert row.plain == "count f · 2 words"
 
 

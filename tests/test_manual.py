@@ -42,7 +42,7 @@ async def test_each_sample_runs(places, code):
     (places.agent_dir / "extensions/sample.py").write_text(code)
     async with scripted_agent(places) as agent:
         await agent.prompt("go")
-        assert "sample.py" in [each.name for each in agent.runtime.extensions.loaded]
+        assert "sample.py" in [each.name for each in agent.client.extensions.loaded]
     assert not agent.seen("extension_error")
 
 
@@ -80,7 +80,7 @@ def test_every_rpc_command_is_documented():
 
 async def test_every_command_and_flag_of_a_built_in_extension_is_documented(places):
     async with scripted_agent(places, mode="tui") as agent:
-        host = agent.runtime.extensions
+        host = agent.client.extensions
         names = [
             *(f"/{name}" for name in host.commands),
             *(usage.split()[0] for usage in host.flags.help),

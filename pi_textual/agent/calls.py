@@ -4,6 +4,7 @@ import asyncio
 import copy
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -22,10 +23,10 @@ from pi_textual.base.files import Json
 from pi_textual.base.masking import Secrets
 from pi_textual.base.schema import SchemaError
 from pi_textual.base.text import well_formed
-from pi_textual.llm.messages import Message, ToolCallBlock, ToolResultMessage, now_ms
+from pi_textual.llm.messages import Message, Outcome, ToolCallBlock, ToolResultMessage, now_ms
 
 
-class CallHost(Protocol):
+class Gate(Protocol):
     @property
     def cwd(self) -> Path: ...
 
@@ -35,17 +36,21 @@ class CallHost(Protocol):
     @property
     def secrets(self) -> Secrets: ...
 
+    async def check(self, call: ToolCallBlock, arguments: Json) -> Json:
+        """The arguments to run with. PitError blocks the call."""
+
+    async def review(self, call: ToolCallBlock, arguments: Json, result: ToolResult) -> ToolResult: ...
+
+
+class CallHost(Protocol):
+    @property
+    def calls(self) -> Gate: ...
+
     def record(self, message: Message) -> None: ...
 
-    async def emit(self, event: Event) -> None: ...
+    async def tell(self, event: Event) -> None: ...
 
-    def publish(self, event: Event) -> None:
-        """`emit`, without waiting."""
-
-    async def check_call(self, call: ToolCallBlock, arguments: Json) -> None:
-        """May change the arguments in place, or raise PitError to block the call."""
-
-    async def review_result(self, call: ToolCallBlock, arguments: Json, result: ToolResult) -> ToolResult: ...
+    def tell_nowait(self, event: Event) -> None: ...
 
 
 class _Call:
@@ -67,13 +72,13 @@ class CallRunner:
     """Calls run side by side, except that a sequential tool runs alone. Results are stored in call order."""
 
     def __init__(self, host: CallHost, broken: Mapping[str, str]) -> None:
-        self._host = host
+        self._host, self._gate = host, host.calls
         self._broken = broken
         self.results: list[ToolResultMessage] = []
 
     async def run(self, blocks: Sequence[ToolCallBlock]) -> None:
         calls, tasks = [_Call(block) for block in blocks], []
-        tools = self._host.tools
+        tools = self._gate.tools
         try:
             for group in _groups(calls, tools):
                 # Checks may ask the user, so they come one at a time, and all before the group starts.
@@ -98,10 +103,11 @@ class CallRunner:
                 raise PitError(f"There is no tool named {name!r} now. The tools are: {', '.join(tools) or 'none'}.")
             if problem := self._broken.get(call.block["id"]):
                 raise PitError(f"{problem} Nothing was run.")
+            await tools[name].prepare()
             parsed = tools[name].parse_arguments(call.arguments)
             # A gate must see what will run, not what was sent.
             call.arguments = parsed if isinstance(parsed, dict) else parsed.model_dump(mode="json", by_alias=True)
-            await self._host.check_call(call.block, call.arguments)
+            call.arguments = await self._gate.check(call.block, call.arguments)
             return tools[name].parse_arguments(call.arguments)
         except SchemaError as error:
             await self._finish(call, ToolResult(f"Invalid arguments for {name}: {error}.", is_error=True))
@@ -112,34 +118,34 @@ class CallRunner:
         def update(partial: ToolResult) -> None:
             if call.result is None:
                 partial.check()
-                call.partial = partial = partial.masked(self._host.secrets)
-                self._host.publish(ToolExecutionUpdate(block["id"], block["name"], block["arguments"], partial))
+                call.partial = partial = partial.masked(self._gate.secrets)
+                self._host.tell_nowait(ToolExecutionUpdate(block["id"], block["name"], block["arguments"], partial))
 
         if call.result is not None:
             return
         block, tool = call.block, tools[call.block["name"]]
-        await self._host.emit(BeforeToolRun(block["id"], tool.name, call.arguments, tool.writes))
+        await self._host.tell(BeforeToolRun(block["id"], tool.name, call.arguments, tool.writes))
         call.started = time.monotonic()
         try:
-            given = await tool.execute(arguments, Invocation(block["id"], self._host.cwd, update))
+            given = await tool.execute(arguments, Invocation(block["id"], self._gate.cwd, update))
             result = given if isinstance(given, ToolResult) else ToolResult("" if given is None else str(given))
             result.check()
-            result = result.masked(self._host.secrets)
+            result = result.masked(self._gate.secrets)
         except (Exception, SystemExit) as error:
-            result = ToolResult(self._host.secrets.mask(explain(error)), is_error=True)
+            result = ToolResult(self._gate.secrets.mask(explain(error)), is_error=True)
         call.partial = result
         call.stop_clock()
-        await self._finish(call, await self._host.review_result(block, call.arguments, result))
+        await self._finish(call, await self._gate.review(block, call.arguments, result))
 
     async def _announce(self, call: _Call) -> None:
         if not call.is_announced:
             call.is_announced = True
-            await self._host.emit(ToolExecutionStart(call.block["id"], call.block["name"], call.block["arguments"]))
+            await self._host.tell(ToolExecutionStart(call.block["id"], call.block["name"], call.block["arguments"]))
 
     async def _finish(self, call: _Call, result: ToolResult) -> None:
-        call.result = result = result.masked(self._host.secrets)  # a gate or a hook may have written it
+        call.result = result = result.masked(self._gate.secrets)  # a gate or a hook may have written it
         block = call.block
-        await self._host.emit(ToolExecutionEnd(block["id"], block["name"], result, result.is_error, call.duration_ms))
+        await self._host.tell(ToolExecutionEnd(block["id"], block["name"], result, result.is_error, call.duration_ms))
 
     async def _store(self, call: _Call) -> None:
         if call.result is None:
@@ -153,21 +159,22 @@ class CallRunner:
         message["content"] = [
             {**block, "text": well_formed(block["text"])} if "text" in block else block for block in message["content"]
         ]
+        if call.result.outcome:
+            message["outcome"] = call.result.outcome
         if call.duration_ms is not None:
             message["durationMs"] = call.duration_ms
         self._host.record(message)
         self.results.append(message)
-        await self._host.emit(MessageStart(message))
-        await self._host.emit(MessageEnd(message))
+        await self._host.tell(MessageStart(message))
+        await self._host.tell(MessageEnd(message))
 
 
 def _aborted(call: _Call) -> ToolResult:
     if call.duration_ms is not None:
         return call.partial  # it had ended, and only its review was cut short
     note = "Aborted before it ran." if call.started is None else "Aborted before it finished."
-    return ToolResult(
-        f"{call.partial.text.rstrip()}\n\n{note}".lstrip(), call.partial.details, True, call.partial.usage
-    )
+    text = f"{call.partial.text.rstrip()}\n\n{note}".lstrip()
+    return replace(call.partial, content=text, is_error=True, outcome=Outcome(ending="aborted", note=note))
 
 
 def _groups(calls: Sequence[_Call], tools: Mapping[str, Tool]) -> Iterator[list[_Call]]:

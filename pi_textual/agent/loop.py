@@ -16,17 +16,17 @@ from pi_textual.llm.reply import Reply
 class LoopHost(CallHost, Protocol):
     async def next_request(self) -> tuple[Provider, Request]: ...
 
-    def next_messages(self, *, model_is_done: bool) -> Sequence[Message] | None:
+    async def next_messages(self, *, model_is_done: bool) -> Sequence[Message] | None:
         """Store and give the messages that open another turn, which may be none; or None to end the loop."""
 
 
 async def run_loop(host: LoopHost, opening: Sequence[Message] | None) -> ProviderError | None:
     """Gives the error that ended it, if any. `opening` is stored already. Cancelling it leaves the history whole."""
     while opening is not None:
-        await host.emit(TurnStart())
+        await host.tell(TurnStart())
         for message in opening:
-            await host.emit(MessageStart(message))
-            await host.emit(MessageEnd(message))
+            await host.tell(MessageStart(message))
+            await host.tell(MessageEnd(message))
         provider, request = await host.next_request()
         reply = Reply(request)
         calls = CallRunner(host, reply.broken_calls)
@@ -35,8 +35,8 @@ async def run_loop(host: LoopHost, opening: Sequence[Message] | None) -> Provide
                 return error
             await calls.run(tool_calls_of(reply.message))
         finally:
-            await host.emit(TurnEnd(reply.message, calls.results))
-        opening = host.next_messages(model_is_done=not calls.results)
+            await host.tell(TurnEnd(reply.message, calls.results))
+        opening = await host.next_messages(model_is_done=not calls.results)
     return None
 
 
@@ -44,11 +44,11 @@ async def _stream(host: LoopHost, provider: Provider, request: Request, reply: R
     failure: StopReason | None = None
     error = None
     try:
-        await host.emit(MessageStart(reply.message))
+        await host.tell(MessageStart(reply.message))
         async with aclosing(provider.stream(request)) as chunks:
             async for chunk in chunks:
                 for step in reply.add(chunk):
-                    await host.emit(MessageUpdate(reply.message["usage"], step))
+                    await host.tell(MessageUpdate(reply.message["usage"], step))
         reply.require_finish()
     except asyncio.CancelledError:
         failure = "aborted"
@@ -59,6 +59,6 @@ async def _stream(host: LoopHost, provider: Provider, request: Request, reply: R
         steps = reply.end(failure, str(error) if error else None)
         host.record(reply.message)
         for step in steps:
-            await host.emit(MessageUpdate(reply.message["usage"], step))
-        await host.emit(MessageEnd(reply.message))
+            await host.tell(MessageUpdate(reply.message["usage"], step))
+        await host.tell(MessageEnd(reply.message))
     return error

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic_core import ValidationError
 
 from pi_textual.base.files import Json
 from pi_textual.base.masking import Secrets
 from pi_textual.base.schema import Schema, SchemaError, describe_errors
-from pi_textual.llm.messages import Content, Usage, blocks_of, text_of
+from pi_textual.llm.messages import Content, Outcome, Usage, blocks_of, text_of
 from pi_textual.llm.provider import ToolSpec
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
     from rich.text import Text
 
+    from pi_textual.base.any_schema import AnySchema
+
+ToolKind = Literal["read", "search", "edit", "execute", "other"]
 _BLOCK_FIELDS = {"text": ("text",), "image": ("data", "mimeType")}
 
 
@@ -32,6 +36,7 @@ class ToolResult:
     details: Any = None
     is_error: bool = False
     usage: Usage | None = None
+    outcome: Outcome = field(default_factory=Outcome)
 
     def check(self) -> None:
         """Raises if the result could not be stored or sent."""
@@ -39,11 +44,17 @@ class ToolResult:
             fields = _BLOCK_FIELDS.get(str(block.get("type"))) if isinstance(block, dict) else None
             if not (fields and block and all(isinstance(block.get(name), str) for name in fields)):
                 raise TypeError("a result's content must be text, or a list of text and image blocks")
-        json.dumps(self.to_wire(), allow_nan=False)
+        json.dumps([self.to_wire(), dict(self.outcome)], allow_nan=False)
 
     @property
     def text(self) -> str:
         return text_of(self.content)
+
+    @property
+    def output(self) -> str:
+        """The text without the outcome's note."""
+        note = self.outcome.get("note")
+        return self.text.removesuffix(str(note)).rstrip("\n") if note else self.text
 
     def masked(self, secrets: Secrets) -> ToolResult:
         return replace(self, content=secrets.mask_json(self.content), details=secrets.mask_json(self.details))
@@ -90,6 +101,8 @@ class Tool:
     render_result: Callable[[Json, ToolResult, bool], Text | None] | None = None
     # Whether it may change files. `/undo` takes back only what changed while such a tool ran.
     writes: bool = True
+    # A `read` or `edit` tool names its file in the argument `path`, and an `execute` tool has a `command`.
+    kind: ToolKind = "other"
 
     @cached_property
     def spec(self) -> ToolSpec:
@@ -97,8 +110,17 @@ class Tool:
         return ToolSpec(self.name, self.description, schema)
 
     @cached_property
-    def _schema(self) -> Schema:
-        return Schema(self.spec.parameters)
+    def _schema(self) -> Schema | AnySchema:
+        if isinstance(self.parameters, Schema):
+            return self.parameters
+        from pi_textual.base.any_schema import AnySchema
+
+        return AnySchema(self.spec.parameters)
+
+    async def prepare(self) -> None:
+        """Off the event loop, load what `parse_arguments` needs."""
+        if not isinstance(self.parameters, Schema | type) and "_schema" not in vars(self):
+            await asyncio.to_thread(lambda: self._schema)
 
     def parse_arguments(self, arguments: Json) -> Any:
         """What `execute` takes, or SchemaError."""

@@ -1,10 +1,11 @@
 """Reading the files that users write, and replacing files without ever leaving half of one."""
 
+import fcntl
 import json
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pi_textual.base.encoding import REPLACEMENT, Decoded, damage_note, damage_warning, decode
 from pi_textual.base.errors import PitError
@@ -69,6 +70,17 @@ def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
             temporary.unlink()
         cause = f"{error.filename} is not a folder" if isinstance(error, FileExistsError) else error.strerror
         raise PitError(f"Cannot write {path}: {cause}.") from error
+
+
+def take_lock(descriptor: int) -> Literal["taken", "held", "unsupported"]:
+    """It never waits. The lock ends when the descriptor is closed. Some network file systems have no locks."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return "held"
+    except OSError:
+        return "unsupported"
+    return "taken"
 
 
 def ends_mid_line(descriptor: int) -> bool:

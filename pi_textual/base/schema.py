@@ -1,7 +1,7 @@
-"""Checking JSON against a JSON Schema.
+"""Checking JSON against pit's own schemas: those of its settings, files, commands and built-in tools.
 
-The schema is compiled for pydantic-core, which loads in a fraction of the time that a first pydantic model takes.
-Keywords that are not handled here are not checked.
+They are needed at start-up, so they keep to a few keywords and are compiled for pydantic-core, which loads quickly.
+`any_schema.py` is for the schemas that others write.
 """
 
 import json
@@ -13,6 +13,9 @@ from pydantic_core import CoreSchema, SchemaValidator, ValidationError, core_sch
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
 
+_ANY = core_schema.any_schema()
+_KEYWORDS = {"type", "description", "enum", "anyOf", "minimum", "minLength", "items", "minItems"}
+_KEYWORDS |= {"properties", "required", "additionalProperties"}
 # For `__pydantic_config__` on a dataclass, or `model_config` on a model, that is stored in Pi's spelling.
 CAMEL_CASE: Any = {"alias_generator": lambda name: camel_case(name), "populate_by_name": True}
 
@@ -26,15 +29,12 @@ class SchemaError(PitError):
     """A value that does not fit. The message names each key and its rule."""
 
 
-class Schema:
+class Schema(Json):
     """Harmless oddities are coerced: `"5"` for a number, JSON in a string, one item for a list, null for absent."""
-
-    def __init__(self, schema: Json) -> None:
-        self._schema = schema
 
     @cached_property
     def _validator(self) -> SchemaValidator:
-        return SchemaValidator(_compile(self._schema))
+        return SchemaValidator(_compile(self))
 
     def validate(self, value: object) -> Any:
         try:
@@ -49,40 +49,29 @@ def describe_errors(error: ValidationError) -> str:
     return "; ".join(f"{key}: {rule}" if key else rule for key, rule in faults[:5])
 
 
-def _compile(schema: Json | bool) -> CoreSchema:
-    if not isinstance(schema, dict):
-        return core_schema.any_schema()
-    if "enum" in schema or "const" in schema:
-        return core_schema.literal_schema(schema.get("enum") or [schema.get("const")])
-    kind = schema.get("type")
-    choices = [{**schema, "type": each} for each in kind] if isinstance(kind, list) else None
-    if choices := choices or schema.get("anyOf") or schema.get("oneOf"):
-        wanted = " or ".join(json.dumps(each["enum"]) if "enum" in each else each.get("type", "?") for each in choices)
-        return core_schema.union_schema(
-            [_compile(each) for each in choices],
-            custom_error_type="no_match",
-            custom_error_message=f"Input should be {wanted}",
-        )
-    if kind in ("object", "array"):
-        return _compile_object(schema) if kind == "object" else _compile_array(schema)
-    return _compile_scalar(schema)
-
-
-def _compile_scalar(schema: Json) -> CoreSchema:
-    bounds = {"ge": schema.get("minimum"), "gt": schema.get("exclusiveMinimum"), "le": schema.get("maximum")}
+def _compile(schema: Json) -> CoreSchema:
+    if unknown := schema.keys() - _KEYWORDS:
+        raise ValueError(f"Schema cannot check {', '.join(sorted(unknown))}")
+    if "enum" in schema:
+        return core_schema.literal_schema(schema["enum"])
+    if "anyOf" in schema:
+        wanted = " or ".join(json.dumps(each["enum"]) if "enum" in each else each["type"] for each in schema["anyOf"])
+        message = f"Input should be {wanted}"
+        choices: list[Any] = list(map(_compile, schema["anyOf"]))
+        return core_schema.union_schema(choices, custom_error_type="no_match", custom_error_message=message)
     match schema.get("type"):
+        case "object":
+            return _compile_object(schema)
+        case "array":
+            return _compile_array(schema)
         case "string":
-            return core_schema.str_schema(min_length=schema.get("minLength"), max_length=schema.get("maxLength"))
+            return core_schema.str_schema(min_length=schema.get("minLength"))
         case "integer":
-            return core_schema.int_schema(**bounds)
+            return core_schema.int_schema(ge=schema.get("minimum"))
         case "number":
-            number = core_schema.float_schema(allow_inf_nan=False, **bounds)
+            number = core_schema.float_schema(allow_inf_nan=False, ge=schema.get("minimum"))
             return core_schema.no_info_after_validator_function(lambda x: int(x) if x.is_integer() else x, number)
-        case "boolean":
-            return core_schema.bool_schema()
-        case "null":
-            return core_schema.none_schema()
-    return core_schema.any_schema()
+    return {"boolean": core_schema.bool_schema(), "null": core_schema.none_schema()}.get(schema.get("type", ""), _ANY)
 
 
 def _compile_array(schema: Json) -> CoreSchema:
@@ -90,15 +79,12 @@ def _compile_array(schema: Json) -> CoreSchema:
         value = _decoded(value)
         return [value] if isinstance(value, dict) else value
 
-    items = core_schema.list_schema(
-        _compile(schema.get("items", True)), min_length=schema.get("minItems"), max_length=schema.get("maxItems")
-    )
+    items = core_schema.list_schema(_compile(schema.get("items", {})), min_length=schema.get("minItems"))
     return core_schema.no_info_before_validator_function(coerce, items)
 
 
 def _compile_object(schema: Json) -> CoreSchema:
     properties, required = schema.get("properties", {}), schema.get("required", ())
-    others = schema.get("additionalProperties", True)
 
     def coerce(value: object) -> object:
         value = _decoded(value)
@@ -113,8 +99,8 @@ def _compile_object(schema: Json) -> CoreSchema:
             key: core_schema.typed_dict_field(_compile(each), required=key in required)
             for key, each in properties.items()
         },
-        extra_behavior="forbid" if others is False else "allow",
-        extras_schema=None if others is False else _compile(others),
+        extra_behavior="allow",
+        extras_schema=_compile(schema.get("additionalProperties", {})),
     )
     return core_schema.no_info_before_validator_function(coerce, fields)
 

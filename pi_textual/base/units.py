@@ -2,7 +2,7 @@
 
 import re
 
-NUMBER = r"(\d+\.?\d*|\.\d+)"
+_NUMBER = r"(\d+\.?\d*|\.\d+)"
 
 
 def plural(count: int, noun: str) -> str:
@@ -51,7 +51,7 @@ def format_age(seconds: float) -> str:
 
 def parse_duration(text: str) -> float:
     """The seconds in `90`, `45m` or `1h30m`, and 0 for any other text."""
-    pattern = rf"(?:{NUMBER} ?h)? ?(?:{NUMBER} ?m(?:in)?)? ?(?:{NUMBER} ?s)?|{NUMBER}"
+    pattern = rf"(?:{_NUMBER} ?h)? ?(?:{_NUMBER} ?m(?:in)?)? ?(?:{_NUMBER} ?s)?|{_NUMBER}"
     match = re.fullmatch(pattern, text.strip().lower())
     parts = zip(match.groups("0"), (3600, 60, 1, 1), strict=True) if match else ()
     return sum(float(number) * unit for number, unit in parts)

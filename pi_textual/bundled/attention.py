@@ -1,8 +1,18 @@
 """Attention: the window title says how things stand, and a user who is in another window is called back."""
 
-from pi_textual.base.files import Json
-from pi_textual.base.text import one_line
-from pi_textual.extensions import AgentSettled, Context, Event, ExtensionAPI, TurnEnd, UIPromptStart, text_of
+from pi_textual.extensions import (
+    AgentSettled,
+    Context,
+    Event,
+    ExtensionAPI,
+    JobChange,
+    TurnEnd,
+    UIPromptStart,
+    WorkEnded,
+    channels,
+    text_of,
+)
+from pi_textual.extensions.helpers import one_line
 
 _WORKING, _DONE, _NEEDS_YOU = "working", "done", "needs you"
 _ERRORS = {"error": "The request failed.", "length": "The answer was cut off at the model's output limit."}
@@ -10,7 +20,7 @@ _ERRORS = {"error": "The request failed.", "length": "The answer was cut off at 
 
 class _Attention:
     def __init__(self, pi: ExtensionAPI) -> None:
-        self._ctx, self._events = pi.ctx, pi.events
+        self._ctx = pi.ctx
         self._state = ""
         self._title = ""
         self._open_pins = 0
@@ -37,23 +47,24 @@ class _Attention:
         self._answer = text_of(reply["content"])
         self._error = reply.get("errorMessage") or _ERRORS.get(reply["stopReason"])
 
-    async def agent_settled(self, event: AgentSettled, ctx: Context) -> None:
+    def agent_settled(self, event: AgentSettled, ctx: Context) -> None:
         if event.aborted:
             self._show("")
-            return
-        problem = event.stop_reason or self._error
-        if not problem and await self._events.ask("subagents:working"):
-            return  # their answers bring on another run
-        self._show(_NEEDS_YOU if problem else _DONE)
-        if not self._has_just_called:
-            self._call(problem or f"Done. {self._answer}")
+        elif problem := event.stop_reason or self._error:
+            self._end(_NEEDS_YOU, problem)
 
-    async def subagent_failed(self, agent: Json) -> None:
-        await self._ctx.wait_for_idle()
-        if self._state == _WORKING and not await self._events.ask("subagents:working"):
+    def job_change(self, event: JobChange, ctx: Context) -> None:
+        if event.job.state == "running" and event.job.wakes and ctx.is_idle:
+            self._answer, self._has_just_called = "", False
+            self._show(_WORKING)
+
+    def work_ended(self, event: WorkEnded, ctx: Context) -> None:
+        if self._state == _WORKING and event.cut_short:
             self._show("")
+        elif self._state == _WORKING:
+            self._end(_DONE, f"Done. {self._answer}")
 
-    def pins_changed(self, pins: Json) -> None:
+    def pins_changed(self, pins: channels.PinsChange) -> None:
         self._open_pins = len(pins["open"])
         self._show(self._state)
         if pins["new"]:
@@ -81,19 +92,25 @@ class _Attention:
             self._title = title
             self._ctx.ui.set_title(title)
 
+    def _end(self, state: str, news: str) -> None:
+        self._show(state)
+        if not self._has_just_called:
+            self._call(news)
+
     def _call(self, news: str) -> None:
         self._ctx.ui.alert(one_line(f"{self._subject} · {news[:1000]}"))
 
 
 def setup(pi: ExtensionAPI) -> None:
-    if pi.ctx.mode == "tui":
+    if pi.ctx.ui.has_screen:
         attention = _Attention(pi)
         pi.on("session_start", attention.session_start)
         pi.on("session_info_changed", attention.session_info_changed)
         pi.on("turn_start", attention.turn_start)
         pi.on("turn_end", attention.turn_end)
         pi.on("agent_settled", attention.agent_settled)
+        pi.on("job_change", attention.job_change)
+        pi.on("work_ended", attention.work_ended)
         pi.on("ui_prompt_start", attention.ui_prompt_start)
         pi.on("ui_prompt_end", attention.ui_prompt_end)
-        pi.events.on("pins:changed", attention.pins_changed)
-        pi.events.on("subagents:failed", attention.subagent_failed)
+        pi.events.on(channels.PINS_CHANGED, attention.pins_changed)

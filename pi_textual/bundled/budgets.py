@@ -3,17 +3,17 @@
 import asyncio
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from datetime import datetime
+from typing import Any, NamedTuple
 
-from pi_textual.base.files import Json
-from pi_textual.base.units import NUMBER, format_cost, format_duration, parse_duration, plural
-from pi_textual.extensions import BeforeAgentStart, Context, Event, ExtensionAPI, TurnEnd
+from pi_textual.extensions import BeforeAgentStart, Context, Event, ExtensionAPI, TurnEnd, channels, settings
+from pi_textual.extensions.helpers import format_cost, format_duration, parse_duration, plural
 
 _OFF = "off"
 
 
 def _dollars(text: str) -> float:
-    return float(match[1]) if (match := re.fullmatch(rf"\$?{NUMBER}", text)) else 0
+    return float(match[1]) if (match := re.fullmatch(r"\$?(\d+\.?\d*|\.\d+)", text)) else 0
 
 
 def _turns(text: str) -> float:
@@ -24,7 +24,7 @@ class _Kind(NamedTuple):
     """`parse` gives 0 for text that is no limit."""
 
     flag: str
-    setting: str
+    setting: settings.Setting[Any]
     metavar: str
     description: str
     parse: Callable[[str], float]
@@ -33,11 +33,21 @@ class _Kind(NamedTuple):
 
 _KINDS = _COST, _TURNS, _TIME = (
     _Kind(
-        "max-cost", "maxCost", "USD", "Stop a run that has cost this much", _dollars, "dollars above 0, such as 2.50"
+        "max-cost",
+        settings.MAX_COST,
+        "USD",
+        "Stop a run that has cost this much",
+        _dollars,
+        "dollars above 0, such as 2.50",
     ),
-    _Kind("max-turns", "maxTurns", "N", "Stop a run after this many turns", _turns, "a whole number above 0"),
+    _Kind("max-turns", settings.MAX_TURNS, "N", "Stop a run after this many turns", _turns, "a whole number above 0"),
     _Kind(
-        "max-time", "maxTime", "TIME", "Stop a run after this long", parse_duration, "a time such as 90s, 45m or 1h30m"
+        "max-time",
+        settings.MAX_TIME,
+        "TIME",
+        "Stop a run after this long",
+        parse_duration,
+        "a time such as 90s, 45m or 1h30m",
     ),
 )
 
@@ -51,7 +61,8 @@ class _Budgets:
         self._cost_before = 0.0
         self._turns = 0
         self._seconds_before = 0.0
-        self._started = pi.now()
+        # None while no work is under way.
+        self._started: datetime | None = None
         self._timer: asyncio.TimerHandle | None = None
 
     def session_start(self, event: Event, ctx: Context) -> None:
@@ -67,6 +78,7 @@ class _Budgets:
             )
 
     def before_agent_start(self, event: BeforeAgentStart, ctx: Context) -> None:
+        self.stop_clock(event, ctx)
         if event.prompt:
             self._reset(ctx)
         self._started = self._pi.now()
@@ -80,19 +92,18 @@ class _Budgets:
         self._turns += event.message["stopReason"] != "error"
         self._stop(self._reached())
 
-    async def subagent_turn_end(self, turn: Json) -> str | None:
+    async def subagent_turn_end(self, turn: channels.SubagentTurn) -> str | None:
         """A subagent works on the budget of the latest prompt, also once that prompt's run has ended."""
         self._turns += not turn["failed"]
-        self._bank_time()
         if not (turn["goes_on"] and (reason := self._reached())):
             return None
         self._stop(reason)
-        if self._pi.ctx.is_idle and not await self._pi.events.ask("pins:raise", {"text": reason, "level": "warning"}):
-            self._pi.ctx.ui.notify(reason, "warning")
+        if self._pi.ctx.is_idle:
+            await self._pi.warn(reason)
         return reason
 
-    def agent_settled(self, event: Event, ctx: Context) -> None:
-        self._bank_time()
+    def stop_clock(self, event: Event, ctx: Context) -> None:
+        self._seconds_before, self._started = self._seconds, None
         if self._timer:
             self._timer.cancel()
 
@@ -102,14 +113,14 @@ class _Budgets:
             return self._reason(_COST, f"cost limit of {format_cost(limit)}, with {format_cost(spent)} spent")
         if 0 < (limit := self._limit(_TURNS)) <= self._turns:
             return self._reason(_TURNS, f"limit of {plural(int(limit), 'turn')}")
-        return self._time_is_up(limit) if 0 < (limit := self._limit(_TIME)) <= self._seconds else None
-
-    def _bank_time(self) -> None:
-        self._seconds_before, self._started = self._seconds, self._pi.now()
+        if 0 < (limit := self._limit(_TIME)) <= self._seconds:
+            return self._time_is_up(limit)
+        return None
 
     @property
     def _seconds(self) -> float:
-        return self._seconds_before + (self._pi.now() - self._started).total_seconds()
+        now = self._pi.now()
+        return self._seconds_before + (now - (self._started or now)).total_seconds()
 
     def _reset(self, ctx: Context) -> None:
         self._cost_before, self._turns, self._seconds_before = ctx.cost, 0, 0
@@ -125,12 +136,12 @@ class _Budgets:
         return self._reason(_TIME, f"time limit of {f'{limit:g}s' if limit < 60 else format_duration(limit)}")
 
     def _reason(self, kind: _Kind, reached: str) -> str:
-        source = kind.setting if self._pi.flag(kind.flag) is None else f"--{kind.flag}"
+        source = kind.setting.key if self._pi.flag(kind.flag) is None else f"--{kind.flag}"
         return f"Stopped at the {reached} ({source})."
 
     def _stop(self, reason: str | None) -> None:
         if reason:
-            self._pi.ctx.stop(reason + (" Send a message to go on." if self._pi.ctx.mode == "tui" else ""))
+            self._pi.ctx.stop(reason + (" Send a message to go on." if self._pi.ctx.ui.is_attended else ""))
 
     def _warn_once(self, warning: str) -> None:
         if warning not in self._warnings:
@@ -148,5 +159,5 @@ def setup(pi: ExtensionAPI) -> None:
     pi.on("model_changed", budgets.check_limits)
     pi.on("before_agent_start", budgets.before_agent_start)
     pi.on("turn_end", budgets.turn_end)
-    pi.on("agent_settled", budgets.agent_settled)
-    pi.events.on("subagents:turn_end", budgets.subagent_turn_end)
+    pi.on("work_ended", budgets.stop_clock)
+    pi.events.on(channels.SUBAGENTS_TURN_END, budgets.subagent_turn_end)

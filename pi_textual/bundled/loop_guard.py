@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from pi_textual.base.text import one_line, truncate, without_incidentals
 from pi_textual.extensions import Context, Event, ExtensionAPI, MessageEnd, TurnEnd, text_of
+from pi_textual.extensions.helpers import one_line, truncate, without_incidentals
 
 _WARN_AT, _STOP_AT = 3, 6
 _WARNING = "Possible loop:"
@@ -32,7 +32,9 @@ class _Guard:
             if self._count == _WARN_AT:
                 await self._warn(call)
             elif self._count >= _STOP_AT:
-                ctx.stop(f"Stopped a loop: {_describe(call, 300)} failed the same way {self._count} times running.")
+                ctx.stop(
+                    f"Stopped a loop: {self._describe(call, 300)} failed the same way {self._count} times running."
+                )
 
     def _count_failure(self, call: Mapping[str, Any], output: str) -> int:
         earlier_call, earlier_output = self._call, self._output
@@ -48,20 +50,17 @@ class _Guard:
             "Repeating it will not help. Find the cause, try another way, or tell the user what blocks you. "
             f"The run is stopped if it fails this way {_STOP_AT - _WARN_AT} more times.",
         )
-        warning = f"{_WARNING} {_describe(call, 60)} failed the same way {_WARN_AT} times running."
-        if not await self._pi.events.ask("pins:raise", {"text": warning, "level": "warning"}):
-            self._pi.ctx.ui.notify(warning, "warning")
+        await self._pi.warn(f"{_WARNING} {self._describe(call, 60)} failed the same way {_WARN_AT} times running.")
 
-
-def _describe(call: Mapping[str, Any], width: int) -> str:
-    match call:
-        case {"name": "bash", "arguments": {"command": str(command)}}:
-            words = command
-        case {"arguments": {"path": str(path)}}:
-            words = f"{call['name']} {path}"
-        case _:
-            words = f"{call['name']} {json.dumps(call['arguments'], ensure_ascii=False)}"
-    return f"`{truncate(one_line(words), width)}`"
+    def _describe(self, call: Mapping[str, Any], width: int) -> str:
+        match self._pi.tool_kinds.get(call["name"]), call["arguments"]:
+            case "execute", {"command": str(command)}:
+                words = command
+            case _, {"path": str(path)}:
+                words = f"{call['name']} {path}"
+            case _:
+                words = f"{call['name']} {json.dumps(call['arguments'], ensure_ascii=False)}"
+        return f"`{truncate(one_line(words), width)}`"
 
 
 def setup(pi: ExtensionAPI) -> None:

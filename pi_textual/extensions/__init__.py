@@ -18,10 +18,12 @@ from pi_textual.agent.events import (
     TurnEnd,
     TurnStart,
 )
-from pi_textual.agent.tool import Invocation, Tool, ToolResult
+from pi_textual.agent.tool import Invocation, Tool, ToolKind, ToolResult
 from pi_textual.base.errors import PitError
 from pi_textual.base.schema import CAMEL_CASE
+from pi_textual.extensions import channels
 from pi_textual.extensions.api import ExtensionAPI
+from pi_textual.extensions.bus import Channel
 from pi_textual.extensions.context import Context, Launch
 from pi_textual.extensions.events import (
     AgentBeforeSettle,
@@ -45,11 +47,13 @@ from pi_textual.extensions.events import (
     ToolResultEvent,
     Transform,
     UIPromptStart,
+    WorkEnded,
 )
+from pi_textual.extensions.jobs import Job, JobChange
 from pi_textual.extensions.registrations import Completion
 from pi_textual.extensions.state import State
 from pi_textual.extensions.ui import UI, Panel
-from pi_textual.llm.messages import CustomMessage, Message, Usage, custom_message, text_of
+from pi_textual.llm.messages import CustomMessage, Message, Outcome, Usage, custom_message, text_of
 from pi_textual.llm.model import Model
 from pi_textual.llm.provider import (
     Chunk,
@@ -62,16 +66,83 @@ from pi_textual.llm.provider import (
     TokenCounts,
     ToolCallDelta,
 )
+from pi_textual.resources import settings_table as settings
 from pi_textual.sessions.view import SessionView
+from pi_textual.tools.stored import result_of
 
 __all__ = [
-    "CAMEL_CASE", "UI", "AgentBeforeSettle", "AgentEnd", "AgentSettled", "AgentStart", "AutoRetryEnd", "AutoRetryStart",
-    "BeforeAgentStart", "BeforeToolRun", "Block", "Cancel", "Chunk", "Completion", "Context", "ContextEvent",
-    "CustomMessage", "EditorChange", "Event", "ExtensionAPI", "Finish", "Handled", "IdleInterrupt", "Input",
-    "Invocation", "Launch", "Message", "MessageEnd", "MessageStart", "MessageUpdate", "Model", "Panel", "PitError",
-    "Prepare", "Provider", "ProviderError", "QueueUpdate", "Request", "RetriesSpent", "SessionBeforeSwitch",
-    "SessionCompact", "SessionDeleted", "SessionShutdown", "SessionStart", "SessionTree", "SessionView", "State",
-    "TextDelta", "ThinkingDelta", "TokenCounts", "Tool", "ToolCallDelta", "ToolCallEvent", "ToolExecutionEnd",
-    "ToolExecutionStart", "ToolExecutionUpdate", "ToolResult", "ToolResultEvent", "Transform", "TurnEnd", "TurnStart",
-    "UIPromptStart", "Usage", "custom_message", "text_of",
+    "CAMEL_CASE",
+    "UI",
+    "AgentBeforeSettle",
+    "AgentEnd",
+    "AgentSettled",
+    "AgentStart",
+    "AutoRetryEnd",
+    "AutoRetryStart",
+    "BeforeAgentStart",
+    "BeforeToolRun",
+    "Block",
+    "Cancel",
+    "Channel",
+    "Chunk",
+    "Completion",
+    "Context",
+    "ContextEvent",
+    "CustomMessage",
+    "EditorChange",
+    "Event",
+    "ExtensionAPI",
+    "Finish",
+    "Handled",
+    "IdleInterrupt",
+    "Input",
+    "Invocation",
+    "Job",
+    "JobChange",
+    "Launch",
+    "Message",
+    "MessageEnd",
+    "MessageStart",
+    "MessageUpdate",
+    "Model",
+    "Outcome",
+    "Panel",
+    "PitError",
+    "Prepare",
+    "Provider",
+    "ProviderError",
+    "QueueUpdate",
+    "Request",
+    "RetriesSpent",
+    "SessionBeforeSwitch",
+    "SessionCompact",
+    "SessionDeleted",
+    "SessionShutdown",
+    "SessionStart",
+    "SessionTree",
+    "SessionView",
+    "State",
+    "TextDelta",
+    "ThinkingDelta",
+    "TokenCounts",
+    "Tool",
+    "ToolCallDelta",
+    "ToolCallEvent",
+    "ToolExecutionEnd",
+    "ToolExecutionStart",
+    "ToolExecutionUpdate",
+    "ToolKind",
+    "ToolResult",
+    "ToolResultEvent",
+    "Transform",
+    "TurnEnd",
+    "TurnStart",
+    "UIPromptStart",
+    "Usage",
+    "WorkEnded",
+    "channels",
+    "custom_message",
+    "result_of",
+    "settings",
+    "text_of",
 ]  # fmt: skip

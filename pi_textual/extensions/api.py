@@ -3,48 +3,84 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, overload
 
 from pi_textual.agent.events import EntryAppended, Event
-from pi_textual.agent.tool import Tool
+from pi_textual.agent.tool import Tool, ToolKind
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
 from pi_textual.base.keys import normalize_key
+from pi_textual.base.paths import Places
 from pi_textual.base.process import Completed, run_program
 from pi_textual.extensions.bus import Bus
+from pi_textual.extensions.channels import PINS_RAISE, PinRequest
 from pi_textual.extensions.context import Context
 from pi_textual.extensions.events import Delivery
+from pi_textual.extensions.host import Host
+from pi_textual.extensions.jobs import Job, Jobs
 from pi_textual.extensions.registrations import Command, Completion, Extension, Handler, Shortcut
 from pi_textual.extensions.state import Scope, State
 from pi_textual.extensions.typed_tool import tool_from_function
 from pi_textual.extensions.ui import Panel, Slot
-from pi_textual.llm.messages import Usage, custom_message
+from pi_textual.llm.messages import CustomMessage, Usage, custom_message
 from pi_textual.llm.model import Model
 from pi_textual.llm.provider import Provider
-from pi_textual.resources.settings_table import SETTINGS
+from pi_textual.providers.registry import ModelRegistry
+from pi_textual.resources.settings import Settings
+from pi_textual.resources.settings_table import Setting
+from pi_textual.sessions.current import Current
+from pi_textual.sessions.temporary import TemporaryFiles
 from pi_textual.sessions.view import SessionView
 
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from pi_textual.extensions.host import Host
-
 T = TypeVar("T")
 F = TypeVar("F", bound=Handler)
+
+
+class ToolChoice(Protocol):
+    override: Sequence[str] | None
+
+    @property
+    def active(self) -> Mapping[str, Tool]: ...
+
+    @property
+    def kinds(self) -> Mapping[str, ToolKind]: ...
+
+    def bash_tool(self, wrap: Sequence[str]) -> Tool: ...
+
+
+class Backend(NamedTuple):
+    """What `pi` passes its calls on to. Not public."""
+
+    ctx: Context
+    current: Current
+    settings: Settings
+    models: ModelRegistry
+    tools: ToolChoice
+    jobs: Jobs
+    temporary: TemporaryFiles
+    places: Places
+    env: Mapping[str, str]
+    now: Callable[[], datetime]
+    tell: Callable[[Event], None]
+    trace: Callable[[str], None]
+    add_skills: Callable[[Path], None]
+    send_user_message: Callable[[str, Delivery, bool], Awaitable[bool]]
+    send_message: Callable[[CustomMessage, Delivery, bool], None]
 
 
 class ExtensionAPI:
     """Every handler may be sync or async. One that raises is reported by file and line, and skipped."""
 
-    def __init__(self, host: Host, extension: Extension) -> None:
-        self._host = host
-        self._backend = host.backend
-        self._own = extension
+    def __init__(self, host: Host, backend: Backend, extension: Extension) -> None:
+        self._host, self._backend, self._own = host, backend, extension
         self.events = Bus(host, extension)
-        self.ctx: Context = host.backend.context
+        self.ctx: Context = backend.ctx
 
     # Hooks, tools, commands and keys
 
@@ -54,7 +90,7 @@ class ExtensionAPI:
             raise PitError(f"There is no event named {event!r}.")
 
         def register(function: F) -> F:
-            self._own.handlers[event].append(function)
+            self._own.handlers[event].append(lambda heard: function(heard, self.ctx))
             return function
 
         if handler:
@@ -83,15 +119,20 @@ class ExtensionAPI:
 
     def bash_tool(self, wrap: Sequence[str]) -> Tool:
         """The built-in `bash` tool, with `wrap` put before the shell on its command line."""
-        return self._backend.bash_tool(wrap)
+        return self._backend.tools.bash_tool(wrap)
 
     @property
     def active_tools(self) -> list[str]:
-        return self._backend.active_tools()
+        return list(self._backend.tools.active)
+
+    @property
+    def tool_kinds(self) -> Mapping[str, ToolKind]:
+        """The kind of every tool, active or not, by its name."""
+        return self._backend.tools.kinds
 
     def set_active_tools(self, names: Sequence[str] | None) -> None:
         """Offer the model just these tools from the next request on. None goes back to the user's selection."""
-        self._backend.set_active_tools(names)
+        self._backend.tools.override = None if names is None else list(names)
 
     def register_command(
         self,
@@ -102,7 +143,9 @@ class ExtensionAPI:
         hint: str = "",
     ) -> None:
         """Add `/name`. `complete` gets the arguments typed so far; `hint` shows their form, as in `<id>`."""
-        self._own.commands[name] = Command(name, description, handler, complete, hint, self._own)
+        self._own.commands[name] = Command(
+            name, description, lambda typed: handler(typed, self.ctx), complete, hint, self._own
+        )
 
     def command(self, name: str, description: str = "", **options: Any) -> Callable[[F], F]:
         """`register_command` as a decorator."""
@@ -117,7 +160,7 @@ class ExtensionAPI:
         """Bind one of Pi's key ids, such as `ctrl+alt+k`. The user is warned of a clash."""
         if (name := normalize_key(key)) is None:
             raise PitError(f"{key!r} is not a key id, such as ctrl+alt+k.")
-        self._own.shortcuts[name] = Shortcut(name, description, handler, self._own)
+        self._own.shortcuts[name] = Shortcut(name, description, lambda: handler(self.ctx), self._own)
 
     def register_flag(self, name: str, description: str, metavar: str | None = None) -> None:
         """Add `--name` to the command line. With a `metavar`, it takes a value."""
@@ -132,8 +175,8 @@ class ExtensionAPI:
         self._host.flags.refuse(problem)
 
     def register_provider(self, name: str, provider: Provider, models: Sequence[Model]) -> None:
-        self._backend.register_provider(name, provider, models)
-        self._own.providers.append(name)
+        self._backend.models.register(name, provider, models)
+        self._own.undoings.append(lambda: self._backend.models.unregister(name))
 
     def add_skills(self, folder: Path) -> None:
         self._backend.add_skills(folder)
@@ -178,28 +221,24 @@ class ExtensionAPI:
         makes a snapshot, or None, of the `details` of a result that Pi stored. `amend` adjusts a snapshot as it is
         read, for what other entries of its session say. `summary` is for the session picker.
         """
-        cell = State(
-            self._backend,
-            name,
-            shape,
-            scope=scope,
-            keeps_session=keeps_session,
-            from_details=from_details or {},
-            amend=amend,
-            summary=summary,
-            on_error=lambda error: self._host.report(self._own, f"a watcher of {name}", error),
-        )
+
+        def report(error: Exception) -> None:
+            self._host.report(self._own, f"a watcher of {name}", error)
+
+        current, tell = self._backend.current, self._backend.tell
+        cell = State(name, shape, scope, keeps_session, from_details, amend, summary, current, tell, report)
         self._own.states.append(cell)
         return cell
 
     def append_entry(self, custom_type: str, data: Any) -> None:
         """Store JSON in the session. The model never sees it."""
-        self._backend.publish(EntryAppended(self._backend.session.append("custom", customType=custom_type, data=data)))
+        entry = self._backend.current.session.append("custom", customType=custom_type, data=data)
+        self._backend.tell(EntryAppended(entry))
 
     def append_usage(self, kind: str, provider: str, model: str, usage: Usage) -> None:
         """Count model work that was done elsewhere in the session's totals."""
-        entry = self._backend.session.append("usage", kind=kind, provider=provider, model=model, usage=usage)
-        self._backend.publish(EntryAppended(entry))
+        entry = self._backend.current.session.append("usage", kind=kind, provider=provider, model=model, usage=usage)
+        self._backend.tell(EntryAppended(entry))
 
     # Talking to the model
 
@@ -222,6 +261,11 @@ class ExtensionAPI:
         """Tell the model something before its next request. With `trigger_turn` it is woken to answer."""
         self._backend.send_message(custom_message(custom_type, content, display=display), deliver, trigger_turn)
 
+    async def warn(self, text: str) -> None:
+        """Raise a warning pin, which stays until the user has seen it; or a notice, where pins are switched off."""
+        if not await self.events.ask(PINS_RAISE, PinRequest(text=text, level="warning")):
+            self.ctx.ui.notify(text, "warning")
+
     # Processes, tasks and surroundings
 
     async def exec(
@@ -234,14 +278,20 @@ class ExtensionAPI:
         """Run something in the background until the session is left."""
         return self._host.spawn(self._own, coroutine)
 
-    def setting(self, key: str) -> Any:
+    def start_job(self, name: str, work: Coroutine[Any, Any, Any], *, kind: str = "other", wakes: bool = True) -> Job:
+        """`spawn` for work that the model or the user waits for. It has failed if it raises or returns False.
+
+        One that `wakes` should tell the model of its end, with `send_message`. It is stopped when a run is.
+        """
+        return self._backend.jobs.add(name, kind, wakes, self.spawn(work))
+
+    @overload
+    def setting(self, key: Setting[T]) -> T: ...
+    @overload
+    def setting(self, key: str) -> Any: ...
+    def setting(self, key: Setting[Any] | str) -> Any:
         """The value of a dotted key in the merged settings, or its default. A key of your own is None if unset."""
-        if key in SETTINGS:
-            return self._backend.settings.get(key)
-        value: Any = self._backend.settings.merged
-        for name in key.split("."):
-            value = value.get(name) if isinstance(value, dict) else None
-        return value
+        return self._backend.settings.named(key) if isinstance(key, str) else self._backend.settings.get(key)
 
     @property
     def user_settings(self) -> Json:
@@ -264,7 +314,7 @@ class ExtensionAPI:
     @property
     def scratch_dir(self) -> Path:
         """A private folder that goes when pit exits. With `--no-session`, keep there what would go in `data_dir`."""
-        return self._backend.scratch_dir
+        return self._backend.temporary.scratch
 
     def now(self) -> datetime:
         """The time, with the local time zone."""

@@ -1,15 +1,25 @@
 """The event bus, over which extensions talk without importing each other."""
 
-from __future__ import annotations
-
 import inspect
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar, overload
 
+from pi_textual.extensions.host import FAULTS, Host
 from pi_textual.extensions.registrations import Extension, Handler
 
-if TYPE_CHECKING:
-    from pi_textual.extensions.host import Host
+P = TypeVar("P")
+A = TypeVar("A")
+
+
+@dataclass(frozen=True)
+class Channel(Generic[P, A]):
+    """A channel's name, with the types of its payload and of an answer. The name alone works too."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Bus:
@@ -19,24 +29,30 @@ class Bus:
         self._host = host
         self._owner = owner
 
-    def on(self, channel: str, listener: Callable[[Any], Any]) -> None:
-        self._owner.listeners[channel].append(listener)
+    @overload
+    def on(self, channel: Channel[P, A], listener: Callable[[P], Awaitable[A | None] | A | None]) -> None: ...
+    @overload
+    def on(self, channel: str, listener: Handler) -> None: ...
+    def on(self, channel: object, listener: Handler) -> None:
+        self._owner.listeners[str(channel)].append(listener)
 
-    def emit(self, channel: str, payload: Any = None) -> None:
+    def emit(self, channel: Channel[P, Any] | str, payload: P | None = None) -> None:
         """Tell every listener. Sync ones have run when this returns."""
         for owner, listener in self._listeners(channel):
-            if inspect.iscoroutinefunction(listener):
-                self._host.spawn(owner, listener(payload))
-                continue
             try:
-                listener(payload)
-            except Exception as error:
-                self._host.report(owner, channel, error)
+                if inspect.iscoroutine(rest := listener(payload)):
+                    self._host.spawn(owner, rest)
+            except FAULTS as error:
+                self._host.report(owner, str(channel), error)
 
-    async def ask(self, channel: str, payload: Any = None) -> list[Any]:
+    @overload
+    async def ask(self, channel: Channel[P, A], payload: P | None = None) -> list[A]: ...
+    @overload
+    async def ask(self, channel: str, payload: Any = None) -> list[Any]: ...
+    async def ask(self, channel: Channel[Any, Any] | str, payload: Any = None) -> list[Any]:
         """Wait for every listener in turn, and give the answers that are not None."""
-        answers = [await self._host.call(owner, channel, each, payload) for owner, each in self._listeners(channel)]
+        answers = [await self._host.call(owner, str(channel), it, payload) for owner, it in self._listeners(channel)]
         return [answer for answer in answers if answer is not None]
 
-    def _listeners(self, channel: str) -> list[tuple[Extension, Handler]]:
-        return [(owner, each) for owner in self._host.loaded for each in owner.listeners.get(channel, ())]
+    def _listeners(self, channel: object) -> list[tuple[Extension, Handler]]:
+        return [(owner, each) for owner in self._host.loaded for each in owner.listeners.get(str(channel), ())]

@@ -1,20 +1,11 @@
-"""What a handler is told about the running agent, and what it can ask of it. The runtime implements both."""
+"""What a handler is told about the running agent, and what it can ask of it."""
 
-from collections.abc import Mapping, Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
-from pi_textual.agent.events import Event
-from pi_textual.agent.tool import Tool
-from pi_textual.base.paths import Places
-from pi_textual.extensions.events import Delivery
-from pi_textual.extensions.ui import UI, Display, Mode
-from pi_textual.llm.messages import CustomMessage
+from pi_textual.extensions.jobs import Job
+from pi_textual.extensions.ui import UI, Mode
 from pi_textual.llm.model import Model, ThinkingLevel
-from pi_textual.llm.provider import Provider
-from pi_textual.resources.settings import Settings
-from pi_textual.sessions.session import Session
 from pi_textual.sessions.view import SessionView
 
 
@@ -65,6 +56,10 @@ class Context(Protocol):
         """What the user has sent from the editor that is neither stored nor queued yet: an `input` hook has it."""
 
     @property
+    def jobs(self) -> list[Job]:
+        """Those that are running."""
+
+    @property
     def cost(self) -> float:
         """What the whole session has cost so far, in US dollars."""
 
@@ -91,50 +86,3 @@ class Context(Protocol):
         """Copy the path to an entry into a new session. `fork(ctx.session.leaf_id, "at")` is a clone."""
 
     async def switch_session(self, path: Path) -> SessionView | None: ...
-
-
-class Backend(Protocol):
-    """The rest of the runtime that the extension host needs. Not public."""
-
-    @property
-    def context(self) -> Context: ...
-
-    @property
-    def display(self) -> Display: ...
-
-    @property
-    def places(self) -> Places: ...
-
-    @property
-    def env(self) -> Mapping[str, str]: ...
-
-    @property
-    def settings(self) -> Settings: ...
-
-    @property
-    def session(self) -> Session: ...
-
-    @property
-    def scratch_dir(self) -> Path: ...
-
-    def now(self) -> datetime: ...
-
-    def publish(self, event: Event) -> None: ...
-
-    def trace(self, name: str) -> None: ...
-
-    async def send_user_message(self, text: str, deliver: Delivery, expand: bool) -> bool: ...
-
-    def send_message(self, message: CustomMessage, deliver: Delivery, trigger_turn: bool) -> None: ...
-
-    def active_tools(self) -> list[str]: ...
-
-    def set_active_tools(self, names: Sequence[str] | None) -> None: ...
-
-    def bash_tool(self, wrap: Sequence[str]) -> Tool: ...
-
-    def add_skills(self, folder: Path) -> None: ...
-
-    def register_provider(self, name: str, provider: Provider, models: Sequence[Model]) -> None: ...
-
-    def unregister_provider(self, name: str) -> None: ...

@@ -140,12 +140,21 @@ class AgentBeforeSettle(Event, type="agent_before_settle"):
 class RetriesSpent(Event, type="retries_spent"):
     """A transient error outlasted `retry.maxRetries`. May return the seconds to wait before one more try.
 
-    `retry_after` is the wait that the service asked for, which is never cut short.
+    `retry_after` is the wait that the service asked for, which is never cut short. `backoff` is where the
+    doubling of the waits has got to.
     """
 
     attempt: int
     error_message: str
     retry_after: float | None = None
+    backoff: float = 0
+
+
+@dataclass
+class WorkEnded(Event, type="work_ended", on_wire=False):
+    """No run is under way or due, and no job will wake the model. `cut_short` if the last job did not finish."""
+
+    cut_short: bool
 
 
 @dataclass
@@ -159,7 +168,7 @@ class UIPromptEnd(Event, type="ui_prompt_end"):
     """That question was answered or withdrawn."""
 
 
-class IdleInterrupt(Event, type="idle_interrupt"):
+class IdleInterrupt(Event, type="idle_interrupt", on_wire=False):
     """Esc on an empty editor, or `abort` over RPC, with no run to stop. Background work may take it as meant for it."""
 
 

@@ -36,39 +36,39 @@ GRACE_SECONDS = 5.0
 
 class Hooks:
     def __init__(self, host: Host) -> None:
-        self._host = host
-        self._hurries = 0
+        self._host, self.report = host, host.report
+        self._deadlines = 0
         self._limits: set[asyncio.Timeout] = set()
         self._lent: list[Message] = []
 
-    async def notify(self, event: Event) -> None:
+    async def tell_extensions(self, event: Event) -> None:
         for owner, handler in self._handlers(event):
-            limit = asyncio.timeout(GRACE_SECONDS if self._hurries and not owner.is_builtin else None)
+            limit = asyncio.timeout(GRACE_SECONDS if self._deadlines and not owner.is_builtin else None)
             try:
                 async with limit:
                     self._limits.update(() if owner.is_builtin else [limit])
-                    await self._host.call(owner, event.type, handler, event, self._host.backend.context)
+                    await self._host.call(owner, event.type, handler, event)
             except TimeoutError:
-                self._host.report(owner, event.type, PitError("it held up a stop, and was cancelled"))
+                self.report(owner, event.type, PitError("it held up a stop, and was cancelled"))
             finally:
                 self._limits.discard(limit)
 
     @contextmanager
-    def hurried(self) -> Iterator[None]:
+    def with_deadline(self) -> Iterator[None]:
         """While something waits to stop, handlers get little time. The built-in ones set their own limits."""
-        self._hurries += 1
+        self._deadlines += 1
         for limit in self._limits:
             if limit.when() is None:
                 limit.reschedule(asyncio.get_running_loop().time() + GRACE_SECONDS)
         try:
             yield
         finally:
-            self._hurries -= 1
+            self._deadlines -= 1
 
-    def notify_soon(self, event: Event) -> None:
+    def tell_extensions_nowait(self, event: Event) -> None:
         """For callers that cannot wait: each handler runs as a background task."""
         for owner, handler in self._handlers(event):
-            self._host.spawn(owner, invoke(handler, event, self._host.backend.context))
+            self._host.spawn(owner, invoke(handler, event))
 
     async def allow_switch(self, event: SessionBeforeSwitch) -> bool:
         return not [each async for each in self._answers(event) if isinstance(each, Cancel)]
@@ -105,9 +105,9 @@ class Hooks:
     async def tool_call(self, event: ToolCallEvent) -> Block | None:
         for owner, handler in self._handlers(event):
             try:
-                answer = await invoke(handler, event, self._host.backend.context)
+                answer = await invoke(handler, event)
             except FAULTS as error:
-                self._host.report(owner, event.type, error)
+                self.report(owner, event.type, error)
                 return Block(f"The call was blocked. {describe_fault(owner, event.type, error)}")
             if isinstance(answer, Block):
                 return answer
@@ -134,11 +134,11 @@ class Hooks:
 
     async def _answers(self, event: Event) -> AsyncIterator[Any]:
         for owner, handler in self._handlers(event):
-            answer = await self._host.call(owner, event.type, handler, event, self._host.backend.context)
+            answer = await self._host.call(owner, event.type, handler, event)
             try:
                 _check(answer)
             except (TypeError, ValueError) as error:
-                self._host.report(owner, event.type, PitError(f"what it returned was ignored: {error}"))
+                self.report(owner, event.type, PitError(f"what it returned was ignored: {error}"))
             else:
                 yield answer
 

@@ -14,11 +14,10 @@ from typing import TYPE_CHECKING, Any
 from pi_textual.agent.events import ExtensionError
 from pi_textual.agent.tool import Tool
 from pi_textual.base.errors import PitError, explain
-from pi_textual.extensions.context import Backend
 from pi_textual.extensions.flags import Flags
 from pi_textual.extensions.registrations import Command, Completion, Extension, Handler, Shortcut
 from pi_textual.extensions.state import States
-from pi_textual.extensions.ui import Panel, Slot
+from pi_textual.extensions.ui import Display, Panel, Slot
 from pi_textual.resources.lapses import Lapse
 
 if TYPE_CHECKING:
@@ -30,9 +29,8 @@ _host_numbers = count()
 
 
 class Host:
-    def __init__(self, backend: Backend, flags: Flags) -> None:
-        self.backend = backend
-        self.flags = flags
+    def __init__(self, flags: Flags, display: Display, tell: Callable[[ExtensionError], None]) -> None:
+        self.flags, self._display, self._tell = flags, display, tell
         self.loaded: list[Extension] = []
         self.failures: list[Lapse] = []
         # Each agent in a process imports its own copy of an extension's files.
@@ -82,13 +80,17 @@ class Host:
 
     async def run_command(self, command: Command, arguments: str) -> None:
         try:
-            await invoke(command.handler, arguments, self.backend.context)
+            await invoke(command.handler, arguments)
         except FAULTS as error:
             self.failed_commands += 1
             self.report(command.owner, f"/{command.name}", error)
 
     async def run_shortcut(self, shortcut: Shortcut) -> None:
-        await self.call(shortcut.owner, shortcut.key, shortcut.handler, self.backend.context)
+        await self.call(shortcut.owner, shortcut.key, shortcut.handler)
+
+    def report_panel(self, panel: Panel, error: BaseException) -> None:
+        owner = next((each for each in self.loaded if panel in each.panels.values()), None)
+        self.report(owner, f"panel {panel.key}", error)
 
     def complete(self, command: Command, arguments: str) -> Sequence[Completion]:
         try:
@@ -101,11 +103,11 @@ class Host:
     def report(self, owner: Extension | None, where: str, error: BaseException) -> None:
         """A PitError from pit's own code is a message for the user; anything else is a fault, with its place."""
         if isinstance(error, PitError) and (owner is None or owner.is_builtin):
-            self.backend.display.notify(str(error), "error")
+            self._display.notify(str(error), "error")
             return
-        self.backend.display.notify(describe_fault(owner, where, error), "error")
+        self._display.notify(describe_fault(owner, where, error), "error")
         if owner:
-            self.backend.publish(ExtensionError(owner.path, where, explain(error)))
+            self._tell(ExtensionError(owner.path, where, explain(error)))
 
     def spawn(self, owner: Extension, coroutine: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         def finished(task: asyncio.Task[Any]) -> None:
@@ -130,8 +132,8 @@ class Host:
 
     async def drop(self, extension: Extension) -> None:
         self.loaded.remove(extension)
-        for name in extension.providers:
-            self.backend.unregister_provider(name)
+        for undo in extension.undoings:
+            undo()
         await self.cancel_tasks(extension)
         if extension.panels:
             self.panels_changed()
@@ -157,11 +159,11 @@ class Host:
                     self.report(owner, f"panel {key}", error)
                 return ()
 
-        return Panel(key, slot, guarded if lines else None, widget, lambda it: self.backend.display.refresh_panel(it))
+        return Panel(key, slot, guarded if lines else None, widget, self._display.refresh_panel)
 
     def panels_changed(self) -> None:
         panels = {key: panel for each in self.loaded for key, panel in each.panels.items()}
-        self.backend.display.set_panels(list(panels.values()))
+        self._display.set_panels(list(panels.values()))
 
 
 async def invoke(handler: Handler, *arguments: Any) -> Any:

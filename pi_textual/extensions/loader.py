@@ -23,14 +23,20 @@ Setup = Callable[[ExtensionAPI], Any]
 ENTRY_POINT_GROUP = "pi_textual.extensions"
 _EMBEDDED_REMEDY = "It was given as a setup or a tool, and the cause is on standard error."
 # In load order, which is also the order of their panels and of their badges in the session picker.
-# Subagents come before todos, so that the report after Esc finds them stopped.
 BUILTIN = (
     *("plan", "subagents", "todos", "pins", "notes", "checkpoints", "git-footer"),
     *("drafts", "loop-guard", "budgets", "outages", "recap", "attention"),
 )
 
 
-async def load_extensions(host: Host, resources: Resources, setups: Sequence[Setup], *, entry_points: bool) -> None:
+async def load_extensions(
+    host: Host,
+    new_api: Callable[[Extension], ExtensionAPI],
+    resources: Resources,
+    setups: Sequence[Setup],
+    *,
+    entry_points: bool,
+) -> None:
     """Replace whatever was loaded. An extension that fails is reported, and leaves nothing registered."""
     for extension in list(host.loaded):
         await host.drop(extension)
@@ -45,7 +51,7 @@ async def load_extensions(host: Host, resources: Resources, setups: Sequence[Set
             continue
         host.loaded.append(extension)
         try:
-            await invoke(setup, ExtensionAPI(host, extension))
+            await invoke(setup, new_api(extension))
         except FAULTS as error:
             await host.drop(extension)
             _report(host, extension, "setup", error)

@@ -1,18 +1,15 @@
-"""What one extension has registered. Dropping this record takes all of it away."""
+"""What one extension has registered. Its handlers have been given their `ctx` already."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from pi_textual.agent.tool import Tool
 from pi_textual.base.files import Json
-from pi_textual.extensions.context import Context
+from pi_textual.extensions.state import State
 from pi_textual.extensions.ui import Panel
-
-if TYPE_CHECKING:
-    from pi_textual.extensions.state import State
 
 Handler = Callable[..., Any]
 # The path of an extension that a program gave to the SDK as a function.
@@ -27,11 +24,11 @@ class Completion(NamedTuple):
 
 
 class Command(NamedTuple):
-    """A slash command. `handler(arguments, ctx)` may be sync or async; `owner` is None for the app's own."""
+    """A slash command. `handler(arguments)` may be sync or async; `owner` is None for the app's own."""
 
     name: str
     description: str
-    handler: Callable[[str, Context], Any]
+    handler: Callable[[str], Any]
     complete: Callable[[str], Sequence[Completion]] | None = None
     hint: str = ""
     owner: Extension | None = None
@@ -40,7 +37,7 @@ class Command(NamedTuple):
 class Shortcut(NamedTuple):
     key: str
     description: str
-    handler: Callable[[Context], Any]
+    handler: Callable[[], Any]
     owner: Extension
 
 
@@ -59,7 +56,8 @@ class Extension:
         self.shortcuts: dict[str, Shortcut] = {}
         self.panels: dict[str, Panel] = {}
         self.states: list[State[Any]] = []
-        self.providers: list[str] = []
+        # Each takes back something that is registered elsewhere.
+        self.undoings: list[Callable[[], None]] = []
 
     @property
     def is_builtin(self) -> bool:

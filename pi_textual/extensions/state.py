@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
-from pi_textual.agent.events import EntryAppended
-from pi_textual.extensions.context import Backend
+from pi_textual.agent.events import EntryAppended, Event
+from pi_textual.sessions.current import Current
 from pi_textual.sessions.entries import WRITER, WRITER_FIELD, Entry, role_of
 from pi_textual.sessions.view import SessionView, session_behind
 
@@ -19,41 +20,32 @@ T = TypeVar("T")
 Scope = Literal["branch", "session"]
 
 
+@dataclass(eq=False)
 class State(Generic[T]):
     """A cell made by `pi.state`. Treat `value` as immutable, and `commit` a new one."""
 
-    def __init__(
-        self,
-        backend: Backend,
-        name: str,
-        shape: type[T],
-        *,
-        scope: Scope,
-        keeps_session: bool,
-        from_details: Mapping[str, Callable[[Any], Any]],
-        amend: Callable[[T, SessionView], T] | None,
-        summary: Callable[[T], str | None] | None,
-        on_error: Callable[[Exception], None],
-    ) -> None:
-        self.name = name
-        self.value: T = shape()
-        self._backend = backend
-        self._shape = shape
-        self._scope = scope
-        self._keeps_session = keeps_session
-        self._from_details = from_details
-        self._amend = amend
-        self._summary = summary
-        self._on_error = on_error
+    name: str
+    _shape: type[T]
+    _scope: Scope
+    _keeps_session: bool
+    _from_details: Mapping[str, Callable[[Any], Any]] | None
+    _amend: Callable[[T, SessionView], T] | None
+    _summary: Callable[[T], str | None] | None
+    _current: Current
+    _tell: Callable[[Event], None]
+    _on_error: Callable[[Exception], None]
+
+    def __post_init__(self) -> None:
+        self.value: T = self._shape()
         self._watchers: list[Callable[[], object]] = []
 
     def commit(self, value: T, *, session: SessionView | None = None) -> None:
         """Store a whole snapshot at the leaf of the current session, or of one that the user has left."""
-        target = session_behind(session) if session else self._backend.session
+        target = session_behind(session) if session else self._current.session
         data = self._adapter.dump_python(value, mode="json", by_alias=True)
         entry = target.append("custom", keep=self._keeps_session, customType=self.name, data=data)
-        if target is self._backend.session:
-            self._backend.publish(EntryAppended(entry))
+        if target is self._current.session:
+            self._tell(EntryAppended(entry))
             self._set(value)
 
     def watch(self, watcher: Callable[[], object]) -> None:

@@ -42,6 +42,13 @@ class Panel:
 class UI:
     """`ctx.ui`. A `str` is always shown literally. With no UI, dialogs are cancelled and warnings go to stderr."""
 
+    # A person sees what happens, and can answer at any time, even before pit is ready.
+    is_attended = False
+    # `editor_text` is the user's draft, and what they send from it may be a shell command.
+    has_editor = False
+    # Widgets, custom screens, the window title and alerts reach the user.
+    has_screen = False
+
     def notify(self, message: str | Text, level: Level = "info") -> None:
         """A notice in the transcript, of one line or several. The model never sees it."""
         if level != "info":
@@ -68,8 +75,8 @@ class UI:
         """Show the Textual screen that `screen()` makes, and give what it is dismissed with. None outside the app."""
         return None
 
-    def set_status(self, key: str, text: str | Text | None) -> None:
-        """Set or clear one segment of the footer."""
+    def set_status(self, key: str, text: str | Text | None, *, folder: str = "") -> None:
+        """Set or clear one segment of the footer. If it names a `folder`, the footer does not name that again."""
 
     def set_title(self, title: str) -> None:
         """Set the terminal's window title."""
@@ -111,6 +118,10 @@ class Display(UI):
     """A front end, as the runtime uses it."""
 
     mode: Mode = "print"
+    # Dialogs and panels reach someone, though it may be a program.
+    has_dialogs = False
+    # It is still there after a run, for a job to start another.
+    stays_open = False
 
     def set_panels(self, panels: Sequence[Panel]) -> None:
         """These are all the panels now, in order from the top."""

@@ -80,6 +80,20 @@ class AssistantMessage(TypedDict):
     timestamp: int
 
 
+class Outcome(TypedDict, total=False):
+    """What came of a tool call, for programs. The result's text says the same to the model."""
+
+    ending: Literal["aborted", "timedOut"]
+    exitCode: int
+    # The last words of the text, if they only tell of the two fields above.
+    note: str
+    # How many lines, paths or matches the text has, of how many in all.
+    count: int
+    total: int
+    hasMore: bool
+    isImageLeftOut: bool
+
+
 class ToolResultMessage(TypedDict):
     role: Literal["toolResult"]
     toolCallId: str
@@ -88,6 +102,7 @@ class ToolResultMessage(TypedDict):
     details: NotRequired[Any]
     usage: NotRequired[Usage]
     isError: bool
+    outcome: NotRequired[Outcome]
     durationMs: NotRequired[int]
     timestamp: int
 

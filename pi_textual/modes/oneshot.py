@@ -12,10 +12,10 @@ from pi_textual.base.files import json_line
 from pi_textual.base.text import sanitize
 from pi_textual.extensions.ui import Display, Level
 from pi_textual.modes.stdio import ProtocolOut, run_until_signalled
-from pi_textual.runtime.answer import Answer
-from pi_textual.runtime.intake import Prompt
+from pi_textual.runtime.client import Client, Prompt
+from pi_textual.runtime.headless import Answer, RunStopped, started, stream
 from pi_textual.runtime.options import Options
-from pi_textual.sdk import Agent, RunStopped
+from pi_textual.runtime.wiring import connect
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -49,33 +49,33 @@ async def _run(options: Options, mode: Literal["print", "json"], piped: bytes, o
             out.write(f"{sanitize(text) if out.is_terminal else text}\n".encode())
 
     display = _Display(mode)
-    async with Agent(options, _display=display) as agent:
-        prompts = await agent._runtime.intake.opening_prompts(piped)
+    async with started(connect(options, display)) as client:
+        prompts = await client.first_prompts(piped)
         if not prompts:
             raise PitError('There is no prompt. Give one, as in: pit -p "explain this project"')
         if mode == "json":
-            out.write(json_line(agent.session.header))
-            agent.subscribe(lambda event: out.write(json_line(event.to_wire())))
+            out.write(json_line(client.snapshot.session.header))
+            client.subscribe(lambda event: out.write(json_line(event.to_wire())) if event.on_wire else None)
         else:
-            agent.subscribe(lambda event: _warn_of(event, display))
+            client.subscribe(lambda event: _warn_of(event, display))
         reasons: list[str] = []
-        agent.subscribe(lambda it: reasons.append(it.message["stopReason"]) if isinstance(it, TurnEnd) else None)
+        client.subscribe(lambda it: reasons.append(it.message["stopReason"]) if isinstance(it, TurnEnd) else None)
         try:
             for prompt in prompts:
-                text = await _answer(agent, prompt, display, answer := Answer())
+                text = await _answer(client, prompt, display, answer := Answer())
         except PitError as error:
             show(answer.before_failure)
             display.notify(str(error), "error")
             return STOPPED if isinstance(error, RunStopped) else FAILED
         show(text)
         is_cut_off = mode == "print" and reasons[-1:] == ["length"]
-        return FAILED if is_cut_off or agent._runtime.extensions.failed_commands else 0
+        return FAILED if is_cut_off or client.extensions.has_command_failed else 0
 
 
-async def _answer(agent: Agent, prompt: Prompt, display: _Display, answer: Answer) -> str:
+async def _answer(client: Client, prompt: Prompt, display: _Display, answer: Answer) -> str:
     display.notices.clear()
-    is_command = agent._runtime.intake.command_in(prompt.text)
-    async with aclosing(agent.stream(*prompt)) as events:
+    is_command = client.command_in(prompt.text)
+    async with aclosing(stream(client, *prompt)) as events:
         async for event in events:
             answer.hear(event)
     if answer.text or not is_command:

@@ -12,6 +12,7 @@ from pi_textual.resources.packages.contents import Contents
 from pi_textual.resources.packages.manager import PackageManager
 from pi_textual.resources.scan import is_python_extension
 from pi_textual.resources.settings import Settings, Tier
+from pi_textual.resources.settings_table import DEFAULT_TRUST
 from pi_textual.resources.trust import stored_decision
 
 _SOURCE_HELP = "a path, git:host/owner/repo@ref, a git URL, npm:name@version or pypi:name==version"
@@ -69,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _is_trusted(places: Places) -> bool:
     decision = stored_decision(places)
-    return Settings(places, trusted=False).get("defaultProjectTrust") == "always" if decision is None else decision
+    return Settings(places, trusted=False).get(DEFAULT_TRUST) == "always" if decision is None else decision
 
 
 def _install(manager: PackageManager, source: str, tier: Tier, trusted: bool) -> None:

@@ -10,12 +10,13 @@ from pi_textual.base.errors import PitError
 from pi_textual.base.paths import Places
 from pi_textual.base.text import one_line
 from pi_textual.base.units import format_tokens
+from pi_textual.extensions.ui import Display
 from pi_textual.llm.model import Model
 from pi_textual.modes.stdio import ProtocolOut
 from pi_textual.providers.known_keys import configured_secrets
-from pi_textual.runtime.model_choice import NO_MODEL
+from pi_textual.runtime.client import NO_MODEL, Client
 from pi_textual.runtime.options import Options
-from pi_textual.runtime.runtime import Runtime
+from pi_textual.runtime.wiring import connect
 from pi_textual.sessions.export import export_session
 from pi_textual.sessions.store import SessionStore, read_session
 
@@ -64,9 +65,11 @@ def _row(model: Model) -> tuple[str, ...]:
     return (one_line(model.provider), one_line(model.id), *sizes, *traits, *prices)
 
 
-def _loaded(options: Options) -> Runtime:
+def _loaded(options: Options) -> Client:
     """A runtime with its extensions set up, for their flags and providers, and with no session started."""
     resources = replace(options.resources, offline=True)
-    runtime = Runtime(Options(no_session=True, approve=options.approve, resources=resources))
-    asyncio.run(runtime.load())
-    return runtime
+    client = connect(
+        Options(no_session=True, approve=options.approve, resources=resources, owns_process=True), Display()
+    )
+    asyncio.run(client.load())
+    return client

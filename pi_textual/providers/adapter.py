@@ -32,8 +32,10 @@ class EventDecoder(Protocol):
 
 
 class Adapter(Protocol):
-    encode: Callable[[Request, History], Call]
-    Decoder: Callable[[], EventDecoder]
+    def encode(self, request: Request, history: History) -> Call: ...
+
+    @property
+    def Decoder(self) -> Callable[[], EventDecoder]: ...
 
 
 def thinks(request: Request) -> bool:

@@ -1,6 +1,6 @@
 """The providers that pit knows without any configuration. Their ids are Pi's."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 MESSAGES = "anthropic-messages"
 COMPLETIONS = "openai-completions"
@@ -14,7 +14,8 @@ VERTEX = "google-vertex"
 CLOUDS = (AZURE, BEDROCK, VERTEX)
 
 # Each value of `api`, and the adapter module that speaks it.
-ADAPTERS = {
+AdapterName = Literal["anthropic_messages", "openai_completions", "openai_responses", "gemini"]
+ADAPTERS: dict[str, AdapterName] = {
     MESSAGES: "anthropic_messages",
     COMPLETIONS: "openai_completions",
     RESPONSES: "openai_responses",

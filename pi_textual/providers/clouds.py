@@ -75,9 +75,9 @@ class _HostedClaude(SdkTransport):
 class BedrockTransport(_HostedClaude):
     client_name = "AsyncAnthropicBedrock"
 
-    def __init__(self) -> None:
+    def __init__(self, proxy: str | None) -> None:
         self._errors = _from_extra("botocore.exceptions", "bedrock")
-        super().__init__()
+        super().__init__(proxy)
 
     async def _client(self, endpoint: Endpoint, options: Json) -> Any:
         env = endpoint.env
@@ -160,8 +160,8 @@ def _google_place(env: Mapping[str, str]) -> tuple[str, str]:
 class VertexClaudeTransport(_HostedClaude):
     client_name = "AsyncAnthropicVertex"
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, proxy: str | None) -> None:
+        super().__init__(proxy)
         self._login = _GoogleLogin()
 
     async def _client(self, endpoint: Endpoint, options: Json) -> Any:
@@ -177,8 +177,8 @@ class VertexClaudeTransport(_HostedClaude):
 
 
 class VertexGeminiTransport(HttpTransport):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, proxy: str | None) -> None:
+        super().__init__(proxy)
         self._login = _GoogleLogin()
 
     async def events(self, endpoint: Endpoint, call: Call) -> AsyncGenerator[Json, None]:

@@ -29,7 +29,7 @@ _SHARED: Json = {"name": _TEXT, "api": _TEXT, "baseUrl": _TEXT, "headers": _map_
 _TRAITS: Json = {
     **_SHARED,
     "reasoning": _FLAG,
-    "thinkingLevelMap": _map_of({"type": ["string", "null"]}),
+    "thinkingLevelMap": _map_of({"anyOf": [_TEXT, {"type": "null"}]}),
     "input": {"type": "array", "items": _TEXT},
     "cost": _object(tiers=_TIERS, **_PRICES),
     "contextWindow": _COUNT,

@@ -5,33 +5,35 @@ from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
 from urllib.request import getproxies
 
+import httpx
+
 from pi_textual import __version__
 from pi_textual.base.files import Json
 from pi_textual.llm.provider import ProviderError
 from pi_textual.providers.adapter import Call
 from pi_textual.providers.builtin import ADAPTERS
 from pi_textual.providers.failures import connection_failure
-from pi_textual.providers.transport import CONNECT_SECONDS, Endpoint, httpx, payload, read_events, without_version
+from pi_textual.providers.transport import CONNECT_SECONDS, Endpoint, payload, read_events, without_version
 
 _HEADERS = {"user-agent": f"pit/{__version__}", "content-type": "application/json"}
 _THIS_MACHINE = ("localhost", "127.0.0.1", "[::1]")
 
 
-def _unproxied() -> dict[str, None]:
+def _unproxied(own_proxy: str | None) -> dict[str, None]:
     """A proxy elsewhere would take this machine's addresses for its own. One that runs here can reach them."""
     proxies = getproxies()
-    proxy = proxies.get("http") or proxies.get("all", "")
+    proxy = own_proxy or proxies.get("http") or proxies.get("all", "")
     if proxy.rpartition("//")[2].rpartition("@")[2].startswith(_THIS_MACHINE):
         return {}
     return dict.fromkeys(f"all://{host}" for host in _THIS_MACHINE)
 
 
-def new_client(secure: bool) -> httpx.AsyncClient:
+def new_client(secure: bool, proxy: str | None = None) -> httpx.AsyncClient:
     """A client for https, or else for plain http, which is spared the slow loading of certificates. It blocks."""
     verify = secure or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         limits = httpx.Limits(keepalive_expiry=60)
-        return httpx.AsyncClient(verify=verify, headers=_HEADERS, limits=limits, mounts=_unproxied())
+        return httpx.AsyncClient(verify=verify, headers=_HEADERS, limits=limits, proxy=proxy, mounts=_unproxied(proxy))
     except (ImportError, ValueError, OSError, httpx.InvalidURL) as error:
         variables = "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY, NO_PROXY and SSL_CERT_FILE"
         raise ProviderError(f"Cannot set up a connection ({error}). Check {variables}.") from error
@@ -40,8 +42,8 @@ def new_client(secure: bool) -> httpx.AsyncClient:
 class HttpTransport:
     secure = True
 
-    def __init__(self) -> None:
-        self._client = new_client(self.secure)
+    def __init__(self, proxy: str | None) -> None:
+        self._client = new_client(self.secure, proxy)
 
     def events(self, endpoint: Endpoint, call: Call) -> AsyncGenerator[Json, None]:
         base_url, key = endpoint.model.base_url.rstrip("/"), endpoint.key or ""

@@ -1,63 +1,65 @@
-"""Imports only as much of an SDK as is used.
+"""Gives pit a copy of an SDK of its own, and imports only as much of that as is used.
 
 An SDK's top package and its `types` packages load thousands of modules just to re-export their names, which takes
-seconds. Here each name is imported when it is first asked for, from the module that the package itself names. For
-any other name the package's own code runs, so everyone who imports the SDK gets the same objects as ever.
+seconds. Here each name is imported when it is first asked for. The copy has another name in `sys.modules`, so other
+code that imports the SDK gets the real one, and neither sees the other's settings.
 """
 
+import os
 import re
 import sys
-from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from pathlib import Path
 from types import ModuleType
 
 _IMPORT = re.compile(r"^from (\.[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
-_INDEX = re.compile(r"(anthropic|openai)(\.types(\..+)?)?")
 
 
+@cache
 def import_sdk(package: str) -> ModuleType:
-    """Getting a name from the module blocks the first time."""
-    if _FINDER not in sys.meta_path:
-        sys.meta_path = [_FINDER, *sys.meta_path]  # a new list, as another thread may be going through the old one
-    return import_module(package)
+    """It blocks, and so does getting a name from the module for the first time."""
+    spec = find_spec(package)
+    if not (spec and spec.origin):
+        raise ModuleNotFoundError(f"No module named {package!r}")
+    root, name = Path(spec.origin).parent, f"_pit_{package}"
+    for folder in (root, *(Path(each) for each, _, files in os.walk(root / "types") if "__init__.py" in files)):
+        _add_index(".".join([name, *folder.relative_to(root).parts]), folder / "__init__.py")
+    return sys.modules[name]
 
 
-def _origins(source: str) -> dict[str, tuple[str, str]]:
+def _add_index(package: str, file: Path) -> None:
+    spec = spec_from_file_location(package, file)
+    assert spec and spec.loader
+    module, run_whole = module_from_spec(spec), spec.loader.exec_module
+
+    def load(name: str) -> object:
+        if name in _origins(file):
+            with suppress(ImportError, AttributeError):
+                origin, original = _origins(file)[name]
+                return vars(module).setdefault(name, getattr(import_module(origin, package), original))
+        if PathFinder.find_spec(name, module.__path__):
+            return import_module(f".{name}", package)
+        # Tools such as `inspect` and `pickle` ask every module for names like these.
+        if name.startswith("_") or name.islower():
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        del vars(module)["__getattr__"]
+        run_whole(module)
+        return getattr(module, name)
+
+    vars(module)["__getattr__"] = load
+    sys.modules.setdefault(package, module)
+
+
+@cache
+def _origins(file: Path) -> dict[str, tuple[str, str]]:
     """For each name that a relative import binds: the module, and the name there."""
-    imports = (
-        (module, each.split()) for module, names in _IMPORT.findall(source) for each in names.strip("()").split(",")
-    )
-    return {words[-1]: (module, words[0]) for module, words in imports if len(words) == 1 or words[1:2] == ["as"]}
-
-
-class _Finder:
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if _INDEX.fullmatch(name) else None
-        if spec and spec.submodule_search_locations and isinstance(spec.loader, SourceFileLoader):
-            spec.loader = _IndexLoader(name, spec.loader.path)
-        return spec
-
-
-class _IndexLoader(SourceFileLoader):
-    def exec_module(self, module: ModuleType) -> None:
-        origins = _origins(self.get_data(self.path).decode())
-
-        def load(name: str) -> object:
-            if name in origins:
-                with suppress(ImportError, AttributeError):
-                    origin, original = origins[name]
-                    return vars(module).setdefault(name, getattr(import_module(origin, self.name), original))
-            if PathFinder.find_spec(name, module.__path__):
-                return import_module(f".{name}", self.name)
-            if name == "__all__" or not name.startswith("__"):
-                del vars(module)["__getattr__"]
-                SourceFileLoader.exec_module(self, module)
-                return getattr(module, name)
-            raise AttributeError(f"module {self.name!r} has no attribute {name!r}")
-
-        vars(module)["__getattr__"] = load
-
-
-_FINDER = _Finder()
+    origins = {}
+    for module, names in _IMPORT.findall(file.read_text(encoding="utf-8")):
+        for words in map(str.split, names.strip("()").split(",")):
+            if len(words) == 1 or words[1:2] == ["as"]:
+                origins[words[-1]] = (module, words[0])
+    return origins

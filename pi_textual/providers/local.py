@@ -139,8 +139,9 @@ class _Api(NamedTuple):
 @asynccontextmanager
 async def _connect(server: LocalServer, key: str | None, seconds: float) -> AsyncIterator[_Api]:
     def load() -> tuple[Any, Any]:
+        import httpx
+
         from pi_textual.providers.http_transport import new_client
-        from pi_textual.providers.transport import httpx
 
         return new_client(secure=server.root.startswith("https")), httpx
 

@@ -1,6 +1,6 @@
 """Every model that pit can use, and the provider that serves it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -31,7 +31,8 @@ class ModelRegistry:
     A bad file never raises: it is described in `problems`. `credentials` stores and removes keys.
     """
 
-    def __init__(self, agent_dir: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, agent_dir: Path, env: Mapping[str, str], proxy: Callable[[], str | None] = lambda: None) -> None:
+        self._proxy = proxy
         self.models_path = agent_dir / "models.json"
         self.secrets = configured_secrets(agent_dir, env)
         self.credentials = Credentials(agent_dir / "auth.json", env, self.secrets)
@@ -154,7 +155,7 @@ class ModelRegistry:
     def _connections(self) -> "Connections":
         from pi_textual.providers.remote import Connections
 
-        return Connections()
+        return Connections(self._proxy)
 
     def _usable(self) -> list[str]:
         return [name for name in self.providers() if not self.missing_credentials(name)]

@@ -3,18 +3,17 @@
 import asyncio
 import re
 import threading
-from collections.abc import AsyncGenerator, Iterable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from contextlib import aclosing, suppress
 from dataclasses import replace
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pi_textual.base.errors import PitError, explain
 from pi_textual.base.files import Json
 from pi_textual.llm.model import Model
 from pi_textual.llm.provider import Chunk, Finish, ProviderError, Request
 from pi_textual.providers.adapter import Adapter, EventDecoder
-from pi_textual.providers.builtin import ADAPTERS, AZURE, BEDROCK, VERTEX
+from pi_textual.providers.builtin import ADAPTERS
 from pi_textual.providers.credentials import Credentials
 from pi_textual.providers.history import History, is_own
 from pi_textual.providers.listing import Listing
@@ -22,17 +21,6 @@ from pi_textual.providers.listing import Listing
 if TYPE_CHECKING:
     from pi_textual.providers.transport import Endpoint, Transport
 
-# By provider and adapter. Everything else goes over plain httpx.
-_SDK_TRANSPORTS = {
-    ("anthropic", "anthropic_messages"): "sdk_transport.AnthropicTransport",
-    ("openai", "openai_responses"): "sdk_transport.OpenAITransport",
-    ("openai", "openai_completions"): "sdk_transport.OpenAITransport",
-    (AZURE, "openai_responses"): "clouds.AzureTransport",
-    (AZURE, "openai_completions"): "clouds.AzureTransport",
-    (BEDROCK, "anthropic_messages"): "clouds.BedrockTransport",
-    (VERTEX, "anthropic_messages"): "clouds.VertexClaudeTransport",
-    (VERTEX, "gemini"): "clouds.VertexGeminiTransport",
-}
 _STALE_SIGNATURE = re.compile(
     r"signature.*(thinking|thought)|(thinking|thought).*signature|encrypted.content", re.I | re.S
 )
@@ -47,16 +35,13 @@ class _Route(NamedTuple):
     transport: "Transport"
 
 
-def _module(name: str) -> Any:
-    return import_module(f"{__package__}.{name}")
-
-
 class Connections:
     """What outlives a request: loaded transports with their open connections, and what a service has refused."""
 
-    def __init__(self) -> None:
+    def __init__(self, proxy: Callable[[], str | None]) -> None:
+        self._proxy = proxy
         self._routes: dict[tuple[str, str, str], _Route] = {}
-        self._transports: dict[str, Transport] = {}
+        self._transports: dict[object, Transport] = {}
         self._loading = threading.Lock()
         # By model: the time of the newest reply whose signatures it refused.
         self.refused_until: dict[str, int] = {}
@@ -85,23 +70,15 @@ class Connections:
             await transport.aclose()
 
     def _load(self, model: Model) -> _Route:
-        if model.api not in ADAPTERS:
-            raise ProviderError(f'The API "{model.api}" is not one of {", ".join(ADAPTERS)}.')
-        adapter = ADAPTERS[model.api]
-        plain = "HttpTransport" if model.base_url.lower().startswith("https") else "CleartextTransport"
-        kind = _SDK_TRANSPORTS.get((model.provider, adapter), f"http_transport.{plain}")
+        from pi_textual.providers.routes import route_for
+
+        adapter, new_transport, proxy = route_for(model, self._proxy())
         with self._loading:
-            if kind not in self._transports:
-                self._transports[kind] = _new_transport(kind)
-            route = _Route(_module(adapter), self._transports[kind])
+            if (new_transport, proxy) not in self._transports:
+                self._transports[new_transport, proxy] = new_transport(proxy)
+            route = _Route(adapter, self._transports[new_transport, proxy])
             self._routes[model.provider, model.api, model.base_url] = route
         return route
-
-
-def _new_transport(kind: str) -> "Transport":
-    module, _, name = kind.partition(".")
-    transport: Transport = getattr(_module(module), name)()
-    return transport
 
 
 class RemoteProvider:

@@ -21,10 +21,10 @@ class SdkTransport(ABC):
     package: str
     client_name: str
 
-    def __init__(self) -> None:
+    def __init__(self, proxy: str | None) -> None:
         self._sdk: Any = import_sdk(self.package)
         self._client_class = getattr(self._sdk, self.client_name)
-        self._connections = self._sdk.DefaultAsyncHttpxClient()
+        self._connections = self._sdk.DefaultAsyncHttpxClient(**({"proxy": proxy} if proxy else {}))
 
     async def events(self, endpoint: Endpoint, call: Call) -> AsyncGenerator[Json, None]:
         options = {

@@ -1,10 +1,12 @@
 """What the transports have in common: where a request goes, and reading server-sent events."""
 
 import json
-import sys
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import aclosing
 from typing import Any, NamedTuple, Protocol
+
+import httpx
+from httpx_sse import EventSource
 
 from pi_textual.base.files import Json, json_bytes
 from pi_textual.llm.model import Model
@@ -12,12 +14,6 @@ from pi_textual.llm.provider import ProviderError
 from pi_textual.providers.adapter import Call
 from pi_textual.providers.failures import http_failure
 from pi_textual.providers.history import Encoded
-
-# httpx imports its command line, and with it click, rich and pygments, unless that import fails.
-sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
-
-import httpx as httpx  # noqa: E402
-from httpx_sse import EventSource  # noqa: E402
 
 CONNECT_SECONDS = 15
 

@@ -14,6 +14,7 @@ from pi_textual.resources.lapses import Lapse, how_to_switch_off, script_gate
 from pi_textual.resources.locator import BUILTIN, Locator
 from pi_textual.resources.scan import is_out_of_reach, is_python_extension, scan_folder
 from pi_textual.resources.settings import Settings
+from pi_textual.resources.settings_table import RESOURCE_LISTS
 from pi_textual.resources.skills import Skill, read_skill
 from pi_textual.resources.source import Kind, Source
 from pi_textual.resources.templates import Template, read_template
@@ -61,8 +62,8 @@ class Resources:
             self.skills.setdefault(name, skill)
 
     def _allowed(self, kind: Kind, matches: Callable[[str], bool]) -> bool:
-        for_user = decide(self._settings.get_in("user", kind), matches)
-        return decide(self._settings.get_in("project", kind), matches, for_user)
+        for_user = decide(self._settings.get_in("user", RESOURCE_LISTS[kind]), matches)
+        return decide(self._settings.get_in("project", RESOURCE_LISTS[kind]), matches, for_user)
 
 
 def discover(

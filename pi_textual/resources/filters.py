@@ -4,7 +4,7 @@ import glob
 import os
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from pi_textual.resources.scan import has_wildcard, is_skill_file
 
@@ -28,21 +28,15 @@ def path_matcher(path: Path, base: Path, home: Path) -> Callable[[str], bool]:
     """A resource answers to its name, to its path from `base`, and to a folder above it that is named in full."""
 
     def matches(pattern: str) -> bool:
+        from wcmatch import glob as wcmatch
+
         forms = [path, path.parent] if is_skill_file(path) else [path]
         if any(fnmatchcase(name, pattern) for name in (path.name, forms[-1].name, forms[-1].stem)):
             return True
         anchor, rest = (home, pattern[2:]) if pattern.startswith("~/") else (base, pattern)
         root = Path("/" if rest.startswith("**") else glob.escape(str(anchor)))
-        parts = PurePath(os.path.normpath(root / rest)).parts
         forms += path.parents if rest and not has_wildcard(rest) else []
-        return any(_parts_match(form.parts, parts) for form in forms)
+        flags = wcmatch.GLOBSTAR | wcmatch.DOTGLOB
+        return any(wcmatch.globmatch(form, os.path.normpath(root / rest), flags=flags) for form in forms)
 
     return matches
-
-
-def _parts_match(parts: Sequence[str], pattern: Sequence[str]) -> bool:
-    if not pattern:
-        return not parts
-    if pattern[0] == "**":
-        return any(_parts_match(parts[skipped:], pattern[1:]) for skipped in range(len(parts) + 1))
-    return bool(parts) and fnmatchcase(parts[0], pattern[0]) and _parts_match(parts[1:], pattern[1:])

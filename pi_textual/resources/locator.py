@@ -15,6 +15,7 @@ from pi_textual.resources.packages.declared import Package, active_packages
 from pi_textual.resources.packages.installer import Installer
 from pi_textual.resources.scan import expand_entry, has_wildcard, identity, scan, scan_folder
 from pi_textual.resources.settings import Settings, Tier, settings_path
+from pi_textual.resources.settings_table import NPM_COMMAND, RESOURCE_LISTS
 from pi_textual.resources.source import KINDS, Kind, Source
 from pi_textual.resources.trust import project_skill_folders
 
@@ -34,7 +35,7 @@ class Locator:
         self._places = places
         self._settings = settings
         self._flags = flags
-        self._installer = Installer(places, settings.get("npmCommand"), os.environ, progress)
+        self._installer = Installer(places, settings.get(NPM_COMMAND), os.environ, progress)
         self._seen: set[tuple[Kind, object]] = set()
 
     def locate(self, trusted: bool) -> None:
@@ -93,7 +94,7 @@ class Locator:
             self._add_named("extensions", entry)
 
     def _add_tier(self, kind: Kind, tier: Tier) -> None:
-        places, entries = self._places, self._settings.get_in(tier, kind)
+        places, entries = self._places, self._settings.get_in(tier, RESOURCE_LISTS[kind])
         base = scope_folder(places, tier)
         sources = [Source(path, tier, base_dir=base) for path in self._configured(kind, tier, base)]
         folders = [base / kind]
@@ -103,14 +104,14 @@ class Locator:
             root = folder.parent
             sources += [Source(path, tier, "top-level", root, "auto") for path in scan_folder(kind, folder)]
         # A project has the last word on the user's resources too.
-        last_word = self._settings.get_in("project", kind) if tier == "user" else []
+        last_word = self._settings.get_in("project", RESOURCE_LISTS[kind]) if tier == "user" else []
         for source in sources:
             enabled = decide(entries, path_matcher(source.path, source.base_dir or base, places.home))
             if decide(last_word, path_matcher(source.path, places.project_dir, places.home), enabled):
                 self._add(kind, source)
 
     def _configured(self, kind: Kind, tier: Tier, base: Path) -> list[Path]:
-        entries = self._settings.get_in(tier, kind)
+        entries = self._settings.get_in(tier, RESOURCE_LISTS[kind])
         paths = []
         for entry in plain_entries(entries):
             found = expand_entry(entry, base, self._places.home)

@@ -2,7 +2,7 @@
 
 from functools import reduce
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, cast
 
 from pi_textual.base.errors import PitError, explain
 from pi_textual.base.files import Json
@@ -10,17 +10,19 @@ from pi_textual.base.json_files import read_json, update_json
 from pi_textual.base.paths import Places
 from pi_textual.base.schema import Schema, SchemaError
 from pi_textual.base.units import parse_duration
+from pi_textual.resources import settings_table as table
 from pi_textual.resources.lapses import Lapse
 from pi_textual.resources.scan import is_out_of_reach
-from pi_textual.resources.settings_table import SETTINGS
+from pi_textual.resources.settings_table import SETTINGS, Setting
 
+T = TypeVar("T")
 Tier = Literal["user", "project"]
 
-_COMBINED = ("packages", "pitPackages", "extensions", "skills", "prompts", "themes")
+_COMBINED = (table.PACKAGES, table.PIT_PACKAGES, *table.RESOURCE_LISTS.values())
 # To fall back from a bad value of one of these would lift a limit.
 _GUARDING = (
-    *("defaultTools", "maxCost", "maxTurns", "maxTime", "extensions", "packages", "pitPackages"),
-    *("shellPath", "shellCommandPrefix"),
+    *(table.DEFAULT_TOOLS, table.MAX_COST, table.MAX_TURNS, table.MAX_TIME, table.SHELL_PATH, table.SHELL_PREFIX),
+    *(table.EXTENSIONS, table.PACKAGES, table.PIT_PACKAGES),
 )
 
 
@@ -38,7 +40,7 @@ class Settings:
 
     def __init__(self, places: Places, trusted: bool) -> None:
         self._places = places
-        self._overrides: Json = {}
+        self._overrides: dict[Setting[Any], object] = {}
         self._last_read: dict[Path, Json] = {}
         self.reload(trusted)
 
@@ -57,37 +59,44 @@ class Settings:
         self.merged: Json = _merge(self.user, self.project)
         self._valid = {"user": self._validate("user", self.user), "project": self._validate("project", self.project)}
 
-    def get(self, key: str) -> Any:
-        """The value of a dotted key, else its default."""
-        if key in self._overrides:
-            return self._overrides[key]
-        values = self.layers(key)
-        if key in _COMBINED:
-            return [entry for entries in values for entry in entries]
-        return reduce(_merge, values, SETTINGS[key].default)
+    def get(self, setting: Setting[T]) -> T:
+        if setting in self._overrides:
+            return cast(T, self._overrides[setting])
+        values: list[Any] = self.layers(setting)
+        if setting in _COMBINED:
+            return cast(T, [entry for entries in values for entry in entries])
+        return reduce(_merge, values, setting.default)
 
-    def get_in(self, tier: Tier, key: str) -> Any:
+    def named(self, key: str) -> Any:
+        """Any dotted key. One that pit does not know is not checked, and is None if unset."""
+        if key in SETTINGS:
+            return self.get(SETTINGS[key])
+        value: Any = self.merged
+        for name in key.split("."):
+            value = value.get(name) if isinstance(value, dict) else None
+        return value
+
+    def get_in(self, tier: Tier, setting: Setting[T]) -> T:
         """What one file alone says, for values whose meaning depends on where they are written."""
-        return self._valid[tier].get(key, SETTINGS[key].default)
+        return cast(T, self._valid[tier].get(setting.key, setting.default))
 
-    def layers(self, key: str) -> list[Any]:
-        """The valid values of the files that set a key, the user's first."""
-        return [valid[key] for valid in self._valid.values() if key in valid]
+    def layers(self, setting: Setting[T]) -> list[T]:
+        """The valid values of the files that have the setting, the user's first."""
+        return [valid[setting.key] for valid in self._valid.values() if setting.key in valid]
 
-    def save(self, key: str, value: object) -> None:
+    def save(self, setting: Setting[T], value: T | None) -> None:
         """Change one key in the user's file as it is now. None removes the key."""
-        if key == "theme" and value == "terminal":
-            value = "system"  # the name that Pi knows it by
-        if value is not None:
-            value = _checked(key, value)
+        stored = None if value is None else _checked(setting.key, value)
+        if setting is table.THEME and stored == "terminal":
+            stored = "system"  # the name that Pi knows it by
         path = settings_path(self._places, "user")
-        update_json(path, lambda document: _assign(document, key, value, path))
-        self._overrides.pop(key, None)
+        update_json(path, lambda document: _assign(document, setting.key, stored, path))
+        self._overrides.pop(setting, None)
         self.reload(self._trusted)
 
-    def override(self, key: str, value: object) -> None:
+    def override(self, setting: Setting[T], value: T) -> None:
         """Set a value for this process only."""
-        self._overrides[key] = value
+        self._overrides[setting] = value
 
     def _read(self, tier: Tier) -> Json:
         path = settings_path(self._places, tier)
@@ -114,7 +123,7 @@ class Settings:
                 valid[key] = _checked(key, value)
             except SchemaError as error:
                 problem = f"{settings_path(self._places, tier)}: {error}."
-                if key in _GUARDING:
+                if setting in _GUARDING:
                     self.lapses.append(Lapse(problem, problem, "Until it is fixed, the value is ignored."))
                 elif (problem := f"{problem} The value is ignored.") not in self.problems:
                     self.problems.append(problem)

@@ -1,24 +1,28 @@
 """Replaces the older part of the context with a summary. The session keeps every entry."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import takewhile
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from pi_textual.agent.events import CompactionEnd, CompactionReason, CompactionStart, SummaryRetryStart
 from pi_textual.base.errors import PitError, explain
 from pi_textual.base.files import Json
+from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.extensions.events import SessionCompact
+from pi_textual.extensions.hooks import Hooks
 from pi_textual.llm.messages import text_block, text_of
-from pi_textual.runtime.meter import estimate_message, estimate_text
-from pi_textual.runtime.summary import summarise
+from pi_textual.resources.settings import Settings
+from pi_textual.resources.settings_table import AUTO_COMPACT, KEEP_TOKENS, MODEL_TOKENS, RESERVE_TOKENS
+from pi_textual.runtime.dispatcher import Dispatcher
+from pi_textual.runtime.meter import Meter, estimate_message, estimate_text
+from pi_textual.runtime.model_choice import ModelChoice
+from pi_textual.runtime.scheduler import Signal
+from pi_textual.runtime.summary import Summariser
+from pi_textual.sessions.current import Current
 from pi_textual.sessions.projection import Projected
-
-if TYPE_CHECKING:
-    from pi_textual.runtime.runtime import Runtime
 
 _DEFAULT_RESERVE = 16_384
 _CUT_NOTE = "[The middle is left out, as it would not fit your context. Ask for less at a time.]"
@@ -31,11 +35,12 @@ class Budget(NamedTuple):
     keep: int
 
     @classmethod
-    def fit(cls, window: int, reserve: int, keep: int) -> Budget:
+    def fit(cls, window: int, reserve: int, keep: int) -> "Budget":
         """The settings suit a large window. In a small one they would have every request compacted."""
         if reserve >= window or reserve == _DEFAULT_RESERVE:
             reserve = min(reserve, window // 4)
-        return cls(window - reserve, min(keep, (window - reserve) // 3 if keep * 2 > window - reserve else keep))
+        threshold = window - reserve
+        return cls(threshold, threshold // 3 if keep * 2 > threshold else keep)
 
 
 def find_cut(context: Sequence[Projected], keep: int) -> int | None:
@@ -54,38 +59,33 @@ def find_cut(context: Sequence[Projected], keep: int) -> int | None:
     return cuts[-1] if cuts and is_over else None
 
 
+@dataclass
 class Compactor:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self.is_running = False
-        # For the run to end.
-        self.is_waiting = False
-        # After a compaction that failed or gained nothing, the context must outgrow this before the next.
-        self._stalled_until = 0
+    _summariser: Summariser
+    _dispatcher: Dispatcher
+    _current: Current
+    _meter: Meter
+    _models: ModelChoice
+    _settings: Settings
+    _hooks: Hooks
+    _events: Broadcast
+    # After a compaction that failed or gained nothing, the context must outgrow this before the next.
+    _stalled_until: int = 0
 
     @property
     def is_enabled(self) -> bool:
-        return bool(self._runtime.workspace.settings.get("compaction.enabled"))
+        return self._settings.get(AUTO_COMPACT)
 
-    def forgive(self) -> None:
+    def reset_backoff(self) -> None:
         self._stalled_until = 0
 
-    async def compact(self, instructions: str = "") -> Json:
-        """`/compact`. It ends a run first. PitError if nothing was stored; `compaction_end` then tells why too."""
-        self._runtime.models.require()
-        self.is_waiting = True
-        try:
-            await self._runtime.runs.abort(resume_queue=False)
-        finally:
-            self.is_waiting = False
-        result = await self._runtime.runs.do("compact", lambda: self._compact("manual", self._cut(), instructions))
-        if result is None:
-            raise PitError("Compaction cancelled.")
-        return result
+    async def compact_now(self, instructions: str) -> Json:
+        """PitError if nothing was stored; `compaction_end` then tells why too."""
+        return await self._compact("manual", self._cut(), instructions)
 
     async def compact_if_full(self) -> bool:
         """Gives whether it tried."""
-        meter, threshold = self._runtime.meter, self._budget().threshold
+        meter, threshold = self._meter, self._budget().threshold
         if not self.is_enabled or (before := meter.context_tokens) <= max(threshold, self._stalled_until):
             return False
         if self._shorten_newest_results() and meter.context_tokens <= threshold:
@@ -107,7 +107,7 @@ class Compactor:
 
     def _shorten_newest_results(self) -> bool:
         """Results that the model has yet to read are never summarised, so in a small window they must be cut to fit."""
-        session, room = self._runtime.session, self._budget().threshold // 2
+        session, room = self._current.session, self._budget().threshold // 2
         unread = takewhile(lambda each: each.message["role"] != "assistant", reversed(session.context))
         results = [(entry, message) for entry, message, _ in unread if message["role"] == "toolResult"]
         if sum(estimate_message(message) for _, message in results) <= room:
@@ -121,43 +121,42 @@ class Compactor:
         return True
 
     def _budget(self) -> Budget:
-        model, setting = self._runtime.models.model, self._runtime.workspace.settings.get
+        model, settings = self._models.model, self._settings
         assert model
-        own = (setting("compaction.modelOverrides") or {}).get(model.reference, {})
-        reserve, keep = (own.get(key, setting(f"compaction.{key}")) for key in ("reserveTokens", "keepRecentTokens"))
-        return Budget.fit(model.context_window, int(reserve), int(keep))
+        own = settings.get(MODEL_TOKENS).get(model.reference, {})
+        reserve = own.get("reserveTokens", settings.get(RESERVE_TOKENS))
+        return Budget.fit(model.context_window, reserve, own.get("keepRecentTokens", settings.get(KEEP_TOKENS)))
 
     def _cut(self, keep: int | None = None) -> list[Projected] | None:
         """The messages to summarise, followed by the first one to keep."""
-        context = [each for each in self._runtime.session.context if each.message.get("stopReason") != "error"]
+        context = [each for each in self._current.session.context if each.message.get("stopReason") != "error"]
         at = find_cut(context, self._budget().keep if keep is None else keep)
         return None if at is None else context[: at + 1]
 
     async def _compact(self, reason: CompactionReason, cut: list[Projected] | None, instructions: str = "") -> Json:
-        runtime = self._runtime
         ended = CompactionEnd(reason, None, aborted=False, will_retry=False)
-        self.is_running = True
+        self._dispatcher.apply(Signal.SUMMARY_STARTS)
         try:
-            await runtime.events.emit(CompactionStart(reason))
+            await self._events.tell_all(CompactionStart(reason))
             if cut is None:
                 raise PitError("Nothing to compact: the conversation is too short.")
-            before = runtime.meter.context_tokens
-            summary = await summarise(runtime, cut[:-1], instructions, SummaryRetryStart("compaction", reason))
+            before = self._meter.context_tokens
+            summary = await self._summariser.summarise(cut[:-1], instructions, SummaryRetryStart("compaction", reason))
             fields: Json = {"summary": summary.text, "firstKeptEntryId": cut[-1].entry["id"], "tokensBefore": before}
             fields |= {"details": summary.details, "usage": summary.usage}
-            entry = runtime.session.append("compaction", **fields)
-            ended.result = {**fields, "estimatedTokensAfter": runtime.meter.context_tokens}
+            entry = self._current.session.append("compaction", **fields)
+            ended.result = {**fields, "estimatedTokensAfter": self._meter.context_tokens}
             ended.will_retry = reason == "overflow"
-            await runtime.hooks.notify(SessionCompact(entry))
+            await self._hooks.tell_extensions(SessionCompact(entry))
             return ended.result
         except asyncio.CancelledError:
             ended.aborted = ended.result is None
             raise
         except Exception as error:
-            ended.error_message = (
-                explain(error) if cut is None else f"Compaction failed, so nothing changed. {explain(error)}"
-            )
+            ended.error_message = explain(error)
+            if cut is not None:
+                ended.error_message = f"Compaction failed, so nothing changed. {ended.error_message}"
             raise PitError(ended.error_message) from error
         finally:
-            self.is_running = False
-            await runtime.events.emit(ended)
+            self._dispatcher.apply(Signal.SUMMARY_ENDS)
+            await self._events.tell_all(ended)

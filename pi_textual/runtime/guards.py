@@ -44,14 +44,17 @@ class Guards:
             with suppress(PitError, OSError):
                 saved = await asyncio.to_thread(read_json, self._file)
                 self._agreed |= {_key(it) for it in self._open if it.version and saved.get(it.subject) == it.version}
-        if display.mode == "tui":
+        if display.is_attended:
             for lapse in self._open:
                 await self._ask(lapse, display)
         if lapses := self._open:
             lines = ["No tool can run, as a guard may be missing.", *(f"{it.problem} {it.remedy}" for it in lapses)]
-            if is_starting and display.mode != "tui":
-                raise PitError("\n".join(lines + [_HOW_TO_KEEP] * any(lapse.version for lapse in lapses)))
-            display.notify("\n".join(lines + ["/reload asks again."] * (display.mode == "tui")), "warning")
+            if display.is_attended:
+                lines.append("/reload asks again.")
+            elif is_starting:
+                advice = [_HOW_TO_KEEP] if any(lapse.version for lapse in lapses) else []
+                raise PitError("\n".join(lines + advice))
+            display.notify("\n".join(lines), "warning")
         if lapses or not is_starting:
             display.set_status(_STATUS_KEY, "tools off" if lapses else None)
 

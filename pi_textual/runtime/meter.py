@@ -1,58 +1,63 @@
 """How much the session has used, and how full the context is."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from pi_textual.agent.repair import user_content
 from pi_textual.llm.messages import Message
+from pi_textual.sessions.current import Current
 from pi_textual.sessions.projection import Projected
 from pi_textual.sessions.totals import TOKEN_KINDS, Totals, number_in
-
-if TYPE_CHECKING:
-    from pi_textual.runtime.runtime import Runtime
 
 _IMAGE_TOKENS = 1200
 
 
+class Spending(NamedTuple):
+    totals: Totals
+    context_tokens: int
+    # False from a compaction until the next reply, when `context_tokens` is an estimate alone.
+    is_reported: bool
+
+
 class Meter:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._totals = Totals(runtime.session)
+    def __init__(self, current: Current) -> None:
+        self._current = current
+        self._totals = Totals(current.session)
         # The system prompt and the tools of the last request.
         self.overhead = 0
-        self._measured: tuple[object, int] = (None, 0)
+        # What is known of the first `_counted` messages of `_context`: the last report, and an estimate of the rest.
+        self._context: Sequence[Projected] = ()
+        self._counted = self._reported = self._since = 0
 
     @property
     def totals(self) -> Totals:
-        if self._totals.session is not self._runtime.session:
-            self._totals = Totals(self._runtime.session)
+        if self._totals.session is not self._current.session:
+            self._totals = Totals(self._current.session)
         return self._totals.update()
 
     @property
     def context_tokens(self) -> int:
         """The size of the next request: what the provider last reported, and an estimate of what came since."""
-        session = self._runtime.session
-        key = (session.id, session.leaf_id, self.overhead)
-        if self._measured[0] != key:
-            self._measured = (key, self._measure(session.context))
-        return self._measured[1]
+        self._catch_up()
+        return (self._reported or self.overhead) + self._since if self._context else 0
 
-    @property
-    def is_reported(self) -> bool:
-        """False from a compaction until the next reply, when `context_tokens` is an estimate alone."""
-        context = self._runtime.session.context
-        return not (context and context[0].entry["type"] == "compaction") or any(map(_reported_tokens, context))
+    def read(self) -> Spending:
+        tokens = self.context_tokens
+        is_compacted = self._context and self._context[0].entry["type"] == "compaction"
+        return Spending(self.totals, tokens, bool(self._reported) or not is_compacted)
 
-    def _measure(self, context: Sequence[Projected]) -> int:
+    def _catch_up(self) -> None:
+        if self._context is not self._current.session.context:
+            self._context = self._current.session.context
+            self._counted = self._reported = self._since = 0
         since = 0
-        for each in reversed(context):
+        for each in reversed(self._context[self._counted :]):
             if reported := _reported_tokens(each):
-                return reported + since
+                self._reported, self._since = reported, 0
+                break
             since += estimate_message(each.message)
-        return since + self.overhead if context else 0
+        self._counted, self._since = len(self._context), self._since + since
 
 
 def _reported_tokens(each: Projected) -> int:

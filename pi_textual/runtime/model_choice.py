@@ -1,19 +1,27 @@
 """Which model answers, and how hard it thinks."""
 
-from __future__ import annotations
-
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from pi_textual.agent.events import ModelChanged, ThinkingLevelChanged
 from pi_textual.base.errors import PitError
+from pi_textual.extensions.broadcast import Broadcast
+from pi_textual.extensions.ui import Display
 from pi_textual.llm.model import THINKING_LEVELS, Model, ThinkingLevel
 from pi_textual.providers.registry import ModelRegistry
+from pi_textual.resources.settings import Settings
+from pi_textual.resources.settings_table import (
+    DEFAULT_MODEL,
+    DEFAULT_PROVIDER,
+    DEFAULT_THINKING,
+    ENABLED_MODELS,
+    MODEL_THINKING,
+)
+from pi_textual.runtime.options import Options
+from pi_textual.sessions.current import Current
 from pi_textual.sessions.entries import role_of
 from pi_textual.sessions.session import Session
-
-if TYPE_CHECKING:
-    from pi_textual.runtime.runtime import Runtime
 
 NO_MODEL = (
     "No model is set up. Type /login in pit to paste an API key or choose a local server, "
@@ -29,16 +37,22 @@ class _Recorded(NamedTuple):
     level: ThinkingLevel | None
 
 
+@dataclass
 class ModelChoice:
     """`model` is None when nothing is set up. Until the runtime has started it is a first guess."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self.registry = ModelRegistry(runtime.workspace.places.agent_dir, runtime.env)
+    registry: ModelRegistry
+    _options: Options
+    _settings: Settings
+    _current: Current
+    _events: Broadcast
+    _display: Display
+
+    def __post_init__(self) -> None:
         self.model: Model | None = None
         # Kept apart from what the model offers, so that it outlives a visit to a model that cannot think.
         self._wanted_level: ThinkingLevel = "medium"
-        self._recorded = _recorded_in(runtime.session)
+        self._recorded = _recorded_in(self._current.session)
         with suppress(PitError):  # an extension may yet bring the model
             self._choose()
 
@@ -49,7 +63,7 @@ class ModelChoice:
     @property
     def favourites(self) -> list[Choice]:
         """The models of `--models` or `enabledModels`."""
-        patterns = self._runtime.options.models or self._runtime.workspace.settings.get("enabledModels")
+        patterns = self._options.models or self._settings.get(ENABLED_MODELS)
         return self.registry.scope(patterns) if patterns else []
 
     @property
@@ -65,12 +79,12 @@ class ModelChoice:
 
     def choose_first(self) -> None:
         self._choose()
-        options = self._runtime.options
+        options = self._options
         if self._recorded.model and not options.model:
             self._warn_if_unusable()
         elif not (options.model or options.provider):
             self._warn_if_not_default()
-        self._runtime.events.publish(ModelChanged())
+        self._events.tell_all_nowait(ModelChanged())
 
     def refresh(self) -> None:
         """Take up what `registry.reload()` found."""
@@ -78,23 +92,23 @@ class ModelChoice:
         self.model = (before and self.registry.find(before.provider, before.id)) or self._default()[0]
         if before and self.model and before.reference != self.model.reference:
             self._warn_of_fallback(before.reference, self.registry.missing_credentials(before.provider))
-        self._runtime.events.publish(ModelChanged())
+        self._events.tell_all_nowait(ModelChanged())
 
     def follow_session(self, *, restore: bool) -> None:
         """After the session or its branch changed. With `restore`, go back to the choice that it ends on."""
-        self._recorded = _recorded_in(self._runtime.session)
+        self._recorded = _recorded_in(self._current.session)
         if restore and self._recorded.model:
             self.model = self._usable(*self._recorded.model) or self.model
             self._wanted_level = self._recorded.level or self._wanted_level
             self._warn_if_unusable()
-            self._runtime.events.publish(ModelChanged())
+            self._events.tell_all_nowait(ModelChanged())
 
     def set_model(self, model: Model, level: ThinkingLevel | None = None) -> None:
         if problem := self.registry.missing_credentials(model.provider):
             raise PitError(problem)
         before, self.model = self.thinking_level, model
         self._wanted_level = level or self._level_set_for(model) or self._wanted_level
-        self._runtime.events.publish(ModelChanged())
+        self._events.tell_all_nowait(ModelChanged())
         self._changed(before)
 
     def set_thinking_level(self, level: ThinkingLevel) -> None:
@@ -123,7 +137,7 @@ class ModelChoice:
         """Store the choice, if the branch does not end on it."""
         if not self.model:
             return
-        now, session = _Recorded((self.model.provider, self.model.id), self.thinking_level), self._runtime.session
+        now, session = _Recorded((self.model.provider, self.model.id), self.thinking_level), self._current.session
         if now.model != self._recorded.model:
             session.append("model_change", provider=self.model.provider, modelId=self.model.id)
         if now.level != self._recorded.level:
@@ -133,10 +147,10 @@ class ModelChoice:
     def _changed(self, level_before: ThinkingLevel) -> None:
         self.record()
         if self.thinking_level != level_before:
-            self._runtime.events.publish(ThinkingLevelChanged(self.thinking_level))
+            self._events.tell_all_nowait(ThinkingLevelChanged(self.thinking_level))
 
     def _choose(self) -> None:
-        options = self._runtime.options
+        options = self._options
         model: Model | None
         if options.model:
             model, level = self.registry.resolve(options.model, options.provider)
@@ -150,11 +164,11 @@ class ModelChoice:
             model, level = self._default()
         if model and options.api_key:
             self.registry.override_key(model.provider, options.api_key)
-        default = self._level_set_for(model) or self._runtime.workspace.settings.get("defaultThinkingLevel")
+        default = self._level_set_for(model) or self._settings.get(DEFAULT_THINKING)
         self.model, self._wanted_level = model, options.thinking or level or self._recorded.level or default
 
     def _default(self) -> tuple[Model | None, ThinkingLevel | None]:
-        provider, model_id = map(self._runtime.workspace.settings.get, ("defaultProvider", "defaultModel"))
+        provider, model_id = self._settings.get(DEFAULT_PROVIDER), self._settings.get(DEFAULT_MODEL)
         model = self._usable(provider, model_id) if provider and model_id else None
         if model_id and not provider:
             with suppress(PitError):
@@ -168,22 +182,21 @@ class ModelChoice:
         return model if model and not self.registry.missing_credentials(provider) else None
 
     def _level_set_for(self, model: Model | None) -> ThinkingLevel | None:
-        levels = self._runtime.workspace.settings.get("modelThinkingLevels") or {}
-        return levels.get(model.reference) if model else None
+        return self._settings.get(MODEL_THINKING).get(model.reference) if model else None
 
     def _warn_if_unusable(self) -> None:
         if self.model and (wanted := "/".join(self._recorded.model or ())) != self.model.reference:
             notice = f"This session used {wanted}, which is not set up here. It goes on with {self.model.reference}."
             reason = self._recorded.model and self.registry.missing_credentials(self._recorded.model[0])
-            self._runtime.display.notify(f"{notice} {reason or ''}".rstrip(), "warning")
+            self._display.notify(f"{notice} {reason or ''}".rstrip(), "warning")
 
     def _warn_if_not_default(self) -> None:
-        runtime, settings = self._runtime, self._runtime.workspace.settings
-        provider, model_id = settings.get("defaultProvider"), settings.get("defaultModel")
-        patterns = runtime.options.models or settings.get("enabledModels")
+        settings = self._settings
+        provider, model_id = settings.get(DEFAULT_PROVIDER), settings.get(DEFAULT_MODEL)
+        patterns = self._options.models or settings.get(ENABLED_MODELS)
         if patterns and not self.favourites:
             self._warn_of_fallback(", ".join(patterns), "No model that is set up matches.")
-        if runtime.options.models:
+        if self._options.models:
             return
         for path in settings.unread:
             self._warn_of_fallback("any default model", f"{path} cannot be read.")
@@ -201,7 +214,7 @@ class ModelChoice:
     def _warn_of_fallback(self, wanted: str, reason: str | None) -> None:
         if self.model and not self.problem:  # or else that problem is what the user hears of
             notice = f"Using {self.model.reference} in place of {wanted}. {reason or ''}"
-            self._runtime.display.notify(notice.rstrip(), "warning")
+            self._display.notify(notice.rstrip(), "warning")
 
 
 def _recorded_in(session: Session) -> _Recorded:

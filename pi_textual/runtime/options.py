@@ -48,6 +48,8 @@ class Options:
     verbose: bool = False
     # Marks the options that `pi_textual.demo` makes.
     demo: bool = False
+    # Set by the `pit` command. A program that embeds pit keeps its `os.environ` to itself.
+    owns_process: bool = False
 
     # The rest of the command line: flags of extensions, `@files` and prompts.
     arguments: Sequence[str] = ()

@@ -1,31 +1,82 @@
-"""Builds a request to the chosen model."""
+"""Builds each request to the chosen model."""
 
-from __future__ import annotations
-
+import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
 
-from pi_textual.agent.repair import repair
-from pi_textual.llm.messages import Message
-from pi_textual.llm.provider import Provider, Request
+from pi_textual.agent.repair import Repairer, repair
+from pi_textual.base.files import copy_json
+from pi_textual.extensions.events import BeforeAgentStart
+from pi_textual.extensions.hooks import Hooks
+from pi_textual.llm.messages import Message, text_of, user_message
+from pi_textual.llm.provider import Provider, Request, ToolSpec
+from pi_textual.resources.settings_table import BLOCK_IMAGES, IDLE_TIMEOUT, REQUEST_TIMEOUT, THINKING_BUDGETS
+from pi_textual.runtime.meter import Meter, estimate_text
+from pi_textual.runtime.model_choice import ModelChoice
+from pi_textual.runtime.system_prompt import build_system_prompt
+from pi_textual.runtime.toolbox import Toolbox
+from pi_textual.runtime.workspace import Workspace
+from pi_textual.sessions.current import Current
 
-if TYPE_CHECKING:
-    from pi_textual.runtime.runtime import Runtime
 
+@dataclass
+class Requests:
+    _models: ModelChoice
+    _workspace: Workspace
+    _toolbox: Toolbox
+    _current: Current
+    _meter: Meter
+    _hooks: Hooks
 
-def build_request(
-    runtime: Runtime, system: str, messages: Sequence[Message], **fields: Any
-) -> tuple[Provider, Request]:
-    model, setting = runtime.models.model, runtime.workspace.settings.get
-    assert model, "a run starts only with a model"
-    timeout = setting("retry.provider.timeoutMs")
-    timeout = setting("httpIdleTimeoutMs") if timeout is None else timeout
-    request = Request(
-        model,
-        system,
-        repair(messages, images="image" in model.input and not setting("images.blockImages")),
-        thinking_budgets=setting("thinkingBudgets") or {},
-        idle_timeout=timeout / 1000 if timeout and timeout != "disabled" else None,
-        **fields,
-    )
-    return runtime.models.registry.provider_for(model), request
+    def __post_init__(self) -> None:
+        self.record_model = self._models.record
+        self._repairer = Repairer()
+        # pit's own prompt at the start of the run, and what the hooks made of it, if they changed it.
+        self._rewritten: tuple[str, str] | None = None
+
+    async def begin_run(self, opening: Sequence[Message]) -> Sequence[Message]:
+        """Gives the messages that the hooks add to the prompt."""
+        prompt = "\n\n".join(text_of(each["content"]) for each in opening if each["role"] == "user")
+        system = build_system_prompt(self._workspace, self._toolbox.active)
+        event = BeforeAgentStart(prompt, system)
+        added = await self._hooks.before_agent_start(event)
+        self._rewritten = (system, event.system_prompt) if event.system_prompt != system else None
+        return added
+
+    def measure_overhead(self) -> None:
+        system, specs = self._preamble()
+        self._meter.overhead = estimate_text(system + json.dumps(specs))
+
+    async def for_turn(self) -> tuple[Provider, Request]:
+        session, (system, specs) = self._current.session, self._preamble()
+        session.mask_output(self._models.registry.secrets)  # a key may have become known since it was printed
+        messages = await self._hooks.context([each.message for each in session.context])
+        model, level = self._models.model, self._models.thinking_level
+        assert model, "a run starts only with a model"
+        images = "image" in model.input and not self._workspace.settings.get(BLOCK_IMAGES)
+        repaired = self._repairer.repair(messages, images=images)
+        if self._models.registry.is_registered(model.provider):  # an extension's provider may change what it is given
+            repaired = copy_json(repaired)
+        return self._finish(Request(model, system, repaired, specs, level, cache_key=session.id))
+
+    def for_summary(self, system: str, prompt: str, max_tokens: int) -> tuple[Provider, Request]:
+        model = self._models.require()
+        level = model.nearest_thinking_level("off")
+        return self._finish(Request(model, system, repair([user_message(prompt)]), (), level, max_tokens=max_tokens))
+
+    def _preamble(self) -> tuple[str, list[ToolSpec]]:
+        tools = self._toolbox.active
+        system = build_system_prompt(self._workspace, tools)
+        if self._rewritten:  # pit's own part follows the tools, which can change during a run
+            original, rewritten = self._rewritten
+            system = rewritten.replace(original, system, 1)
+        return system, [tool.spec for tool in tools.values()]
+
+    def _finish(self, request: Request) -> tuple[Provider, Request]:
+        settings = self._workspace.settings
+        timeout: float | str | None = settings.get(REQUEST_TIMEOUT)
+        if timeout is None:
+            timeout = settings.get(IDLE_TIMEOUT)
+        seconds = None if isinstance(timeout, str) or not timeout else timeout / 1000
+        request = replace(request, thinking_budgets=settings.get(THINKING_BUDGETS), idle_timeout=seconds)
+        return self._models.registry.provider_for(request.model), request

@@ -1,57 +1,77 @@
 """When to try a failed request again, and the wait before it."""
 
-from __future__ import annotations
-
 import asyncio
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
+from pi_textual.agent.events import AutoRetryStart, SummaryRetryScheduled
+from pi_textual.extensions.broadcast import Broadcast
+from pi_textual.extensions.events import RetriesSpent
 from pi_textual.llm.provider import ProviderError
+from pi_textual.resources.settings import Settings
+from pi_textual.resources.settings_table import AUTO_RETRY, FIRST_DELAY, LONGEST_ASKED, LONGEST_DELAY, MAX_RETRIES
+from pi_textual.runtime.dispatcher import Dispatcher
 
-if TYPE_CHECKING:
-    from pi_textual.runtime.runtime import Runtime
 
+class RetryWait:
+    """The user can cut it short, and so does the end of the run."""
 
-class Retrier:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._verdict: asyncio.Future[bool] | None = None
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
+        self._sleeping: asyncio.Task[None] | None = None
+        self._goes_on = True
 
-    @property
-    def is_waiting(self) -> bool:
-        return self._verdict is not None
-
-    @property
-    def max_attempts(self) -> int:
-        settings = self._runtime.workspace.settings
-        return int(settings.get("retry.maxRetries")) if settings.get("retry.enabled") else 0
-
-    def delay(self, error: ProviderError, attempt: int) -> float | None:
-        """Seconds before this attempt, counted from 1; None if it must not be made."""
-        setting = self._runtime.workspace.settings.get
-        if error.kind != "transient" or attempt > self.max_attempts:
-            return None
-        if error.retry_after is not None:
-            longest = setting("retry.provider.maxRetryDelayMs") / 1000
-            return None if longest and error.retry_after > longest else error.retry_after
-        return float(
-            min(setting("retry.baseDelayMs") * 2 ** min(attempt - 1, 30), setting("retry.maxAgentDelayMs")) / 1000
-        )
-
-    async def wait(self, seconds: float) -> bool:
-        """False if the user gave up meanwhile."""
-        self._verdict = verdict = asyncio.get_running_loop().create_future()
+    async def sleep(self, seconds: float) -> bool:
+        """False if the user gave up."""
+        self._goes_on = True
+        self._sleeping = asyncio.create_task(self._dispatcher.until(lambda state: state.phase == "stopping"))
         try:
-            await asyncio.wait([verdict], timeout=seconds)
-            return verdict.result() if verdict.done() else True
+            await asyncio.wait([self._sleeping], timeout=seconds)
         finally:
-            self._verdict = None
+            self._sleeping.cancel()
+        return self._goes_on
 
     def retry_now(self) -> None:
-        self._decide(True)
+        if self._sleeping:
+            self._sleeping.cancel()
 
     def give_up(self) -> None:
-        self._decide(False)
+        self._goes_on = False
+        self.retry_now()
 
-    def _decide(self, go_on: bool) -> None:
-        if self._verdict and not self._verdict.done():
-            self._verdict.set_result(go_on)
+
+@dataclass
+class Retries:
+    """For the failures in a row of one run, or of one summary. `_scheduled` is the event that announces a wait."""
+
+    _scheduled: type[AutoRetryStart | SummaryRetryScheduled]
+    _settings: Settings
+    _events: Broadcast
+    _wait: RetryWait
+    _count: int = 0
+
+    async def delay(
+        self, error: ProviderError, when_spent: Callable[[RetriesSpent], Awaitable[float | None]] | None = None
+    ) -> float | None:
+        """Seconds before the next try; None if there must be none. `when_spent` may allow more than the settings."""
+        settings = self._settings
+        if error.kind != "transient" or not settings.get(AUTO_RETRY):
+            return None
+        backoff = min(settings.get(FIRST_DELAY) * 2.0 ** min(self._count, 30), settings.get(LONGEST_DELAY)) / 1000
+        asked, longest_asked = error.retry_after, settings.get(LONGEST_ASKED) / 1000
+        if self._count < settings.get(MAX_RETRIES) and not 0 < longest_asked < (asked or 0):
+            return backoff if asked is None else asked
+        delay = await when_spent(RetriesSpent(self._count + 1, str(error), asked, backoff)) if when_spent else None
+        return None if delay is None else max(delay, asked or 0)
+
+    async def wait(self, error: ProviderError, delay: float) -> bool:
+        """False if the user gave up meanwhile."""
+        self._count += 1
+        most = self._settings.get(MAX_RETRIES)
+        await self._events.tell_all(self._scheduled(self._count, most, round(delay * 1000), str(error)))
+        return await self._wait.sleep(delay)
+
+    def end(self) -> int:
+        """Gives how many there were."""
+        count, self._count = self._count, 0
+        return count

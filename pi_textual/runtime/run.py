@@ -1,142 +1,170 @@
 """One run: from a prompt, through its retries and compactions, until the model has no more to do."""
 
-from __future__ import annotations
-
 import asyncio
-import json
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from pi_textual.agent.events import (
     AgentEnd,
+    AgentSettled,
     AgentStart,
     AutoRetryEnd,
-    AutoRetryStart,
     Event,
     MessageEnd,
     MessageStart,
+    RunStart,
     TurnEnd,
 )
 from pi_textual.agent.loop import run_loop
-from pi_textual.agent.tool import Tool, ToolResult
-from pi_textual.base.errors import PitError
-from pi_textual.base.files import Json
-from pi_textual.base.masking import Secrets
-from pi_textual.extensions.events import BeforeAgentStart, RetriesSpent, ToolCallEvent, ToolResultEvent
-from pi_textual.llm.messages import Message, ToolCallBlock, text_of
+from pi_textual.extensions.broadcast import Broadcast
+from pi_textual.extensions.hooks import Hooks
+from pi_textual.extensions.jobs import Jobs, stop_jobs
+from pi_textual.extensions.ui import Display
+from pi_textual.llm.messages import Message
 from pi_textual.llm.provider import Provider, ProviderError, Request
-from pi_textual.runtime.meter import estimate_text
-from pi_textual.runtime.requests import build_request
-from pi_textual.runtime.system_prompt import build_system_prompt
+from pi_textual.runtime.call_gate import CallGate
+from pi_textual.runtime.compaction import Compactor
+from pi_textual.runtime.dispatcher import Dispatcher
+from pi_textual.runtime.requests import Requests
+from pi_textual.runtime.retry import Retries
+from pi_textual.runtime.scheduler import Queue, Queued, Signal, Submit, Then
+from pi_textual.sessions.current import Current
+from pi_textual.sessions.projection import RUN_STOPPED
 
-if TYPE_CHECKING:
-    from pi_textual.runtime.runtime import Runtime
 
-
+@dataclass
 class Run:
-    """It is the host of the agent loop. Its opening messages are stored as it is made, so no abort can lose them."""
+    """It is the host of the agent loop, and asks the scheduler before each turn whether there is one."""
 
-    def __init__(self, runtime: Runtime, opening: Sequence[Message]) -> None:
-        self._runtime = runtime
-        self.publish = runtime.events.publish
-        # Asked for by `ctx.stop`, and in force once it has kept a request from being made.
-        self.stop_wish: str | None = None
-        self.stop_reason: str | None = None
-        # pit's own prompt at the start, and what the hooks made of it, if they changed it.
-        self._rewritten: tuple[str, str] | None = None
+    calls: CallGate
+    _dispatcher: Dispatcher
+    _requests: Requests
+    _compactor: Compactor
+    _retries: Retries
+    _current: Current
+    _jobs: Jobs
+    _hooks: Hooks
+    _events: Broadcast
+    _display: Display
+
+    def __post_init__(self) -> None:
+        self.tell_nowait = self._events.tell_all_nowait
+        # Stored, and yet to be shown. None when no turn follows.
+        self._opening: list[Message] | None = None
         self._made: list[Message] = []
-        self._failures = 0
-        self._has_overflowed = False
-        runtime.models.record()
-        self._unannounced = self._store(opening)
+        self._has_overflowed = self._has_failed = False
+
+    def open(self, opening: Queue) -> None:
+        """The messages are stored at once, so no abort can lose them."""
+        self._compactor.reset_backoff()
+        self._requests.record_model()
+        self._opening = self._store([each.message for each in opening])
+        self._events.tell_all_nowait(RunStart())
 
     async def execute(self) -> None:
         try:
-            await self._prepare()
-            while self._unannounced:
+            if self._opening:
+                self._opening += self._store(await self._requests.begin_run(self._opening))
+            while self._opening is not None:
                 self._has_overflowed = False
-                if await self._loop_with_recovery():
-                    self._hold_follow_ups()
-                elif not await self._has_more() and not self.stop_reason:
-                    await self._runtime.compactor.compact_if_full()
-                # What was queued during a failed request, a hook or that compaction is still part of this run.
-                self._unannounced = self._unannounced or list(self.next_messages(model_is_done=True) or ())
+                self._has_failed = not await self._loop_with_recovery()
+                if self._has_failed:
+                    self._fall_short()
+                else:
+                    await self._wind_down()
+                if self._opening is None:  # what was queued meanwhile is still part of this run
+                    self._opening = self._next_turn(Signal.MODEL_IS_DONE)
         except asyncio.CancelledError:
             self._end_retrying("Retry cancelled")
             raise
 
-    def announce_leftovers(self) -> None:
-        """Show the messages of a run that was aborted before its loop got to them."""
-        for message in self._unannounced:
-            self.publish(MessageStart(message))
-            self.publish(MessageEnd(message))
+    async def settle(self, settled: AgentSettled, fault: BaseException | None) -> None:
+        """After `execute`, however it ended. Nothing cancels this."""
+        state = self._dispatcher.state
+        for message in self._opening or ():
+            self.tell_nowait(MessageStart(message))
+            self.tell_nowait(MessageEnd(message))
+        if settled.stop_reason:
+            self._current.session.append("custom", customType=RUN_STOPPED, data={"reason": settled.stop_reason})
+        elif state.parked.intersection(state.typed("follow_up")) and self._display.is_attended:
+            self._display.notify("The follow-ups wait, since the work is not done. Send a message to go on.")
+        if fault:
+            self._hooks.report(None, "the run", fault)
+        is_called_off = settled.stop_reason or (settled.aborted and state.then is not Then.COMPACT)
+        if is_called_off or ((self._has_failed or fault) and not self._display.stays_open):
+            await stop_jobs(self._jobs.awaited)
+        await self._hooks.tell_extensions(settled)
 
-    async def _prepare(self) -> None:
-        prompt = "\n\n".join(text_of(each["content"]) for each in self._unannounced if each["role"] == "user")
-        system = build_system_prompt(self._runtime.workspace, self.tools)
-        event = BeforeAgentStart(prompt, system)
-        self._unannounced += self._store(await self._runtime.hooks.before_agent_start(event))
-        self._rewritten = (system, event.system_prompt) if event.system_prompt != system else None
-
-    async def _has_more(self) -> bool:
-        if not self.stop_reason and (more := await self._runtime.hooks.before_settle()):
-            if self._stops():
-                self._runtime.queue.asides += more
-            else:
-                self._unannounced = self._store(more)
-        return bool(self._unannounced)
-
-    async def _loop_with_recovery(self) -> ProviderError | None:
+    async def _loop_with_recovery(self) -> bool:
+        """False if it ends on a failed request."""
         while True:
             error, delay, overflowed = None, None, False
-            await self.emit(AgentStart())
+            await self.tell(AgentStart())
             try:
-                opening, self._unannounced = self._unannounced, []
-                if error := await run_loop(self, opening):
+                opening, self._opening = self._opening, None
+                error = await run_loop(self, opening)
+                if error:
                     delay, overflowed = await self._retry_delay(error), self._may_recover_from_overflow(error)
             finally:
                 made, self._made = self._made, []
-                await self.emit(AgentEnd(made, will_retry=delay is not None or overflowed))
-            if error is None or (overflowed and not await self._runtime.compactor.compact_after_overflow()):
-                return error
-            if not overflowed and (delay is None or not await self._wait(error, delay)):
+                await self.tell(AgentEnd(made, will_retry=delay is not None or overflowed))
+            if error is None:
+                return True
+            if overflowed:
+                may_go_on = await self._compactor.compact_after_overflow()
+            else:
+                may_go_on = delay is not None and await self._retries.wait(error, delay)
+            self._opening = self._next_turn(Signal.MODEL_GOES_ON) if may_go_on else None
+            if self._opening is None:
                 self._end_retrying(str(error))
-                return error
-            self._unannounced = self._store(self._runtime.queue.take("steer"))
+                return False
+
+    async def _wind_down(self) -> None:
+        """The model has finished. An extension may make it go on, or else there is time to compact."""
+        if not self._dispatcher.state.stop_reason and (reminders := await self._hooks.before_settle()):
+            steering = self._dispatcher.apply(Signal.MODEL_GOES_ON).next_turn
+            if steering is not None:
+                self._opening = self._store([*reminders, *(each.message for each in steering)])
+                return
+            for message in reminders:
+                self._dispatcher.apply(Submit(Queued(message, "context")))
+        if not self._dispatcher.state.stop_reason:
+            await self._compactor.compact_if_full()
 
     async def _retry_delay(self, error: ProviderError) -> float | None:
-        retry, attempt = self._runtime.retry, self._failures + 1
-        delay = retry.delay(error, attempt)
-        if delay is None and error.kind == "transient" and self._runtime.workspace.settings.get("retry.enabled"):
-            delay = await self._runtime.hooks.retries_spent(RetriesSpent(attempt, str(error), error.retry_after))
-            delay = delay if delay is None else max(delay, error.retry_after or 0)
-        return None if delay is None or self._stops() else delay
+        delay = await self._retries.delay(error, self._hooks.retries_spent)
+        if delay is None or self._dispatcher.apply(Signal.RETRY).state.phase != "retrying":
+            return None
+        return delay
 
     def _may_recover_from_overflow(self, error: ProviderError) -> bool:
-        may = error.kind == "overflow" and not self._has_overflowed and self._runtime.compactor.is_enabled
-        self._has_overflowed = self._has_overflowed or may
-        return may
-
-    async def _wait(self, error: ProviderError, delay: float) -> bool:
-        self._failures += 1
-        retry = self._runtime.retry
-        await self.emit(AutoRetryStart(self._failures, retry.max_attempts, round(delay * 1000), str(error)))
-        return not self._stops() and await retry.wait(delay) and not self._stops()
+        if error.kind != "overflow" or self._has_overflowed or not self._compactor.is_enabled:
+            return False
+        self._has_overflowed = True
+        return True
 
     def _end_retrying(self, final_error: str | None) -> None:
-        if self._failures:
-            self.publish(AutoRetryEnd(final_error is None, self._failures, final_error))
-        self._failures = 0
+        if count := self._retries.end():
+            self.tell_nowait(AutoRetryEnd(final_error is None, count, final_error))
 
-    def _hold_follow_ups(self) -> None:
-        """A person meant them for finished work. A program that queues them expects them to run, as in Pi."""
-        if self._runtime.display.mode == "tui" and not self._runtime.queue.texts.steering:
-            self._runtime.queue.hold()
+    def _fall_short(self) -> None:
+        """A person meant their follow-ups for finished work. A program expects them to run, as in Pi."""
+        if self._display.is_attended:
+            self._dispatcher.apply(Signal.MODEL_FELL_SHORT)
 
-    def _stops(self) -> bool:
-        self.stop_reason = self.stop_wish
-        return self.stop_reason is not None
+    async def _wait_for_jobs(self) -> None:
+        """Until one ends, a message is due, or the run is to stop."""
+        news = self._dispatcher.until(lambda state: state.due("steer", "follow_up") or state.stop_requested)
+        waits = [asyncio.create_task(each) for each in (news, *(job.wait() for job in self._jobs.awaited))]
+        try:
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for each in waits:
+                each.cancel()
+
+    def _next_turn(self, signal: Signal) -> list[Message] | None:
+        messages = self._dispatcher.apply(signal).next_turn
+        return None if messages is None else self._store([each.message for each in messages])
 
     def _store(self, messages: Sequence[Message]) -> list[Message]:
         for message in messages:
@@ -145,58 +173,30 @@ class Run:
 
     # What the loop asks of its host
 
-    @property
-    def cwd(self) -> Path:
-        return self._runtime.workspace.places.cwd
-
-    @property
-    def tools(self) -> Mapping[str, Tool]:
-        return self._runtime.tools.active
-
-    @property
-    def secrets(self) -> Secrets:
-        return self._runtime.secrets
-
     def record(self, message: Message) -> None:
-        self._runtime.session.append_message(message)
+        self._current.session.append_message(message)
         self._made.append(message)
 
-    async def emit(self, event: Event) -> None:
-        await self._runtime.events.emit(event)
+    async def tell(self, event: Event) -> None:
+        await self._events.tell_all(event)
         if isinstance(event, MessageEnd) and event.message.get("stopReason") in ("stop", "toolUse", "length"):
             self._has_overflowed = False
             self._end_retrying(None)
         elif isinstance(event, TurnEnd) and event.message["stopReason"] == "length" and not event.tool_results:
-            self._hold_follow_ups()
+            self._fall_short()
 
-    def next_messages(self, *, model_is_done: bool) -> Sequence[Message] | None:
-        queue = self._runtime.queue
-        if (model_is_done and not queue.has_due) or self._stops():
-            return None
-        return self._store(queue.take("steer") or (queue.take("follow_up") if model_is_done else []))
+    async def next_messages(self, *, model_is_done: bool) -> Sequence[Message] | None:
+        """A front end that exits with the run would leave nobody for a job to wake, so there the run outlasts it."""
+        messages = self._next_turn(Signal.MODEL_IS_DONE if model_is_done else Signal.MODEL_GOES_ON)
+        outlasts_jobs = not self._display.stays_open
+        while messages is None and outlasts_jobs and self._jobs.awaited and self._dispatcher.state.phase == "running":
+            await self._wait_for_jobs()
+            is_stopping = self._dispatcher.state.stop_requested
+            messages = self._next_turn(Signal.MODEL_GOES_ON if is_stopping else Signal.MODEL_IS_DONE)
+        return messages
 
     async def next_request(self) -> tuple[Provider, Request]:
-        runtime, tools = self._runtime, self.tools
-        system = build_system_prompt(runtime.workspace, tools)
-        if self._rewritten:  # pit's own part follows the tools, which can change during a run
-            system = self._rewritten[1].replace(self._rewritten[0], system, 1)
-        specs = [tool.spec for tool in tools.values()]
-        runtime.meter.overhead = estimate_text(system + json.dumps(specs))
-        if await runtime.compactor.compact_if_full():
-            runtime.queue.asides += runtime.queue.take("steer")
-        runtime.runs.store_asides()
-        runtime.session.mask_output(runtime.secrets)  # a key may have become known since it was printed
-        messages = await runtime.hooks.context([each.message for each in runtime.session.context])
-        level = runtime.models.thinking_level
-        return build_request(runtime, system, messages, tools=specs, thinking_level=level, cache_key=runtime.session.id)
-
-    async def check_call(self, call: ToolCallBlock, arguments: Json) -> None:
-        self._runtime.guards.require()
-        event = ToolCallEvent(call["id"], call["name"], dict(arguments))
-        if (block := await self._runtime.hooks.tool_call(event)) is not None:
-            raise PitError(block.reason or "The call was blocked.")
-        arguments.clear()
-        arguments.update(event.input)
-
-    async def review_result(self, call: ToolCallBlock, arguments: Json, result: ToolResult) -> ToolResult:
-        return await self._runtime.hooks.tool_result(ToolResultEvent(call["id"], call["name"], arguments, result))
+        self._requests.measure_overhead()
+        was_held_up = await self._compactor.compact_if_full()
+        self._dispatcher.apply(Signal.BEFORE_LATE_REQUEST if was_held_up else Signal.BEFORE_REQUEST)
+        return await self._requests.for_turn()

@@ -1,26 +1,27 @@
 """Has the model summarise part of a conversation."""
 
-from __future__ import annotations
-
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import aclosing
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from pi_textual.agent.events import SummaryRetryEnd, SummaryRetryScheduled, SummaryRetryStart
+from pi_textual.agent.events import SummaryRetryEnd, SummaryRetryStart
 from pi_textual.agent.repair import user_content
+from pi_textual.agent.tool import ToolKind
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
-from pi_textual.llm.messages import AssistantMessage, Message, Usage, text_of, tool_calls_of, user_message
-from pi_textual.llm.provider import ProviderError
+from pi_textual.extensions.broadcast import Broadcast
+from pi_textual.llm.messages import AssistantMessage, Message, Usage, text_of, tool_calls_of
+from pi_textual.llm.provider import Provider, ProviderError, Request
 from pi_textual.llm.reply import Reply
 from pi_textual.runtime.meter import estimate_text
-from pi_textual.runtime.requests import build_request
+from pi_textual.runtime.model_choice import ModelChoice
+from pi_textual.runtime.requests import Requests
+from pi_textual.runtime.retry import Retries
+from pi_textual.runtime.toolbox import Toolbox
 from pi_textual.sessions.projection import Projected
 from pi_textual.sessions.totals import TOKEN_KINDS, number_in
-
-if TYPE_CHECKING:
-    from pi_textual.runtime.runtime import Runtime
 
 _SYSTEM = (
     "You write hand-over notes for a coding agent, which will carry on from them alone. "
@@ -39,7 +40,6 @@ Write the notes under these headings, leaving out any that would be empty:
 
 Be dense. Keep all that still matters of any earlier notes."""
 _LONGEST_TOOL_TEXT = 2000
-_FILE_LISTS = {"read": "readFiles", "edit": "modifiedFiles", "write": "modifiedFiles"}
 
 
 class Summary(NamedTuple):
@@ -48,66 +48,75 @@ class Summary(NamedTuple):
     usage: Usage
 
 
-async def summarise(
-    runtime: Runtime, part: Sequence[Projected], instructions: str, retrying: SummaryRetryStart, reserve: int = 0
-) -> Summary:
-    """PitError if it fails or is cut off. A transcript too long for the window is folded in a piece at a time."""
-    model = runtime.models.require()
-    max_tokens = min(model.max_tokens, model.context_window // 4)
-    # The window must also hold the notes so far and the new ones. A margin covers the error of the estimate.
-    room = int((model.context_window - max(2 * max_tokens, min(reserve, model.context_window // 2))) * 0.7)
-    rest = "\n\n".join(filter(None, (_transcribe(each.message) for each in part)))
-    notes, usages = "", []
-    while rest:
-        piece = rest[: max(1, len(rest) * room // estimate_text(rest))]
-        prompt = f"<earlier-notes>\n{notes}\n</earlier-notes>\n\n" if notes else ""
-        prompt += f"<transcript>\n{piece}\n</transcript>\n\n{_TASK}"
-        prompt += f"\n\nThe user wants particular care for this: {instructions}" if instructions else ""
-        try:
-            reply = await _ask(runtime, prompt, max_tokens, retrying)
-        except ProviderError as error:
-            if error.kind != "overflow" or (room := estimate_text(piece) // 2) < 500:
-                raise
-            continue
-        notes, rest = text_of(reply["content"]).strip(), rest[len(piece) :]
-        usages.append(reply["usage"])
-        if reply["stopReason"] != "stop" or not notes:
-            raise PitError("The summary was cut off at the output limit." if notes else "The model gave no summary.")
-    files = _files_touched(part)
-    listing = "".join(f"\n\n<{kind}>\n" + "\n".join(paths) + f"\n</{kind}>" for kind, paths in files.items() if paths)
-    return Summary(notes + listing, files, _sum(usages))
+@dataclass
+class Summariser:
+    _models: ModelChoice
+    _requests: Requests
+    _retries: Retries
+    _toolbox: Toolbox
+    _events: Broadcast
 
-
-async def _ask(runtime: Runtime, prompt: str, max_tokens: int, retrying: SummaryRetryStart) -> AssistantMessage:
-    attempt, retry = 0, runtime.retry
-    try:
-        while True:
-            level = runtime.models.require().nearest_thinking_level("off")
-            provider, request = build_request(
-                runtime, _SYSTEM, [user_message(prompt)], max_tokens=max_tokens, thinking_level=level
-            )
-            reply = Reply(request)
+    async def summarise(
+        self, part: Sequence[Projected], instructions: str, retrying: SummaryRetryStart, reserve: int = 0
+    ) -> Summary:
+        """PitError if it fails or is cut off. A transcript too long for the window is folded in a piece at a time."""
+        window = self._models.require().context_window
+        max_tokens = min(self._models.require().max_tokens, window // 4)
+        # The window must also hold the notes so far and the new ones. A margin covers the error of the estimate.
+        room = int((window - max(2 * max_tokens, min(reserve, window // 2))) * 0.7)
+        rest = "\n\n".join(filter(None, (_transcribe(each.message) for each in part)))
+        notes, usages = "", []
+        while rest:
+            piece = rest[: max(1, len(rest) * room // estimate_text(rest))]
             try:
-                async with aclosing(provider.stream(request)) as chunks:
-                    async for chunk in chunks:
-                        list(reply.add(chunk))
-                reply.require_finish()
+                reply = await self._ask(_prompt(notes, piece, instructions), max_tokens, retrying)
             except ProviderError as error:
-                if (delay := retry.delay(error, attempt + 1)) is None:
+                room = estimate_text(piece) // 2
+                if error.kind != "overflow" or room < 500:
                     raise
-                attempt += 1
-                await runtime.events.emit(
-                    SummaryRetryScheduled(attempt, retry.max_attempts, round(delay * 1000), str(error))
-                )
-                if not await retry.wait(delay):
-                    raise
-                await runtime.events.emit(retrying)
-            else:
-                reply.end()
-                return reply.message
-    finally:
-        if attempt:
-            runtime.events.publish(SummaryRetryEnd())
+                continue
+            notes, rest = text_of(reply["content"]).strip(), rest[len(piece) :]
+            usages.append(reply["usage"])
+            if not notes:
+                raise PitError("The model gave no summary.")
+            if reply["stopReason"] != "stop":
+                raise PitError("The summary was cut off at the output limit.")
+        files = _files_touched(part, self._toolbox.kinds)
+        lists = [f"<{kind}>\n" + "\n".join(paths) + f"\n</{kind}>" for kind, paths in files.items() if paths]
+        return Summary("\n\n".join([notes, *lists]), files, _sum(usages))
+
+    async def _ask(self, prompt: str, max_tokens: int, retrying: SummaryRetryStart) -> AssistantMessage:
+        try:
+            while True:
+                try:
+                    return await _whole_reply(*self._requests.for_summary(_SYSTEM, prompt, max_tokens))
+                except ProviderError as error:
+                    delay = await self._retries.delay(error)
+                    if delay is None or not await self._retries.wait(error, delay):
+                        raise
+                await self._events.tell_all(retrying)
+        finally:
+            if self._retries.end():
+                self._events.tell_all_nowait(SummaryRetryEnd())
+
+
+async def _whole_reply(provider: Provider, request: Request) -> AssistantMessage:
+    reply = Reply(request)
+    async with aclosing(provider.stream(request)) as chunks:
+        async for chunk in chunks:
+            list(reply.add(chunk))
+    reply.require_finish()
+    reply.end()
+    return reply.message
+
+
+def _prompt(notes: str, piece: str, instructions: str) -> str:
+    parts = [f"<transcript>\n{piece}\n</transcript>", _TASK]
+    if notes:
+        parts.insert(0, f"<earlier-notes>\n{notes}\n</earlier-notes>")
+    if instructions:
+        parts.append(f"The user wants particular care for this: {instructions}")
+    return "\n\n".join(parts)
 
 
 def _transcribe(message: Message) -> str:
@@ -128,16 +137,20 @@ def _clip(text: str) -> str:
     return text if len(text) <= _LONGEST_TOOL_TEXT else f"{text[:half]}\n[…]\n{text[-half:]}"
 
 
-def _files_touched(part: Sequence[Projected]) -> dict[str, list[str]]:
+def _files_touched(part: Sequence[Projected], kinds: Mapping[str, ToolKind]) -> dict[str, list[str]]:
     """Those of earlier summaries too. The lists keep the 200 newest paths."""
     files: dict[str, list[str]] = {"readFiles": [], "modifiedFiles": []}
     for entry, message, _ in part:
-        if entry["type"] in ("compaction", "branch_summary") and isinstance(details := entry.get("details"), dict):
-            for kind, paths in files.items():
-                paths += map(str, details[kind]) if isinstance(details.get(kind), list) else ()
-        for call in tool_calls_of(message) if message["role"] == "assistant" else ():
-            if call["name"] in _FILE_LISTS and isinstance(path := call["arguments"].get("path"), str):
-                files[_FILE_LISTS[call["name"]]].append(path)
+        details = entry.get("details")
+        if entry["type"] in ("compaction", "branch_summary") and isinstance(details, dict):
+            for name, paths in files.items():
+                if isinstance(details.get(name), list):
+                    paths += map(str, details[name])
+        elif message["role"] == "assistant":
+            for call in tool_calls_of(message):
+                kind, path = kinds.get(call["name"]), call["arguments"].get("path")
+                if kind in ("read", "edit") and isinstance(path, str):
+                    files["readFiles" if kind == "read" else "modifiedFiles"].append(path)
     modified = set(files["modifiedFiles"])
     files["readFiles"] = [path for path in files["readFiles"] if path not in modified]
     return {kind: list(dict.fromkeys(paths))[-200:] for kind, paths in files.items()}

@@ -1,32 +1,42 @@
 """Which tools the model is offered."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from pi_textual.agent.events import BranchChanged, Event
-from pi_textual.agent.tool import Tool
+from pi_textual.agent.tool import Tool, ToolKind
+from pi_textual.extensions.host import Host
+from pi_textual.resources.settings_table import DEFAULT_TOOLS, RESIZE_IMAGES, SHELL_PATH, SHELL_PREFIX
+from pi_textual.runtime.model_choice import ModelChoice
+from pi_textual.runtime.options import Options
+from pi_textual.runtime.workspace import Workspace
+from pi_textual.sessions.current import Current
+from pi_textual.sessions.temporary import TemporaryFiles
+from pi_textual.tools.bash import bash_tool
 from pi_textual.tools.builtin import builtin_tools
+from pi_textual.tools.machine import Machine
 from pi_textual.tools.seen import SeenFiles
 from pi_textual.tools.shell import Shell
 
-if TYPE_CHECKING:
-    from pi_textual.runtime.runtime import Runtime
 
-
+@dataclass
 class Toolbox:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self.seen = SeenFiles(lambda: runtime.session.branch)
-        runtime.events.subscribe(self._hear)
+    _options: Options
+    _env: Mapping[str, str]
+    _workspace: Workspace
+    _host: Host
+    _current: Current
+    _models: ModelChoice
+    _temporary: TemporaryFiles
+
+    def __post_init__(self) -> None:
+        self.seen = SeenFiles(lambda: self._current.session.branch)
         self.reset()
 
     def reset(self) -> None:
-        workspace = self._runtime.workspace
-        tools = builtin_tools(workspace.places, self.shell(), self.seen, workspace.settings.get("images.autoResize"))
+        workspace = self._workspace
+        tools = builtin_tools(Machine(workspace.places, self.shell()), self.seen, workspace.settings.get(RESIZE_IMAGES))
         self._builtin = {tool.name: tool for tool in tools}
         # An extension's choice, which stands in for the user's.
         self.override: Sequence[str] | None = None
@@ -34,37 +44,42 @@ class Toolbox:
     @property
     def all(self) -> dict[str, Tool]:
         """Active or not, so that any row of the history finds its renderer."""
-        return {**self._builtin, **self._runtime.extensions.tools}
+        return {**self._builtin, **self._host.tools}
+
+    @property
+    def kinds(self) -> dict[str, ToolKind]:
+        """A tool that replaces a built-in one is of that one's kind, unless it declares its own."""
+        declared = {name: tool.kind for name, tool in self._host.tools.items() if tool.kind != "other"}
+        return {name: declared.get(name) or self._builtin.get(name, tool).kind for name, tool in self.all.items()}
+
+    def bash_tool(self, wrap: Sequence[str]) -> Tool:
+        return bash_tool(Machine(self._workspace.places, self.shell(wrap)))
 
     @property
     def active(self) -> dict[str, Tool]:
-        tools, excluded = self.all, self._runtime.options.exclude_tools
+        tools, excluded = self.all, self._options.exclude_tools
         names = self._selected(tools) if self.override is None else self.override
         return {name: tool for name, tool in tools.items() if name in names and not _matches(name, excluded)}
 
     def unknown_names(self) -> list[tuple[str, str]]:
         """The entries of `--tools` and `--exclude-tools` that name no tool, each after its flag."""
-        options = self._runtime.options
+        options = self._options
         entries = [("--tools", entry.lstrip("+-")) for entry in options.tools or ()]
         entries += [("--exclude-tools", entry) for entry in options.exclude_tools]
         return [(flag, entry) for flag, entry in entries if not any(fnmatchcase(name, entry) for name in self.all)]
 
     def shell(self, wrap: Sequence[str] = ()) -> Shell:
-        workspace = self._runtime.workspace
-        path = workspace.settings.get("shellPath")
+        workspace = self._workspace
+        path = workspace.settings.get(SHELL_PATH)
         path = str(workspace.places.resolve(path)) if path and "/" in path else path
-        prefix = workspace.settings.get("shellCommandPrefix")
-        return Shell(self._runtime.secrets, self._new_log, path, prefix, self._environment, wrap)
-
-    def _hear(self, event: Event) -> None:
-        if isinstance(event, BranchChanged):
-            self.seen.follow_branch()
+        prefix = workspace.settings.get(SHELL_PREFIX)
+        return Shell(self._models.registry.secrets, self._new_log, path, prefix, self._environment, wrap)
 
     def _new_log(self) -> Path:
-        return self._runtime.temporary.new_log(self._runtime.session)
+        return self._temporary.new_log(self._current.session)
 
     def _environment(self) -> dict[str, str]:
-        session, models = self._runtime.session, self._runtime.models
+        session, models = self._current.session, self._models
         facts = {
             "PI_SESSION_ID": session.id,
             "PI_SESSION_FILE": session.path and str(session.path),
@@ -72,18 +87,18 @@ class Toolbox:
             "PI_MODEL": models.model and models.model.id,
             "PI_REASONING_LEVEL": models.thinking_level,
         }
-        return {name: value for name, value in {**self._runtime.env, **facts}.items() if isinstance(value, str)}
+        return {name: value for name, value in {**self._env, **facts}.items() if isinstance(value, str)}
 
     def _selected(self, tools: dict[str, Tool]) -> set[str]:
-        options, settings = self._runtime.options, self._runtime.workspace.settings
+        options, settings = self._options, self._workspace.settings
         if options.no_tools:
             return set()
         names = {name for name, tool in tools.items() if not tool.optional}
         of_extensions = names - set(self._builtin)
-        for entries in settings.layers("defaultTools"):
+        for entries in settings.layers(DEFAULT_TOOLS):
             names = _apply(entries, names, tools, always=of_extensions)
         if options.no_builtin_tools:
-            names -= set(self._builtin) - set(self._runtime.extensions.tools)
+            names -= set(self._builtin) - set(self._host.tools)
         return names if options.tools is None else _apply(options.tools, names, tools, always=set())
 
 

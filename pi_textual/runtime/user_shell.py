@@ -1,26 +1,30 @@
 """The user's own commands: `!`, `!!`, and RPC's `bash`."""
 
-from __future__ import annotations
-
 import asyncio
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
 
 from pi_textual.agent.events import BashExecutionEnd, BashExecutionStart, BashExecutionUpdate
 from pi_textual.base.errors import PitError, explain
+from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.llm.messages import BashExecutionMessage, now_ms
+from pi_textual.runtime.dispatcher import Dispatcher
+from pi_textual.runtime.scheduler import Queued, Submit
+from pi_textual.runtime.workspace import Workspace
 from pi_textual.tools.output import Output
-
-if TYPE_CHECKING:
-    from pi_textual.runtime.runtime import Runtime
+from pi_textual.tools.shell import Shell
 
 
+@dataclass
 class UserShell:
     """Commands may run beside the agent, and beside each other."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._tasks: set[asyncio.Task[Any]] = set()
+    _new_shell: Callable[[], Shell]
+    _workspace: Workspace
+    _dispatcher: Dispatcher
+    _events: Broadcast
+    _tasks: set[asyncio.Task[Any]] = field(default_factory=set)
 
     @property
     def is_running(self) -> bool:
@@ -29,10 +33,11 @@ class UserShell:
     async def run(
         self, command: str, *, exclude_from_context: bool = False, ticket: Any = None
     ) -> BashExecutionMessage:
-        publish = self._runtime.events.publish
-        output = self._runtime.tools.shell().new_output(lambda text: publish(BashExecutionUpdate(ticket, text)))
-        publish(BashExecutionStart(self._runtime.secrets.mask(command), exclude_from_context))
-        self._tasks.add(task := asyncio.create_task(self._execute(command, exclude_from_context, output)))
+        shell, tell = self._new_shell(), self._events.tell_all_nowait
+        output = shell.new_output(lambda text: tell(BashExecutionUpdate(ticket, text)))
+        tell(BashExecutionStart(shell.secrets.mask(command), exclude_from_context))
+        task = asyncio.create_task(self._execute(shell, command, exclude_from_context, output))
+        self._tasks.add(task)
         return await asyncio.shield(task)
 
     async def abort(self) -> None:
@@ -43,12 +48,12 @@ class UserShell:
         if self._tasks:
             await asyncio.wait(self._tasks)
 
-    async def _execute(self, command: str, exclude_from_context: bool, output: Output) -> BashExecutionMessage:
-        runtime = self._runtime
+    async def _execute(
+        self, shell: Shell, command: str, exclude_from_context: bool, output: Output
+    ) -> BashExecutionMessage:
         code, failure = None, ""
         try:
-            shell = replace(runtime.tools.shell(), env=lambda: runtime.env)
-            code = await shell.run(command, runtime.workspace.places.cwd, output)
+            code = await shell.run(command, self._workspace.places.cwd, output)
         except asyncio.CancelledError:
             pass
         except (PitError, OSError, ValueError) as error:
@@ -63,11 +68,11 @@ class UserShell:
         }
         message: Any = {
             "role": "bashExecution",
-            "command": runtime.secrets.mask(command),
+            "command": shell.secrets.mask(command),
             "output": failure or output.text,
         }
         message |= {"cancelled": code is None, "truncated": output.truncated, "timestamp": now_ms()}
         message |= {key: value for key, value in optional.items() if value is not None}
-        runtime.runs.add_aside(message)
-        runtime.events.publish(BashExecutionEnd(message))
+        self._dispatcher.apply(Submit(Queued(message, "context")))
+        self._events.tell_all_nowait(BashExecutionEnd(message))
         return message  # type: ignore[no-any-return]

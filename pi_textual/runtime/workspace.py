@@ -15,6 +15,7 @@ from pi_textual.resources.context_files import linked_out
 from pi_textual.resources.discovery import Resources, discover
 from pi_textual.resources.lapses import Lapse
 from pi_textual.resources.settings import Settings
+from pi_textual.resources.settings_table import DEFAULT_TRUST, HTTP_PROXY
 from pi_textual.runtime.options import Options
 
 _TRUST_CHOICES = {"Do not trust it now": (False, False), "Trust it now": (True, False)}
@@ -47,6 +48,9 @@ class Workspace:
     def lapses(self) -> list[Lapse]:
         return [*self._trust_lapses, *self.settings.lapses, *self.resources.lapses]
 
+    def add_skills(self, folder: Path) -> None:
+        self.resources.add_skills(folder)
+
     def move_to(self, cwd: Path) -> None:
         self.places = replace(self.places, cwd=cwd)
         self.settings.move_to(self.places)
@@ -66,13 +70,14 @@ class Workspace:
     async def load(self, display: Display) -> None:
         known, self._trust_lapses = self._known_trust(), []
         if known is None and trust.needs_trust(self.places):
-            if display.mode != "tui":  # an unreadable answer may have been yes, to a project with a gate
+            if not display.is_attended:  # an unreadable answer may have been yes, to a project with a gate
                 remedy = "Mend it, or decide with --approve or --no-approve."
                 self._trust_lapses = [Lapse(problem, problem, remedy) for problem in self._trust_problems]
             known = await self._ask_for_trust(display)
         self.trusted = bool(known)
         self.settings.reload(self.trusted)
-        if proxy := self.settings.get("httpProxy"):
+        proxy = self.settings.get(HTTP_PROXY)
+        if proxy and self._options.owns_process:  # for installs, and for the libraries that fetch cloud credentials
             os.environ.setdefault("HTTP_PROXY", proxy)
             os.environ.setdefault("HTTPS_PROXY", proxy)
         loop = asyncio.get_running_loop()
@@ -98,13 +103,13 @@ class Workspace:
         except PitError as error:
             self._trust_problems = [str(error)]
             return None
-        return (
-            {"always": True, "never": False}.get(self.settings.get("defaultProjectTrust")) if stored is None else stored
-        )
+        if stored is not None:
+            return stored
+        return {"always": True, "never": False}.get(self.settings.get(DEFAULT_TRUST))
 
     async def _ask_for_trust(self, display: Display) -> bool:
         folder = shorten_path(self.places.cwd, self.places.home)
-        if display.mode != "tui":
+        if not display.is_attended:
             self._trust_problems.append(
                 f"The settings and resources of {folder} were not loaded. --approve trusts them."
             )

@@ -1,6 +1,5 @@
 """A session's JSONL file: read line by line, and appended to by one process at a time."""
 
-import fcntl
 import json
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.files import PRIVATE, Json, ends_mid_line, json_line
+from pi_textual.base.files import PRIVATE, Json, ends_mid_line, json_line, take_lock
 from pi_textual.llm.messages import DEEPEST_ARGUMENTS, is_too_deep
 from pi_textual.sessions.entries import Entry
 from pi_textual.sessions.migration import link_entries
@@ -112,13 +111,9 @@ class SessionFile:
         """Raises SessionInUse or OSError. The lock ends with the process, however that ends."""
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         descriptor = os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, PRIVATE)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if take_lock(descriptor) == "held":  # where there are no locks, saving matters more
             os.close(descriptor)
-            raise SessionInUse(f"{self.path} is open in another pit.") from None
-        except OSError:
-            pass  # Some network file systems have no locks, and saving matters more.
+            raise SessionInUse(f"{self.path} is open in another pit.")
         self._descriptor = descriptor
         if not self._left:
             found = os.fstat(descriptor)

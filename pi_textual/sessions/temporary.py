@@ -1,6 +1,5 @@
 """What pit keeps in the temporary folder: the logs of long output, and the files of a pit that saves no session."""
 
-import fcntl
 import hashlib
 import os
 import re
@@ -10,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from pi_textual.base.files import PRIVATE, json_line, write_atomically
+from pi_textual.base.files import PRIVATE, json_line, take_lock, write_atomically
 from pi_textual.sessions.session import Session
 
 LOG_DAYS = 7
@@ -32,8 +31,7 @@ class TemporaryFiles:
             unlocked = self._folder / f"pit-{name}"
             unlocked.mkdir(0o700)
             descriptor = os.open(unlocked, os.O_RDONLY)
-            with suppress(OSError):  # without locks, no other pit can take it for abandoned either
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            take_lock(descriptor)  # without locks, no other pit can take it for abandoned either
             self._scratch = (unlocked.rename(self._folder / f"{_SCRATCH}{name}"), descriptor)
         return self._scratch[0]
 
@@ -88,7 +86,7 @@ def _delete_if_over(path: Path) -> None:
     elif path.name.startswith(_SCRATCH):
         descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            shutil.rmtree(path)
+            if take_lock(descriptor) == "taken":
+                shutil.rmtree(path)
         finally:
             os.close(descriptor)

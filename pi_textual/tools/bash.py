@@ -4,8 +4,10 @@ import asyncio
 
 from pi_textual.agent.tool import Invocation, Tool, ToolResult
 from pi_textual.base.files import Json
+from pi_textual.llm.messages import Outcome
 from pi_textual.tools import render
 from pi_textual.tools.limits import with_note
+from pi_textual.tools.machine import Machine
 from pi_textual.tools.output import Output
 from pi_textual.tools.parameters import STRING, described, record
 from pi_textual.tools.shell import Shell
@@ -13,14 +15,12 @@ from pi_textual.tools.shell import Shell
 _UPDATE_SECONDS = 0.1
 
 
-def bash_tool(shell: Shell) -> Tool:
-    """The `bash` tool, running its commands with `shell`."""
-
+def bash_tool(machine: Machine) -> Tool:
     async def execute(arguments: Json, call: Invocation) -> ToolResult:
         timeout = max(arguments.get("timeout", 0), 0) or None
-        progress = _Progress(call, shell)
+        progress = _Progress(call, machine.shell)
         try:
-            code = await shell.run(arguments["command"], call.cwd, progress.output, timeout)
+            code = await machine.shell.run(arguments["command"], call.cwd, progress.output, timeout)
         except asyncio.CancelledError:
             progress.flush()
             raise
@@ -28,13 +28,13 @@ def bash_tool(shell: Shell) -> Tool:
             progress.stop()
         text, details = _report(progress.output)
         if code is None:
-            failure = f"Command timed out after {timeout:g} seconds"
+            outcome = Outcome(ending="timedOut", note=f"Command timed out after {timeout:g} seconds")
         else:
+            outcome = Outcome(exitCode=code, note=f"Command exited with code {code}")
             details["exitCode"] = code
-            failure = f"Command exited with code {code}"
         if code == 0:
-            return ToolResult(text if text.strip() else render.NO_OUTPUT, details)
-        return ToolResult(f"{text.rstrip()}\n\n{failure}".lstrip("\n"), details, is_error=True)
+            return ToolResult(text if text.strip() else render.NO_OUTPUT, details, outcome={"exitCode": 0})
+        return ToolResult(f"{text.rstrip()}\n\n{outcome['note']}".lstrip("\n"), details, True, outcome=outcome)
 
     return Tool(
         "bash",
@@ -43,6 +43,7 @@ def bash_tool(shell: Shell) -> Tool:
         record({"command": STRING}, {"timeout": described("number", "Seconds; default none")}),
         execute,
         snippet="Run shell commands",
+        kind="execute",
         render_call=render.bash_call,
         render_result=render.bash_result,
     )

@@ -9,17 +9,17 @@ from pi_textual.agent.tool import Invocation, ToolResult
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
 from pi_textual.base.masking import MASK, Secrets
-from pi_textual.tools.files import locate
+from pi_textual.tools.machine import Machine
 
 
 def changing(
-    change: Callable[[Path, Json], ToolResult], home: Path, *, may_be_new: bool = False
+    change: Callable[[Path, Json], ToolResult], machine: Machine, *, may_be_new: bool = False
 ) -> Callable[[Json, Invocation], Awaitable[ToolResult]]:
     """A tool's `execute` for a blocking change to a file. If cancelled, it still finishes and reports what it did."""
 
     async def execute(arguments: Json, call: Invocation) -> ToolResult:
         work = asyncio.get_running_loop().run_in_executor(
-            None, lambda: change(locate(arguments["path"], call.cwd, home, may_be_new=may_be_new), arguments)
+            None, lambda: change(machine.locate(arguments["path"], call.cwd, may_be_new=may_be_new), arguments)
         )
         try:
             return await asyncio.shield(work)

@@ -8,17 +8,15 @@ from pi_textual.agent.tool import Tool, ToolResult
 from pi_textual.base.encoding import decode
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
-from pi_textual.base.masking import Secrets
-from pi_textual.base.paths import Places
 from pi_textual.base.text import well_formed
 from pi_textual.base.units import plural
 from pi_textual.tools import render
 from pi_textual.tools.changing import changing, with_keys
 from pi_textual.tools.diff import describe_change
-from pi_textual.tools.files import opened, refuse_binary
+from pi_textual.tools.files import refuse_binary
+from pi_textual.tools.machine import Machine
 from pi_textual.tools.parameters import STRING, record
 from pi_textual.tools.replace import replace_all
-from pi_textual.tools.saving import save
 from pi_textual.tools.seen import SeenFiles, stamp_of
 
 
@@ -33,26 +31,27 @@ class _EditTool(Tool):
         return single | {"edits": listed + ([] if pairs[-1] in pairs[:-1] else single["edits"])}
 
 
-def edit_tool(places: Places, secrets: Secrets, seen: SeenFiles) -> Tool:
+def edit_tool(machine: Machine, seen: SeenFiles) -> Tool:
     edits = {"type": "array", "items": record({"oldText": STRING, "newText": STRING})}
     return _EditTool(
         "edit",
         "Replace exact text in a file. Each oldText must occur once in the file as it is before the call, "
         "and not overlap another. All edits apply, or none.",
         record({"path": STRING, "edits": edits}),
-        changing(partial(_edit, places, secrets, seen), places.home),
+        changing(partial(_edit, machine, seen), machine),
         snippet="Change parts of a file",
         guidelines=["Put all changes to one file in one edit call, each oldText short but unique."],
         sequential=True,
+        kind="edit",
         render_call=render.edit_call,
         render_result=render.edit_result,
     )
 
 
-def _edit(places: Places, secrets: Secrets, seen: SeenFiles, path: Path, arguments: Json) -> ToolResult:
-    name = arguments["path"]
+def _edit(machine: Machine, seen: SeenFiles, path: Path, arguments: Json) -> ToolResult:
+    name, secrets = arguments["path"], machine.secrets
     edits = [(well_formed(each["oldText"]), well_formed(each["newText"])) for each in arguments["edits"]]
-    with opened(path, "edit") as file:
+    with machine.open(path, "edit") as file:
         data = file.read()
     refuse_binary(path, data, "edit")
     _, encoding, is_damaged = decode(data)
@@ -71,7 +70,7 @@ def _edit(places: Places, secrets: Secrets, seen: SeenFiles, path: Path, argumen
     # An edit shows the model nothing of what someone else has changed in the file.
     is_outdated = seen.has_changed(path, stamp_of(path, data))
     data = after.encode(encoding.name, "surrogateescape")
-    save(path, data, places.data_dir)
+    machine.save(path, data)
     if not is_outdated:
         details |= seen.note(path, stamp_of(path, data))
     return ToolResult(f"Made {plural(len(edits), 'edit')} in {name}.", details)

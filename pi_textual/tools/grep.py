@@ -6,36 +6,39 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from pathlib import Path
 
-from pi_textual.agent.tool import Invocation, Tool
+from pi_textual.agent.tool import Invocation, Tool, ToolResult
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
 from pi_textual.base.masking import Secrets
 from pi_textual.base.text import well_formed
+from pi_textual.llm.messages import Outcome
 from pi_textual.tools import render
-from pi_textual.tools.files import HEAD_BYTES, locate, opened
+from pi_textual.tools.files import HEAD_BYTES
 from pi_textual.tools.git_search import expand_glob, git_for, records
 from pi_textual.tools.limits import MAX_LINES, first_lines, with_note
+from pi_textual.tools.machine import Machine
 from pi_textual.tools.parameters import BOOLEAN, STRING, described, record
 
 _DEFAULT_LIMIT = 100
 _LINE_LENGTH = 500
 
 
-def grep_tool(home: Path, secrets: Secrets) -> Tool:
-    async def execute(arguments: Json, call: Invocation) -> str:
+def grep_tool(machine: Machine) -> Tool:
+    async def execute(arguments: Json, call: Invocation) -> ToolResult:
         if "\n" in arguments["pattern"]:
             raise PitError("The pattern has a line break, but grep matches one line at a time. Use one, with context.")
-        folder, scope = await asyncio.to_thread(_scope, arguments, call.cwd, home)
+        folder, scope = await asyncio.to_thread(_scope, machine, arguments, call.cwd)
         limit = max(arguments.get("limit", 0), 0) or _DEFAULT_LIMIT
         context = min(max(arguments.get("context", 0), 0), MAX_LINES)
         options = ["--no-index", "--no-color", "-nz", "--column", f"-C{context}"]
         options += ["-i"] if arguments.get("ignoreCase") else []
-        async with git_for(folder) as git:
+        async with git_for(machine, folder) as git:
 
-            async def search(*mode: str) -> str:
+            async def search(*mode: str) -> ToolResult:
                 argv = [*git, "grep", *options, *mode, "-e", well_formed(arguments["pattern"]), *scope]
-                async with aclosing(records(argv, folder, b"\n")) as found, aclosing(_of_text(found, folder)) as text:
-                    return await _report(text, limit, context, secrets)
+                found = records(machine.git(folder, argv), b"\n")
+                async with aclosing(found), aclosing(_of_text(machine, found, folder)) as text:
+                    return await _report(text, limit, context, machine.secrets)
 
             try:
                 # Git's own test for binary files, -I, also skips text that .gitattributes marks with -diff.
@@ -65,16 +68,17 @@ def grep_tool(home: Path, secrets: Secrets) -> Tool:
         snippet="Search file contents",
         optional=True,
         writes=False,
+        kind="search",
         render_call=render.grep_call,
         render_result=render.folded_result,
     )
 
 
-def _scope(arguments: Json, cwd: Path, home: Path) -> tuple[Path, list[str]]:
+def _scope(machine: Machine, arguments: Json, cwd: Path) -> tuple[Path, list[str]]:
     """Where to run git, and what to search there. A file that is asked for by name is searched even if ignored."""
-    path = locate(arguments.get("path", "."), cwd, home).resolve()
+    path = machine.locate(arguments.get("path", "."), cwd).resolve()
     if not path.is_dir():
-        with opened(path, "search"):
+        with machine.open(path, "search"):
             return path.parent, ["--", f":(literal){path.name}"]
     glob = arguments.get("glob", "")
     magic = ":(glob,exclude)" if glob.startswith("!") else ":(glob)"
@@ -83,7 +87,7 @@ def _scope(arguments: Json, cwd: Path, home: Path) -> tuple[Path, list[str]]:
     return path, ["--exclude-standard", "--", *(magic + each for each in globs)]
 
 
-async def _of_text(found: AsyncGenerator[bytes], folder: Path) -> AsyncGenerator[bytes]:
+async def _of_text(machine: Machine, found: AsyncGenerator[bytes], folder: Path) -> AsyncGenerator[bytes]:
     """The records of text files, and the separators between them."""
     name, is_text, has_any, separator = b"", False, False, None
     async for each in found:
@@ -92,7 +96,7 @@ async def _of_text(found: AsyncGenerator[bytes], folder: Path) -> AsyncGenerator
             continue
         if not each.startswith(name + b"\0"):
             name = each.partition(b"\0")[0]
-            is_text = not await asyncio.to_thread(_is_binary, folder / os.fsdecode(name))
+            is_text = not await asyncio.to_thread(_is_binary, machine, folder / os.fsdecode(name))
         if is_text:
             if separator:
                 yield separator
@@ -100,20 +104,23 @@ async def _of_text(found: AsyncGenerator[bytes], folder: Path) -> AsyncGenerator
             yield each
 
 
-def _is_binary(path: Path) -> bool:
-    with suppress(PitError), opened(path) as file:
+def _is_binary(machine: Machine, path: Path) -> bool:
+    with suppress(PitError), machine.open(path) as file:
         return b"\0" in file.read(HEAD_BYTES)  # UTF-16 too, in which git finds nothing
     return False
 
 
-async def _report(found: AsyncGenerator[bytes], limit: int, context: int, secrets: Secrets) -> str:
+async def _report(found: AsyncGenerator[bytes], limit: int, context: int, secrets: Secrets) -> ToolResult:
     lines: list[str] = []
-    matches, since_match, notes = 0, 0, []
+    # The position of each match among the lines.
+    matches: list[int] = []
+    since_match, notes = 0, []
     async for each in found:
         fields = each.split(b"\0", 3)
         is_match = len(fields) == 4 and fields[2].isdigit()  # Only a match has a column.
-        matches += is_match
-        if matches > limit or len(lines) > MAX_LINES:
+        if is_match:
+            matches.append(len(lines))
+        if len(matches) > limit or len(lines) > MAX_LINES:
             del lines[len(lines) - max(since_match - context, 0) :]
             notes.append(f"There are more matches. Narrow the search, or use limit={limit * 2}.")
             break
@@ -125,7 +132,9 @@ async def _report(found: AsyncGenerator[bytes], limit: int, context: int, secret
     if any(line.endswith("…") or ": …" in line for line in shown):
         notes.append("… marks where a long line is cut; read shows it.")
     text = "\n".join(shown) or render.NO_MATCHES
-    return with_note(text, " ".join(notes)) if notes else text
+    count = sum(at < len(shown) for at in matches)
+    outcome = Outcome(count=count, hasMore=count < len(matches))
+    return ToolResult(with_note(text, " ".join(notes)) if notes else text, outcome=outcome)
 
 
 def _line(fields: list[bytes], is_match: bool, secrets: Secrets) -> str:

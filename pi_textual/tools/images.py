@@ -10,7 +10,7 @@ import io
 import re
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.text import one_line
@@ -47,10 +47,14 @@ def is_image_file(path: Path) -> bool:
 
 def load_image(path: Path, resize: bool = True) -> ImageBlock | TextBlock:
     with opened(path) as file:
-        data = file.read(_MAX_FILE_BYTES + 1)
+        return read_image(file, path.name, resize)
+
+
+def read_image(file: BinaryIO, name: str, resize: bool) -> ImageBlock | TextBlock:
+    data = file.read(_MAX_FILE_BYTES + 1)
     if len(data) > _MAX_FILE_BYTES:
-        return _left_out(path.name, "it is over 100 MB")
-    return prepare_image(data, path.name, resize)
+        return _left_out(name, "it is over 100 MB")
+    return prepare_image(data, name, resize)
 
 
 def prepare_image(data: bytes, name: str, resize: bool = True) -> ImageBlock | TextBlock:

@@ -1,21 +1,15 @@
 """The `find` and `ls` tools."""
 
 import asyncio
-import os
-import re
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
-from glob import escape
 from pathlib import Path
 
-from pi_textual.agent.tool import Invocation, Tool
-from pi_textual.base.errors import PitError
+from pi_textual.agent.tool import Invocation, Tool, ToolResult
 from pi_textual.base.files import Json
 from pi_textual.base.text import well_formed
 from pi_textual.tools import render
-from pi_textual.tools.files import locate
 from pi_textual.tools.git_search import expand_glob, list_files
 from pi_textual.tools.limits import first_lines, with_note
+from pi_textual.tools.machine import Machine
 from pi_textual.tools.parameters import described, record
 
 _FIND_LIMIT = 1000
@@ -23,14 +17,15 @@ _LS_LIMIT = 500
 _FOLDER = described("string", "Folder")
 
 
-def find_tool(home: Path) -> Tool:
-    async def execute(arguments: Json, call: Invocation) -> str:
-        folder = await asyncio.to_thread(_folder, arguments, call.cwd, home)
+def find_tool(machine: Machine) -> Tool:
+    async def execute(arguments: Json, call: Invocation) -> ToolResult:
+        folder = await asyncio.to_thread(machine.locate, arguments.get("path", "."), call.cwd)
+        await asyncio.to_thread(machine.list_folder, folder)  # for its error
         pattern = arguments["pattern"] or "*"
         if pattern.startswith(f"{folder}/"):
             pattern = pattern.removeprefix(str(folder))
-        names = await asyncio.to_thread(_matching, await list_files(folder), pattern)
-        return _report(names, arguments.get("limit", 0), _FIND_LIMIT) or render.NO_FILES
+        names = await asyncio.to_thread(_matching, await list_files(machine, folder), pattern)
+        return _report(names, max(arguments.get("limit", 0), 0) or _FIND_LIMIT, render.NO_FILES)
 
     return Tool(
         "find",
@@ -43,18 +38,18 @@ def find_tool(home: Path) -> Tool:
         snippet="Find files by name",
         optional=True,
         writes=False,
+        kind="search",
         render_call=render.find_call,
         render_result=render.folded_result,
     )
 
 
-def ls_tool(home: Path) -> Tool:
-    def ls(arguments: Json, cwd: Path) -> str:
-        folder = _folder(arguments, cwd, home)
-        names = [each.name + "/" * os.path.isdir(each) for each in folder.iterdir()]  # noqa: PTH112 - never raises
-        return _report(sorted(names, key=str.casefold), arguments.get("limit", 0), _LS_LIMIT) or render.EMPTY_FOLDER
+def ls_tool(machine: Machine) -> Tool:
+    def ls(arguments: Json, cwd: Path) -> ToolResult:
+        names = sorted(machine.list_folder(machine.locate(arguments.get("path", "."), cwd)), key=str.casefold)
+        return _report(names, max(arguments.get("limit", 0), 0) or _LS_LIMIT, render.EMPTY_FOLDER)
 
-    async def execute(arguments: Json, call: Invocation) -> str:
+    async def execute(arguments: Json, call: Invocation) -> ToolResult:
         return await asyncio.to_thread(ls, arguments, call.cwd)
 
     return Tool(
@@ -65,46 +60,26 @@ def ls_tool(home: Path) -> Tool:
         snippet="List a folder",
         optional=True,
         writes=False,
+        kind="search",
         render_call=render.ls_call,
         render_result=render.folded_result,
     )
 
 
-def _folder(arguments: Json, cwd: Path, home: Path) -> Path:
-    folder = locate(arguments.get("path", "."), cwd, home)
-    try:
-        os.scandir(folder).close()
-    except OSError as error:
-        raise PitError(f"Cannot list {folder}: {error.strerror}.") from error
-    return folder
-
-
 def _matching(files: list[str], pattern: str) -> list[str]:
+    from wcmatch import glob
+
     folders = {name[: at + 1] for name in files for at, character in enumerate(name) if character == "/"}
-    globs = [_for_fnmatch(each).rstrip("/").split("/") for each in expand_glob(pattern)]
-    names = folders if pattern.endswith("/") else [*files, *folders]
-    fold = str.lower if pattern == pattern.lower() else str
-    return sorted(name for name in names if any(_fits(fold(name).rstrip("/").split("/"), glob) for glob in globs))
+    case = glob.IGNORECASE if pattern == pattern.lower() else glob.CASE
+    return sorted(
+        glob.globfilter([*files, *folders], expand_glob(pattern), flags=glob.GLOBSTAR | glob.DOTGLOB | case, limit=0)
+    )
 
 
-def _for_fnmatch(glob: str) -> str:
-    """It knows neither `[^a]` nor backslashes."""
-    return re.sub(r"\\(.)|\[\^", lambda match: escape(match[1]) if match[1] else "[!", glob)
-
-
-def _fits(parts: Sequence[str], glob: Sequence[str]) -> bool:
-    if not parts or not glob:
-        return not parts and all(each == "**" for each in glob)
-    if glob[-1] == "**":
-        return _fits(parts, glob[:-1]) or _fits(parts[:-1], glob)
-    return fnmatchcase(parts[-1], glob[-1]) and _fits(parts[:-1], glob[:-1])
-
-
-def _report(names: list[str], limit: int, default_limit: int) -> str:
-    limit = max(limit, 0) or default_limit
+def _report(names: list[str], limit: int, if_none: str) -> ToolResult:
     shown = first_lines((well_formed(name).replace("\n", "\\n") for name in names), limit)
-    text = "\n".join(shown)
-    if len(shown) == len(names):
-        return text
-    advice = f"Use limit={len(names)} for all." if len(shown) == limit else "Narrow it with a path or a pattern."
-    return with_note(text, f"Showing {len(shown)} of {len(names)}. {advice}")
+    text = "\n".join(shown) or if_none
+    if len(shown) < len(names):
+        advice = f"Use limit={len(names)} for all." if len(shown) == limit else "Narrow it with a path or a pattern."
+        text = with_note(text, f"Showing {len(shown)} of {len(names)}. {advice}")
+    return ToolResult(text, outcome={"count": len(shown), "total": len(names)})

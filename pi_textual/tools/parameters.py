@@ -1,15 +1,18 @@
 """Shorthand for the JSON Schemas of the built-in tools."""
 
 from pi_textual.base.files import Json
+from pi_textual.base.schema import Schema
 
 
 def described(kind: str, description: str = "") -> Json:
     return {"type": kind, "description": description} if description else {"type": kind}
 
 
-def record(required: Json, optional: Json | None = None) -> Json:
-    schema = {"type": "object", "properties": required | (optional or {})}
-    return schema | {"required": list(required)} if required else schema
+def record(required: Json, optional: Json | None = None) -> Schema:
+    schema = Schema(type="object", properties=required | (optional or {}))
+    if required:
+        schema["required"] = list(required)
+    return schema
 
 
 STRING = described("string")

@@ -16,47 +16,43 @@ from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
 from pi_textual.base.masking import MaskedStream, Secrets
 from pi_textual.base.units import format_bytes, plural
-from pi_textual.llm.messages import text_block
+from pi_textual.llm.messages import Content, Outcome, text_block
 from pi_textual.tools import render
-from pi_textual.tools.files import HEAD_BYTES, locate, opened, refuse_binary
-from pi_textual.tools.images import load_image, looks_like_image
+from pi_textual.tools.files import HEAD_BYTES, refuse_binary
+from pi_textual.tools.images import looks_like_image, read_image
 from pi_textual.tools.limits import MAX_BYTES, MAX_LINES, with_note
+from pi_textual.tools.machine import Machine
 from pi_textual.tools.parameters import STRING, described, record
-from pi_textual.tools.seen import SeenFiles, stamp_of
+from pi_textual.tools.seen import HASHED_BYTES, SeenFiles, stamp_of
 
 _CHUNK = 1 << 20
 # The rest of a larger file is not read just to count its lines.
 _COUNTED_BYTES = 16 << 20
 
 
-def _is_excerpt(path: Path, arguments: Json) -> bool:
+def _is_excerpt(start: bytes, arguments: Json) -> bool:
     """Whether the model asked for less than a plain `read` would give."""
-    if (limit := arguments.get("limit", 0)) <= 0 or limit >= MAX_LINES:
-        return bool(arguments.get("offset", 1) > 1)
-    with opened(path) as file:
-        return bool(arguments.get("offset", 1) > 1 or len(file.read(MAX_BYTES).splitlines()) > limit)
+    limit = arguments.get("limit", 0)
+    return bool(arguments.get("offset", 1) > 1 or (0 < limit < min(MAX_LINES, len(start[:MAX_BYTES].splitlines()))))
 
 
-def read_tool(home: Path, resize_images: bool, secrets: Secrets, seen: SeenFiles) -> Tool:
+def read_tool(machine: Machine, seen: SeenFiles, resize_images: bool) -> Tool:
     def read(arguments: Json, cwd: Path, stop: threading.Event) -> ToolResult:
-        path = locate(arguments["path"], cwd, home)
-        stamp = stamp_of(path)  # first, so that a change during the reading counts as unseen
-        result = read_file(path, arguments, stop)
-        if _is_excerpt(path, arguments) and seen.has_changed(path, stamp):
+        path = machine.locate(arguments["path"], cwd)
+        with machine.open(path) as file:
+            start = file.read(HASHED_BYTES + 1)
+            stamp = stamp_of(path, start)  # first, so that a change during the reading counts as unseen
+            file.seek(0)
+            if looks_like_image(start):
+                result = _image_result(read_image(file, path.name, resize_images))
+            else:
+                refuse_binary(path, start, "read")
+                first, limit = max(arguments.get("offset", 1), 1), max(arguments.get("limit", 0), 0) or MAX_LINES
+                pager = _Pager(file, path, decode(start[:HEAD_BYTES]).encoding, machine.secrets, stop)
+                result = pager.page(first, min(limit, MAX_LINES))
+        if _is_excerpt(start, arguments) and seen.has_changed(path, stamp):
             return result  # the change may be in the rest
         return replace(result, details={**(result.details or {}), **seen.note(path, stamp)})
-
-    def read_file(path: Path, arguments: Json, stop: threading.Event) -> ToolResult:
-        with opened(path) as file:
-            head = file.read(HEAD_BYTES)
-            if looks_like_image(head):
-                image = load_image(path, resize_images)
-                if image["type"] == "text":
-                    return ToolResult([image])
-                return ToolResult([text_block(f"Read image file [{image['mimeType']}]"), image])
-            refuse_binary(path, head, "read")
-            first, limit = max(arguments.get("offset", 1), 1), max(arguments.get("limit", 0), 0) or MAX_LINES
-            return _Pager(file, path, decode(head).encoding, secrets, stop).page(first, min(limit, MAX_LINES))
 
     async def execute(arguments: Json, call: Invocation) -> ToolResult:
         stop = threading.Event()
@@ -76,9 +72,16 @@ def read_tool(home: Path, resize_images: bool, secrets: Secrets, seen: SeenFiles
         snippet="Read files and images",
         guidelines=["Look at files with read, not cat or sed."],
         writes=False,
+        kind="read",
         render_call=render.read_call,
         render_result=render.folded_result,
     )
+
+
+def _image_result(image: Content) -> ToolResult:
+    if image["type"] == "text":
+        return ToolResult([image], outcome={"isImageLeftOut": True})
+    return ToolResult([text_block(f"Read image file [{image['mimeType']}]"), image])
 
 
 class _Transcoded(io.RawIOBase):
@@ -130,28 +133,28 @@ class _Pager:
         if raw and not lines:
             return self._start_of_huge_line(raw, first, start)
         last = first + len(lines) - 1
-        notes = []
+        notes, outcome = [], Outcome(count=len(lines))
         if raw:
-            notes.append(
-                f"Showing lines {first}-{last} of {self._total(last, raw)}. Use offset={last + 1} to continue."
-            )
-        return self._result(b"".join(lines), notes)
+            total = f"a {format_bytes(self._size)} file"
+            if self._size <= _COUNTED_BYTES:
+                outcome["total"] = self._count_all(last, raw)
+                total = str(outcome["total"])
+            notes.append(f"Showing lines {first}-{last} of {total}. Use offset={last + 1} to continue.")
+        return self._result(b"".join(lines), notes, outcome)
 
-    def _result(self, shown: bytes, notes: list[str]) -> ToolResult:
+    def _result(self, shown: bytes, notes: list[str], outcome: Outcome) -> ToolResult:
         text = shown.decode(errors="replace")
         is_damaged = text.encode() != shown if self._is_utf8 else REPLACEMENT in text
         if is_damaged:
             notes.append(damage_note(self._encoding))
         text = text.replace("\r\n", "\n") or render.EMPTY_FILE
         details = {"notDecodedAs": self._encoding.name} if is_damaged else None
-        return ToolResult(with_note(text, " ".join(notes)) if notes else text, details)
+        return ToolResult(with_note(text, " ".join(notes)) if notes else text, details, outcome=outcome)
 
-    def _total(self, last_shown: int, next_line: bytes) -> str:
-        if self._size > _COUNTED_BYTES:
-            return f"a {format_bytes(self._size)} file"
+    def _count_all(self, last_shown: int, next_line: bytes) -> int:
         if not next_line.endswith(b"\n"):
             self._skip_lines(1)
-        return str(last_shown + 1 + self._skip_lines(_COUNTED_BYTES))
+        return last_shown + 1 + self._skip_lines(_COUNTED_BYTES)
 
     def _skip_lines(self, count: int) -> int:
         """Move past `count` lines, and return how many there were."""
@@ -173,4 +176,4 @@ class _Pager:
         tail, name = f"tail -c +{start + len(shown) - stream.held_bytes + 1}", shlex.quote(str(self._path))
         command = f"{tail} {name}" if self._is_utf8 else f"iconv -f UTF-16 -t UTF-8 {name} | {tail}"
         advice = f"For more of it run: {command} | head -c {MAX_BYTES}. Use offset={number + 1} to skip it."
-        return self._result(masked, [f"Line {number} is cut at 50KB. {advice}"])
+        return self._result(masked, [f"Line {number} is cut at 50KB. {advice}"], {"count": 1})

@@ -13,6 +13,7 @@ from pi_textual.agent.tool import ToolResult
 from pi_textual.base.files import Json
 from pi_textual.base.text import one_line, sanitize
 from pi_textual.base.units import plural
+from pi_textual.llm.messages import Outcome, blocks_of
 from pi_textual.tools.limits import MAX_LINES, without_note
 
 if TYPE_CHECKING:
@@ -40,14 +41,11 @@ _Piece = tuple[str, str]
 
 def read_call(arguments: Json, result: ToolResult | None) -> Text:
     offset = arguments.get("offset")
-    facts = []
-    if result and not result.is_error:
-        if not isinstance(result.content, str) and any(block["type"] == "image" for block in result.content):
-            facts.append("image")
-        elif result.text.startswith("[The image "):
-            facts.append("image left out")
-        else:
-            facts.append(_extent(result.text, "line"))
+    facts = _extent(result, "line")
+    if result and result.outcome.get("isImageLeftOut"):
+        facts = ["image left out"]
+    elif result and any(block["type"] == "image" for block in blocks_of(result.content)):
+        facts = ["image"]
     start = f":{offset}" if isinstance(offset, int) and offset > 1 else ""
     headline = _headline("read", _word(arguments, "path") + start, facts)
     if result and (encoding := _word(result.details, "notDecodedAs")):
@@ -62,7 +60,7 @@ def folded_result(arguments: Json, result: ToolResult, expanded: bool) -> Text |
 
 def write_call(arguments: Json, result: ToolResult | None) -> Text:
     content = _string(arguments, "content")
-    return _headline("write", _word(arguments, "path"), [plural(_count_lines(content), "line")] if content else [])
+    return _headline("write", _word(arguments, "path"), [plural(count_lines(content), "line")] if content else [])
 
 
 def write_result(arguments: Json, result: ToolResult, expanded: bool) -> Text | None:
@@ -91,13 +89,13 @@ def bash_call(arguments: Json, result: ToolResult | None) -> Text:
     shown = "\n".join(sanitize(_cut(line, 4 * _FOLDED_LENGTH)).expandtabs(4) for line in lines[:_PREVIEW_LINES])
     facts = [f"{len(lines):,} lines"] if len(lines) > _PREVIEW_LINES else []
     headline = _headline("$", shown + " …" * bool(facts), facts, "toolTitle")
-    if result and (outcome := _split_outcome(result)[1]):
-        headline.append(" · ", "muted").append(outcome, "error")
+    if result and (failure := _failure_in(result.outcome)):
+        headline.append(" · ", "muted").append(failure, "error")
     return headline
 
 
 def bash_result(arguments: Json, result: ToolResult, expanded: bool) -> Text:
-    text = _split_outcome(result)[0]
+    text = result.output
     path, error = _string(result.details, "fullOutputPath"), _string(result.details, "fullOutputError")
     if path or error:
         text = without_note(text)
@@ -120,21 +118,18 @@ def bash_result(arguments: Json, result: ToolResult, expanded: bool) -> Text:
 
 def grep_call(arguments: Json, result: ToolResult | None) -> Text:
     facts = [glob] if (glob := _word(arguments, "glob")) else []
-    if result and not result.is_error:
-        count = re.findall(r"(?m)^.*?([:-])\d+\1 ", result.text).count(":")
-        more = "+" if "more matches" in result.text[-200:] else ""
+    if result and "count" in result.outcome:
+        count, more = result.outcome["count"], "+" if result.outcome.get("hasMore") else ""
         facts.append(f"{count:,}{more} {'match' if count == 1 and not more else 'matches'}")
     return _headline("grep", _searched(arguments), facts)
 
 
 def find_call(arguments: Json, result: ToolResult | None) -> Text:
-    facts = [_extent(result.text, "path")] if result and not result.is_error else []
-    return _headline("find", _searched(arguments), facts)
+    return _headline("find", _searched(arguments), _extent(result, "path"))
 
 
 def ls_call(arguments: Json, result: ToolResult | None) -> Text:
-    facts = [_extent(result.text, "item")] if result and not result.is_error else []
-    return _headline("ls", _word(arguments, "path") or ".", facts)
+    return _headline("ls", _word(arguments, "path") or ".", _extent(result, "item"))
 
 
 def _string(values: Any, key: str) -> str:
@@ -155,27 +150,23 @@ def _cut(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def _count_lines(text: str) -> int:
+def count_lines(text: str) -> int:
     return text.count("\n") + (text[-1:] not in ("", "\n"))
 
 
-def _extent(text: str, noun: str) -> str:
-    """`84 lines`, or `2,000 of 9,000 lines` if the result's note says that there are more."""
-    body = without_note(text)
-    count = 0 if body in (NO_FILES, EMPTY_FOLDER, EMPTY_FILE) else _count_lines(body)
-    total = re.search(r"Showing .*? of (\d{1,15})", text[len(body) :])
-    return f"{count:,} of {plural(int(total[1]), noun)}" if total else plural(count, noun)
+def _extent(result: ToolResult | None, noun: str) -> list[str]:
+    """`84 lines`, or `2,000 of 9,000 lines`."""
+    if not result or "count" not in result.outcome:
+        return []
+    count, total = result.outcome["count"], result.outcome.get("total", 0)
+    return [f"{count:,} of {plural(total, noun)}" if total > count else plural(count, noun)]
 
 
-def _split_outcome(result: ToolResult) -> tuple[str, str]:
-    """A command's output, and a few words on how it failed."""
-    output, _, last = result.text.rpartition("\n")
-    if result.is_error:
-        if code := re.fullmatch(r"Command exited with code (-?\d+)", last):
-            return output.rstrip("\n"), f"exit {code[1]}"
-        if last.startswith("Command timed out"):
-            return output.rstrip("\n"), "timed out"
-    return result.text, ""
+def _failure_in(outcome: Outcome) -> str:
+    """A few words on how a command failed, if it did."""
+    if outcome.get("ending") == "timedOut":
+        return "timed out"
+    return f"exit {outcome['exitCode']}" if outcome.get("exitCode") else ""
 
 
 def _renumbered(rows: Iterable[str]) -> Iterator[str]:

@@ -165,12 +165,15 @@ async def _within(seconds: float | None, *events: asyncio.Event) -> bool:
 
 
 def _groups_under(leader: int) -> list[int]:
-    """The leader's process group, then those that its descendants made, as `timeout` does. They need /proc."""
+    """The leader's process group, then those that its descendants made, as `timeout` does."""
+    import psutil
+
     children: dict[int, list[tuple[int, int]]] = {}
-    for entry in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError, ValueError):
-            parent, group, session = map(int, (entry / "stat").read_bytes().rpartition(b")")[2].split()[1:4])
-            children.setdefault(leader if session == leader else parent, []).append((int(entry.name), group))
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error):
+            # An orphan has lost its parent, but is still in the leader's session.
+            parent = leader if os.getsid(pid) == leader else psutil.Process(pid).ppid()
+            children.setdefault(parent, []).append((pid, os.getpgid(pid)))
     family = [(leader, leader)]
     for pid, _ in family:
         family += children.pop(pid, ())

@@ -1,6 +1,5 @@
 """The `write` tool."""
 
-import os
 from collections import defaultdict, deque
 from functools import partial
 from pathlib import Path
@@ -9,16 +8,15 @@ from pi_textual.agent.tool import Tool, ToolResult
 from pi_textual.base.encoding import REPLACEMENT, Decoded, Encoding, decode
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
-from pi_textual.base.masking import MASK, Secrets
-from pi_textual.base.paths import Places
+from pi_textual.base.masking import MASK
 from pi_textual.base.text import well_formed
 from pi_textual.base.units import plural
 from pi_textual.tools import render
 from pi_textual.tools.changing import changing, with_keys
 from pi_textual.tools.diff import count_changes
-from pi_textual.tools.files import looks_binary, opened
+from pi_textual.tools.files import looks_binary
+from pi_textual.tools.machine import Machine
 from pi_textual.tools.parameters import STRING, record
-from pi_textual.tools.saving import save
 from pi_textual.tools.seen import SeenFiles, stamp_of
 
 _NO_TEXT = Decoded("", Encoding(), is_damaged=False)
@@ -27,32 +25,33 @@ _OUTDATED = (
 )
 
 
-def write_tool(places: Places, secrets: Secrets, seen: SeenFiles) -> Tool:
+def write_tool(machine: Machine, seen: SeenFiles) -> Tool:
     return Tool(
         "write",
         "Create or overwrite a file, making its folders.",
         record({"path": STRING, "content": STRING}),
-        changing(partial(_write, places, secrets, seen), places.home, may_be_new=True),
+        changing(partial(_write, machine, seen), machine, may_be_new=True),
         snippet="Create files, or rewrite them whole",
         sequential=True,
+        kind="edit",
         render_call=render.write_call,
         render_result=render.write_result,
     )
 
 
-def _write(places: Places, secrets: Secrets, seen: SeenFiles, path: Path, arguments: Json) -> ToolResult:
+def _write(machine: Machine, seen: SeenFiles, path: Path, arguments: Json) -> ToolResult:
     name, content = arguments["path"], well_formed(arguments["content"])
     if name.endswith("/"):
         raise PitError(f"Cannot write {name}: the path names a folder, not a file.")
     old, remark = _NO_TEXT, ""
-    if os.path.exists(path):  # noqa: PTH110 - Path.exists raises on a name that is too long
-        with opened(path, "write") as file:
+    if machine.exists(path):
+        with machine.open(path, "write") as file:
             before = file.read()
         old = _NO_TEXT if looks_binary(before) else decode(before)
         try:
             if seen.has_changed(path, stamp_of(path, before)):
                 raise PitError(_OUTDATED)
-            content = _in_the_form_of(old, with_keys(content, old.text, secrets))
+            content = _in_the_form_of(old, with_keys(content, old.text, machine.secrets))
         except PitError as error:
             raise PitError(f"{name} was not written: {error}") from None
         if kept := _form(old, content):
@@ -60,7 +59,7 @@ def _write(places: Places, secrets: Secrets, seen: SeenFiles, path: Path, argume
     elif mask := MASK.search(content):
         remark = f" It holds the text {mask[0]}, not the key that this hides. A command can copy the key."
     data = old.encoding.encode(content)
-    save(path, data, places.data_dir)
+    machine.save(path, data)
     added, removed = count_changes(old.text, content)
     details = {"added": added, "removed": removed, **seen.note(path, stamp_of(path, data))}
     return ToolResult(f"Wrote {plural(len(data), 'byte')} to {name}.{remark}", details)

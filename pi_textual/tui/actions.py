@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from pi_textual.base.units import format_bytes
-from pi_textual.extensions.events import IdleInterrupt
+from pi_textual.resources.settings_table import DOUBLE_ESCAPE, EXTERNAL_EDITOR
 from pi_textual.tui.clipboard import copy_and_report, read_clipboard
 from pi_textual.tui.frontend import Frontend
-from pi_textual.tui.handover import edit_outside, suspend_to_shell
 from pi_textual.tui.keymap import ACTIONS
+from pi_textual.tui.suspend import edit_outside, suspend_to_shell
 from pi_textual.widgets.bindings import bindings_of
 from pi_textual.widgets.editor import Editor
 from pi_textual.widgets.picker import Picker
@@ -33,14 +33,14 @@ class Actions:
     def __init__(
         self, frontend: Frontend, editor: Editor, remember: Callable[[str], None], spawn: Spawn, in_turn: Spawn
     ) -> None:
-        self._frontend, self._runtime, self._editor, self._remember = frontend, frontend.runtime, editor, remember
+        self._frontend, self._client, self._editor, self._remember = frontend, frontend.client, editor, remember
         self._spawn, self._in_turn = spawn, in_turn
         self._armed = ("", 0.0)
         self._single_press: asyncio.TimerHandle | None = None
         self._handlers: dict[str, Callable[[], object]] = {
             **{action: partial(self._command, ACTIONS[action].command) for action in _AS_COMMANDS},
             "app.interrupt": self._interrupt,
-            "app.message.dequeue": self._runtime.queue.return_to_editor,
+            "app.message.dequeue": self._client.return_to_editor,
             "tui.input.copy": lambda: spawn(self._copy_selection()),
             "app.clear": self._clear,
             "app.exit": frontend.quit,
@@ -77,7 +77,7 @@ class Actions:
         return handler is not None
 
     def _command(self, command: str) -> None:
-        self._in_turn(self._runtime.intake.submit(command))
+        self._in_turn(self._client.submit(command))
 
     def _is_second_press(self, action: str) -> bool:
         is_second = self._armed[0] == action and time.monotonic() < self._armed[1]
@@ -85,18 +85,18 @@ class Actions:
         return is_second
 
     def _interrupt(self) -> None:
-        runtime = self._runtime
-        if runtime.shell.is_running:
-            self._spawn(runtime.shell.abort())
-        elif runtime.runs.is_busy:
-            runtime.queue.return_to_editor()
-            self._spawn(runtime.runs.abort())
+        client = self._client
+        if client.snapshot.is_shell_running:
+            self._spawn(client.abort_shell())
+        elif client.snapshot.is_busy:
+            client.return_to_editor()
+            self._spawn(client.abort_and_go_on())
         elif not self._editor.buffer.text:
             self._interrupt_idle()
 
     def _interrupt_idle(self) -> None:
         """One press ends what works in the background. Two only open the tree, so the first waits for a second."""
-        command = self._runtime.workspace.settings.get("doubleEscapeAction")
+        command = self._client.settings.get(DOUBLE_ESCAPE)
         if self._is_second_press("interrupt") and self._single_press and command != "none":
             self._single_press.cancel()
             self._armed = ("", 0.0)
@@ -106,8 +106,8 @@ class Actions:
         self._single_press = loop.call_later(delay, self._stop_background_work)
 
     def _stop_background_work(self) -> None:
-        if not self._runtime.runs.is_busy:
-            self._runtime.hooks.notify_soon(IdleInterrupt())
+        if not self._client.snapshot.is_busy:
+            self._spawn(self._client.interrupt())
 
     def _clear(self) -> None:
         draft = self._editor.text
@@ -126,8 +126,8 @@ class Actions:
         await copy_and_report(self._frontend, text)
 
     async def _edit_outside(self) -> None:
-        command = self._runtime.workspace.settings.get("externalEditor")
-        self._editor.text = await edit_outside(self._frontend.app, self._editor.text, command, self._runtime.env)
+        command = self._client.settings.get(EXTERNAL_EDITOR)
+        self._editor.text = await edit_outside(self._frontend.app, self._editor.text, command, self._client.env)
 
     async def _search_history(self) -> None:
         prompts = self._editor.history[::-1]
@@ -147,11 +147,11 @@ class Actions:
             self._editor.paste(pasted)
 
     async def _cycle_model(self, step: int) -> None:
-        await self._runtime.ready.wait()
-        model = self._runtime.models.cycle_model(step)
+        await self._client.wait_until_ready()
+        model = self._client.models.cycle_model(step)
         self._frontend.flash(model.reference if model else "There is no other model")
 
     async def _cycle_thinking(self) -> None:
-        await self._runtime.ready.wait()
-        level = self._runtime.models.cycle_thinking_level()
+        await self._client.wait_until_ready()
+        level = self._client.models.cycle_thinking_level()
         self._frontend.flash(f"Thinking: {level}" if level else "This model does not think")

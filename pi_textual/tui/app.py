@@ -15,12 +15,12 @@ from textual.worker import WorkerFailed
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.text import one_line
-from pi_textual.runtime.intake import Prompt
-from pi_textual.runtime.runtime import Runtime
+from pi_textual.runtime.client import Client, Prompt
 from pi_textual.tui.chat_screen import ChatScreen
 from pi_textual.tui.driver import TerminalDriver
 from pi_textual.tui.guard import absorb, shield_if_guarded
 from pi_textual.tui.theme import Themes
+from pi_textual.tui.ui_bridge import ScreenDisplay
 from pi_textual.widgets.markdown import markdown_lines
 
 _LONGEST_START = 5.0  # for which keys wait, if they are meant for the session picker
@@ -41,18 +41,19 @@ class PitApp(App[None], inherit_bindings=False):
     SCOPED_CSS = False
     chat: ChatScreen
 
-    def __init__(self, runtime: Runtime, pick_session: bool = False) -> None:
+    def __init__(self, client: Client, display: ScreenDisplay, pick_session: bool = False) -> None:
         super().__init__(driver_class=TerminalDriver, ansi_color=True)
-        self.runtime = runtime
+        self.client, self._ui = client, display
         self.failure: BaseException | None = None
         self.started = asyncio.Event()
         # Told when the terminal is lent to another program, and when it is back.
         self.on_lend: Callable[[bool], None] = lambda is_lent: None
         self._pick_session = pick_session
-        self._themes = Themes(self, runtime)
+        self._themes = Themes(self, client.settings, client.env)
 
     def get_default_screen(self) -> ChatScreen:
-        self.chat = ChatScreen(self.runtime, self._themes)
+        self.chat = ChatScreen(self.client, self._ui, self._themes)
+        self._ui.attach(self.chat)
         return self.chat
 
     def on_load(self) -> None:
@@ -70,12 +71,12 @@ class PitApp(App[None], inherit_bindings=False):
             self.screen.dismiss(None)
 
     async def _start(self) -> None:
-        runtime, chat = self.runtime, self.chat
+        client, chat = self.client, self.chat
         end_turn = chat.composer.take_turn(_LONGEST_START if self._pick_session else 0)
-        chat.ui.set_title(f"pit · {one_line(runtime.workspace.places.cwd.name)}")
+        chat.ui.set_title(f"pit · {one_line(client.snapshot.places.cwd.name)}")
         try:
-            await runtime.start(chat.ui)
-            prompts = await runtime.intake.opening_prompts()
+            await client.start()
+            prompts = await client.first_prompts()
         except PitError as error:
             self.failure = error
             self.exit()
@@ -86,9 +87,9 @@ class PitApp(App[None], inherit_bindings=False):
         chat.redraw_banner()
         if not self.is_headless:
             threading.Thread(target=self._warm, daemon=True).start()
-        if runtime.models.model is None:
+        if client.models.model is None:
             await chat.composer.run_command("/login")
-        if problem := runtime.models.problem:
+        if problem := client.models.problem:
             chat.ui.notify(problem, "warning")
         if self._pick_session:
             await chat.composer.run_command("/resume")
@@ -98,10 +99,10 @@ class PitApp(App[None], inherit_bindings=False):
         """A prompt that is refused goes to the editor, with those after it."""
         for index, prompt in enumerate(prompts):
             try:
-                await self.runtime.intake.submit(prompt.text, prompt.images, deliver="follow_up")
+                await self.client.submit(prompt.text, prompt.images, deliver="follow_up")
             except PitError as error:
                 ui = self.chat.ui
-                if str(error) != self.runtime.models.problem:
+                if str(error) != self.client.models.problem:
                     ui.notify(str(error), "error")
                 ui.editor_text = "\n\n".join(filter(None, [*(each.text for each in prompts[index:]), ui.editor_text]))
                 return
@@ -109,7 +110,7 @@ class PitApp(App[None], inherit_bindings=False):
     def _warm(self) -> None:
         """Import what the first answer needs. What is loaded by then stays for good, so the collector can skip it."""
         try:
-            self.runtime.warm()
+            self.client.warm()
             markdown_lines("warm", 80)
         finally:
             gc.freeze()

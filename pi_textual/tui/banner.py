@@ -8,7 +8,8 @@ from pi_textual import __version__
 from pi_textual.base.paths import shorten_path
 from pi_textual.base.text import one_line
 from pi_textual.base.units import plural
-from pi_textual.runtime.runtime import Runtime
+from pi_textual.resources.settings_table import QUIET_STARTUP
+from pi_textual.runtime.client import Client
 from pi_textual.widgets.bindings import Bindings
 from pi_textual.widgets.transcript.items import Item
 from pi_textual.widgets.wrapping import Row, wrap
@@ -22,17 +23,17 @@ class Banner(Item):
 
     fold = "tools"
 
-    def __init__(self, runtime: Runtime, bindings: Callable[[], Bindings]) -> None:
-        self._runtime, self._bindings = runtime, bindings
+    def __init__(self, client: Client, bindings: Callable[[], Bindings]) -> None:
+        self._client, self._bindings = client, bindings
 
     def lay_out(self, width: int, expanded: bool) -> list[Row]:
-        verbose = self._runtime.options.verbose
-        quiet = False if verbose else self._runtime.workspace.settings.get("quietStartup")
+        verbose = self._client.options.verbose
+        quiet = False if verbose else self._client.settings.get(QUIET_STARTUP)
         if quiet is True:
             return []
         rows = wrap(Text.assemble(("pit", "bold accent"), (f" {__version__}", "muted")), width)
         rows += wrap(self._keys(), width)
-        for label, names in self._loaded() if self._runtime.ready.is_set() and not quiet else ():
+        for label, names in self._loaded() if self._client.snapshot.is_ready and not quiet else ():
             if len(names) > _MOST_NAMES and not (verbose or expanded):
                 names = [*names[: _MOST_NAMES - 1], f"and {len(names) - _MOST_NAMES + 1} more"]
             if names:
@@ -50,15 +51,15 @@ class Banner(Item):
         return Text(" · ", "muted").join([*hints, Text.assemble(("/help", "text"))])
 
     def _loaded(self) -> Iterator[tuple[str, list[str]]]:
-        runtime = self._runtime
-        places, resources = runtime.workspace.places, runtime.workspace.resources
-        yield "models", [model.id for model, _ in runtime.models.favourites]
+        client = self._client
+        places, resources = client.snapshot.places, client.resources
+        yield "models", [model.id for model, _ in client.models.favourites]
         yield "context", [shorten_path(path, places.home, places.cwd) for path, _ in resources.context_files]
         yield "skills", list(resources.skills)
         yield "prompts", [f"/{name}" for name in resources.prompts]
         yield (
             "extensions",
-            [it.name for it in runtime.extensions.loaded if runtime.options.verbose or not it.is_builtin],
+            [it.name for it in client.extensions.loaded if client.options.verbose or not it.is_builtin],
         )
         if skipped := resources.skipped_extensions:
             yield "skipped", [f"{plural(len(skipped), 'TypeScript extension')} (pit runs Python ones)"]

@@ -1,8 +1,7 @@
 """Transcript items for tool calls and for the user's own shell commands."""
 
 import json
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -14,7 +13,7 @@ from pi_textual.base.files import Json
 from pi_textual.base.text import one_line, sanitize, without_incidentals
 from pi_textual.base.units import format_duration, plural
 from pi_textual.extensions.host import FAULTS
-from pi_textual.llm.messages import BashExecutionMessage, Content, text_of
+from pi_textual.llm.messages import BashExecutionMessage
 from pi_textual.tools.render import bash_call, bash_result
 from pi_textual.widgets.transcript.activity import ActivityItem
 
@@ -23,7 +22,6 @@ _SHORTEST_SHOWN_MS = 1000
 _LONGEST_SUMMARY = 200
 _LIVE_CHARACTERS = 50_000
 _PASSED = Text()
-_ABORTED = re.compile(r"(?:^|\n\n)(?:Aborted before it (?:ran|finished)\.|(?:Command|Operation) aborted)\Z")
 
 FindTool = Callable[[str], Tool | None]
 
@@ -37,7 +35,7 @@ class ToolItem(ActivityItem):
         self.partial: ToolResult | None = None
         self._arguments: Json | None = None
         self._arriving: list[str] = []
-        self._outcome: tuple[str | Sequence[Content], Any, bool] | None = None
+        self._result: ToolResult | None = None
         self._duration_ms: object = None
 
     @property
@@ -58,9 +56,11 @@ class ToolItem(ActivityItem):
         self.name, self._arguments, self._arriving = name, arguments, []
         self.revision += 1
 
-    def finish(self, content: str | Sequence[Content], details: Any, is_error: bool, duration_ms: object) -> None:
-        self._outcome, self._duration_ms, self.partial = (content, details, is_error), duration_ms, None
-        self.state = "done" if not is_error else "interrupted" if _ABORTED.search(text_of(content)[-40:]) else "failed"
+    def finish(self, result: ToolResult, duration_ms: object) -> None:
+        self._result, self._duration_ms, self.partial = result, duration_ms, None
+        self.state = "failed" if result.is_error else "done"
+        if result.outcome.get("ending") == "aborted":  # which the headline then says
+            self.state, self._result = "interrupted", ToolResult(result.output, result.details, is_error=True)
 
     def repeats(self, other: "ToolItem") -> bool:
         """The same call with the same outcome, so that folding the two hides nothing that matters."""
@@ -85,21 +85,14 @@ class ToolItem(ActivityItem):
 
     def searchable(self) -> str:
         """A long result stands for its body, since rendering thousands of those would hold up the first key."""
-        text = text_of(self._outcome[0]) if self._outcome else ""
+        text = self._result.text if self._result else ""
         return f"{self.headline().plain}\n{text}" if len(text) > _LONGEST_SUMMARY else super().searchable()
 
     @property
     def _gist(self) -> object:
-        if self._outcome and self.state == "failed":
-            return without_incidentals(text_of(self._outcome[0]))
-        return self._outcome
-
-    @property
-    def _result(self) -> ToolResult | None:
-        result = ToolResult(*self._outcome) if self._outcome else None
-        if result and self.state == "interrupted":  # which the headline says already
-            return ToolResult(_ABORTED.sub("", result.text), result.details, is_error=True)
-        return result
+        if self._result and self.state == "failed":
+            return without_incidentals(self._result.text)
+        return self._result and (self.state, self._result.content, self._result.details)
 
     def _plain_headline(self) -> Text:
         shown = {key: each if isinstance(each, str) else _json(each) for key, each in self.arguments.items()}
@@ -129,7 +122,9 @@ def _rendered(renderer: Any, *arguments: object) -> Text | None:
     with suppress(*FAULTS):
         if renderer:
             text = renderer(*arguments)
-            return _PASSED if text is None else text if isinstance(text, Text) else Text(sanitize(text))
+            if text is None:
+                return _PASSED
+            return text if isinstance(text, Text) else Text(sanitize(text))
     return None
 
 

@@ -10,7 +10,9 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 
 from pi_textual.agent.events import BranchChanged, Event, ModelChanged, Reloaded, TurnEnd
-from pi_textual.runtime.runtime import Runtime
+from pi_textual.extensions.ui import UI
+from pi_textual.resources.settings_table import CACHE_NOTICES, CACHE_NOTICES_ALIAS, HIDE_THINKING
+from pi_textual.runtime.client import Client
 from pi_textual.sessions.entries import role_of
 from pi_textual.sessions.projection import was_interrupted
 from pi_textual.tui.banner import Banner
@@ -19,9 +21,8 @@ from pi_textual.tui.clipboard import copy_text
 from pi_textual.tui.composer import Composer
 from pi_textual.tui.panels import Panels
 from pi_textual.tui.presenter import Presenter
+from pi_textual.tui.status_bar import StatusBar
 from pi_textual.tui.theme import Themes
-from pi_textual.tui.ui_bridge import ScreenDisplay
-from pi_textual.tui.vitals import Vitals
 from pi_textual.widgets.bindings import bindings_of, key_name
 from pi_textual.widgets.sheet import Sheet, ask
 from pi_textual.widgets.transcript.view import Transcript
@@ -36,33 +37,33 @@ class ChatScreen(Screen[None], inherit_bindings=False):
     """
     ALLOW_SELECT = False
 
-    def __init__(self, runtime: Runtime, themes: Themes) -> None:
+    def __init__(self, client: Client, ui: UI, themes: Themes) -> None:
         super().__init__(id="_default")
-        self.runtime, self._themes = runtime, themes
+        self.client, self._themes = client, themes
         self._app_context = contextvars.copy_context()
         self._one_dialog = asyncio.Lock()
         self.is_open = True
-        self.ui = ScreenDisplay(self)
+        self.ui = ui
         self.transcript = Transcript()
-        self.panels = Panels(self, runtime.extensions)
-        self.vitals = Vitals(runtime, self._now)
+        self.panels = Panels(self, client.extensions.report_panel)
+        self.status_bar = StatusBar(client, self._now)
         self.composer = Composer(self)
-        self._presenter = Presenter(self.transcript, lambda name: runtime.tools.all.get(name), self._now)
-        self._banner = Banner(runtime, lambda: bindings_of(self))
+        self._presenter = Presenter(self.transcript, client.extensions.tool, self._now)
+        self._banner = Banner(client, lambda: bindings_of(self))
 
     def compose(self) -> ComposeResult:
-        yield from (self.transcript, self.panels.above, self.vitals.queued, self.vitals.rule)
-        yield from (self.composer, self.panels.below, self.vitals.footer)
+        yield from (self.transcript, self.panels.above, self.status_bar.queued, self.status_bar.rule)
+        yield from (self.composer, self.panels.below, self.status_bar.footer)
 
     def on_mount(self) -> None:
         self.composer.register_commands()
         self._apply_settings()
         self._show_history()
-        self.vitals.draw_footer()
+        self.status_bar.draw_footer()
         self.composer.focus_editor()
         self.screen_layout_refresh_signal.subscribe(self, lambda _: self._fit_panels(), immediate=True)
         self.app.screen_change_signal.subscribe(self, self._watch_dialog, immediate=True)
-        self.runtime.events.subscribe(self._follow)
+        self.client.subscribe(self._follow)
 
     def on_unmount(self) -> None:
         self.is_open = False
@@ -93,7 +94,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         return self._themes.current
 
     def flash(self, text: str) -> None:
-        self.vitals.rule.flash(text)
+        self.status_bar.rule.flash(text)
 
     async def show(self, screen: Screen[T]) -> T | None:
         async with self._one_dialog:
@@ -102,7 +103,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             return await asyncio.create_task(self._ask(screen), context=self._app_context.copy())
 
     def quit(self) -> None:
-        if failures := self.runtime.unsaved.retry():
+        if failures := self.client.sessions.retry_saving():
             self.run_worker(self._quit_unsaved(failures), group="quit", exclusive=True)
         else:
             self.app.exit()
@@ -159,7 +160,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             raise
 
     def _now(self) -> float:
-        return self.runtime.options.clock().timestamp()
+        return self.client.options.clock().timestamp()
 
     def _follow(self, event: Event) -> None:
         if not self.is_open:
@@ -171,13 +172,13 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         elif isinstance(event, ModelChanged):
             self.redraw_banner()
         self._presenter.handle(event)
-        self.vitals.handle(event)
+        self.status_bar.handle(event)
         if isinstance(event, TurnEnd):
             self._mention_cache_miss()
 
     def _mention_cache_miss(self) -> None:
-        is_wanted = any(map(self.runtime.workspace.settings.get, ("showCacheMissNotices", "notices.cacheMisses")))
-        if is_wanted and (notice := cache_miss(self.runtime.session.branch)):
+        is_wanted = self.client.settings.get(CACHE_NOTICES) or self.client.settings.get(CACHE_NOTICES_ALIAS)
+        if is_wanted and (notice := cache_miss(self.client.snapshot.session.branch)):
             self.ui.notify(notice, "warning")
 
     def redraw_banner(self) -> None:
@@ -185,21 +186,21 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         self.transcript.redraw()
 
     def _reloaded(self) -> None:
-        for problem in self._themes.reload(self.runtime.workspace.resources.theme_files):
+        for problem in self._themes.reload(self.client.resources.theme_files):
             self.ui.notify(problem, "warning")
         self._apply_settings()
         self.transcript.invalidate()  # other tools may draw the rows now
 
     def _apply_settings(self) -> None:
-        self.transcript.document.set_open("thinking", not self.runtime.workspace.settings.get("hideThinkingBlock"))
+        self.transcript.document.set_open("thinking", not self.client.settings.get(HIDE_THINKING))
 
     def _show_history(self) -> None:
-        session = self.runtime.session
+        session = self.client.snapshot.session
         is_empty = not any(map(role_of, session.branch))
         # A branch that the user moved to may end anywhere.
         was_cut_off = was_interrupted(session.branch) and session.leaf_id == session.entries[-1]["id"]
         self._presenter.show_history(
-            [self._banner] if is_empty or self.runtime.options.verbose else [],
+            [self._banner] if is_empty or self.client.options.verbose else [],
             session.branch,
             was_cut_off,
         )
@@ -214,14 +215,14 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         """A dialog hides the editor, and the panels whole or not at all, but never the end of the transcript."""
         boxes = [screen.box for screen in self.app.screen_stack if isinstance(screen, Sheet)]
         height = max((sum(part.outer_size.height for part in box.children) for box in boxes), default=0)
-        editor_rows, all_rows = (self.size.height - 1 - it.region.y for it in (self.vitals.rule, self.panels.above))
+        editor_rows, all_rows = (self.size.height - 1 - it.region.y for it in (self.status_bar.rule, self.panels.above))
         for box in boxes:
             box.styles.min_height = max(0, editor_rows if height <= editor_rows else all_rows)
         self.transcript.make_room(max(0, height - all_rows))
 
     def _fit_panels(self) -> None:
         """The transcript keeps half the rows, or three if the user has asked to see everything."""
-        taken = _FIXED_ROWS + self.composer.outer_size.height + self.vitals.queued.outer_size.height
+        taken = _FIXED_ROWS + self.composer.outer_size.height + self.status_bar.queued.outer_size.height
         self.panels.fit((self.size.height - 3 if self.ui.tools_expanded else self.size.height // 2) - taken)
         self.panels.above.styles.max_height = max(0, self.size.height - taken - 1)
         if self.app.screen is not self:

@@ -1,22 +1,17 @@
 """What the menu offers for the text before the cursor: commands and their arguments, `@` files, and paths on Tab."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pi_textual.base.paths import Places
 from pi_textual.base.text import truncate
+from pi_textual.runtime.client import Client
 from pi_textual.tui.project_files import list_folder, list_project
 from pi_textual.widgets.fuzzy import best_matches
 from pi_textual.widgets.menu import Completion
-
-if TYPE_CHECKING:
-    from pi_textual.runtime.runtime import Runtime
 
 _COMMAND = re.compile(r"/([^\s/]*)(?: +(.*))?")
 _MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]*)"?|([^\s"]*))\Z')
@@ -27,8 +22,8 @@ _LISTING_LIFE_SECONDS = 5
 
 
 class Completer:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, client: Client) -> None:
+        self._client = client
         self._listing: tuple[Path, float, asyncio.Task[list[str]]] | None = None
 
     def commands(self, before: str) -> list[Completion]:
@@ -45,9 +40,9 @@ class Completer:
                     likely=bool(name) and name.casefold() in each.name,
                     runs=each.name == name or (each.name.startswith(name) and not each.hint.startswith("<")),
                 )
-                for each in best_matches(name, self._runtime.intake.invocables(), lambda each: each.name)
+                for each in best_matches(name, self._client.slash_commands(), lambda each: each.name)
             ]
-        host = self._runtime.extensions
+        host = self._client.extensions
         if not (command := host.commands.get(name)):
             return []
         found = host.complete(command, arguments)
@@ -61,7 +56,7 @@ class Completer:
 
     async def files(self, before: str) -> list[Completion]:
         """Any file of the project for an `@` word; otherwise, what the path being typed could go on to."""
-        places, tail = self._runtime.workspace.places, max(0, len(before) - _LONGEST_PATH)
+        places, tail = self._client.snapshot.places, max(0, len(before) - _LONGEST_PATH)
         mention = _MENTION.search(before, tail)
         match = mention or _WORD.search(before, tail)
         assert match
@@ -77,7 +72,7 @@ class Completer:
     async def _project_files(self, cwd: Path) -> list[str]:
         listing = self._listing
         if not listing or listing[0] != cwd or (listing[2].done() and time.monotonic() > listing[1]):
-            task = asyncio.create_task(list_project(cwd))
+            task = asyncio.create_task(list_project(cwd, self._client.env))
             listing = self._listing = (cwd, time.monotonic() + _LISTING_LIFE_SECONDS, task)
         return await asyncio.shield(listing[2])
 

@@ -12,6 +12,7 @@ from textual.containers import VerticalGroup
 from pi_textual.agent.events import Event, Reloaded
 from pi_textual.base.errors import PitError
 from pi_textual.extensions.events import Delivery, EditorChange, SessionDeleted
+from pi_textual.resources.settings_table import PROMPT_HISTORY
 from pi_textual.sessions.projection import prompts_in
 from pi_textual.sessions.view import SessionView
 from pi_textual.tui.actions import Actions
@@ -42,10 +43,10 @@ _MAY_HOLD_KEY = re.compile(r"\s*/login\s")
 class Composer(VerticalGroup):
     def __init__(self, frontend: Frontend) -> None:
         super().__init__()
-        self._frontend, self._runtime = frontend, frontend.runtime
+        self._frontend, self._client = frontend, frontend.client
         self._editor, self._menu, self._history = Editor(intercept=self._intercept), Menu(), History()
         self._editor.history = self._history.prompts
-        self._suggestions = Suggestions(self._editor, self._menu, Completer(self._runtime), self._run_in_turn)
+        self._suggestions = Suggestions(self._editor, self._menu, Completer(self._client), self._run_in_turn)
         self._actions = Actions(frontend, self._editor, self._remember, self._run, self._run_in_turn)
         self._reported = ""
         self._turns: set[object] = set()
@@ -66,8 +67,7 @@ class Composer(VerticalGroup):
 
     def register_commands(self) -> None:
         """Give the extension host the app's own commands and keys. Call once, before the runtime starts."""
-        self._runtime.extensions.app_commands.update(app_commands(self._frontend))
-        self._runtime.events.subscribe(self._follow)
+        self._client.subscribe(self._follow)
         self._load_keymap()
 
     def take_turn(self, seconds: float = _TYPEAHEAD_SECONDS) -> Callable[[], None]:
@@ -78,12 +78,12 @@ class Composer(VerticalGroup):
 
     async def run_command(self, text: str) -> None:
         """Run a command as if it had been typed, so that keys typed ahead reach its dialogs."""
-        await _then(self._runtime.intake.submit(text), self.take_turn())
+        await _then(self._client.submit(text), self.take_turn())
 
     def dispatch_key(self, key: str) -> bool:
         """Run the action or the extension's shortcut that a key is bound to, and say whether there was one."""
-        if shortcut := self._runtime.extensions.shortcuts.get(key):
-            self._run_in_turn(self._runtime.extensions.run_shortcut(shortcut))
+        if shortcut := self._client.extensions.shortcuts.get(key):
+            self._run_in_turn(self._client.extensions.run_shortcut(shortcut))
             return True
         for action in bindings_of(self).actions(key):
             if action in _EDITING:
@@ -111,7 +111,7 @@ class Composer(VerticalGroup):
         self._suggestions.update()
         if self._editor.buffer.text != self._reported:
             self._reported = self._editor.buffer.text
-            self._runtime.hooks.notify_soon(EditorChange())
+            self._client.extensions.tell(EditorChange())
 
     def _intercept(self, key: str) -> bool:
         bindings = bindings_of(self)
@@ -126,7 +126,7 @@ class Composer(VerticalGroup):
         buffer = self._editor.buffer
         shown = buffer.text.rstrip()
         if not (text := buffer.expand(shown)).strip():
-            self._runtime.retry.retry_now()
+            self._client.retry_now()
             return
         self.draft = ""
         self._remember(text, is_sent=True)
@@ -140,11 +140,11 @@ class Composer(VerticalGroup):
         """A long prompt that is sent is in its session. A cleared draft is nowhere else."""
         if not _MAY_HOLD_KEY.match(text):
             is_saved = not (is_sent and (_BARE_COMMAND.fullmatch(text) or len(text) > _LONGEST_SAVED_PROMPT))
-            self._history.add(text, self._runtime.session.id, self._history_file if is_saved else None)
+            self._history.add(text, self._client.snapshot.session.id, self._history_file if is_saved else None)
 
     async def _send(self, text: str, shown: str, deliver: Delivery) -> None:
         try:
-            await self._runtime.intake.submit(text, deliver=deliver, expand=not self._is_prose(text, shown))
+            await self._client.submit(text, deliver=deliver, expand=not self._is_prose(text, shown))
         except Exception:
             buffer = self._editor.buffer
             buffer.splice(0, len(buffer.text), "\n\n".join(filter(None, [shown, buffer.text])))
@@ -163,7 +163,7 @@ class Composer(VerticalGroup):
     def _is_prose(self, text: str, shown: str) -> bool:
         """Pasted text that merely begins as a command does: a comment, a Markdown image, whatever a chip hides."""
         if shown[0] in self._editor.buffer.chips:
-            return text.split(maxsplit=1)[0] not in (f"/{each.name}" for each in self._runtime.intake.invocables())
+            return text.split(maxsplit=1)[0] not in (f"/{each.name}" for each in self._client.slash_commands())
         return bool(_COMMENT_OR_IMAGE.match(text))
 
     def _run(self, job: Coroutine[Any, Any, object]) -> None:
@@ -177,7 +177,7 @@ class Composer(VerticalGroup):
             self._frontend.ui.notify(str(error), "error")
             self._frontend.transcript.scroll_to_bottom()
         except Exception as error:
-            self._runtime.extensions.report(None, "handling a key", error)
+            self._client.extensions.report("handling a key", error)
 
     def _run_in_turn(self, job: Coroutine[Any, Any, object]) -> None:
         """For what may open a dialog or change the draft: keys that are typed ahead wait a moment for it."""
@@ -191,9 +191,8 @@ class Composer(VerticalGroup):
 
     @property
     def _history_file(self) -> Path | None:
-        workspace = self._runtime.workspace
-        is_kept = self._runtime.store.persist and workspace.settings.get("promptHistory")
-        return workspace.places.data_dir / _HISTORY if is_kept else None
+        is_kept = self._client.sessions.are_saved and self._client.settings.get(PROMPT_HISTORY)
+        return self._client.snapshot.places.data_dir / _HISTORY if is_kept else None
 
     def _follow(self, event: Event) -> None:
         if isinstance(event, Reloaded):
@@ -205,17 +204,17 @@ class Composer(VerticalGroup):
             self._run(self._forget(event.session))
 
     async def _forget(self, session: SessionView) -> None:
-        await self._history.forget(session, self._runtime.workspace.places.data_dir / _HISTORY)
+        await self._history.forget(session, self._client.snapshot.places.data_dir / _HISTORY)
         await self._load_history()
 
     async def _load_history(self) -> None:
-        recent = prompts_in(self._runtime.session.branch[-_RECALLED_ENTRIES:])
+        recent = prompts_in(self._client.snapshot.session.branch[-_RECALLED_ENTRIES:])
         await self._history.load(self._history_file, [text for _, text in recent if text])
 
     def _load_keymap(self) -> list[str]:
-        bindings, problems = load_keymap(self._runtime.workspace.places.agent_dir / "keybindings.json")
+        bindings, problems = load_keymap(self._client.snapshot.places.agent_dir / "keybindings.json")
         use_bindings(self._frontend.app, bindings)
-        self._runtime.extensions.app_keys = taken_keys(bindings)
+        self._client.extensions.reserve(app_commands(self._frontend), taken_keys(bindings))
         return problems
 
 

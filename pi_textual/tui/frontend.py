@@ -1,23 +1,20 @@
 """What the composer, the keys and the commands may ask of the screen."""
 
-from __future__ import annotations
+from typing import Protocol, TypeVar
 
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from textual.app import App
+from textual.screen import Screen
 
-if TYPE_CHECKING:
-    from textual.app import App
-    from textual.screen import Screen
-
-    from pi_textual.extensions.ui import UI
-    from pi_textual.runtime.runtime import Runtime
-    from pi_textual.widgets.transcript.view import Transcript
+from pi_textual.extensions.ui import UI
+from pi_textual.runtime.client import Client
+from pi_textual.widgets.transcript.view import Transcript
 
 T = TypeVar("T")
 
 
 class Frontend(Protocol):
     @property
-    def runtime(self) -> Runtime: ...
+    def client(self) -> Client: ...
 
     @property
     def app(self) -> App[None]: ...

@@ -7,18 +7,25 @@ import shlex
 import signal
 import sys
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.text import sanitize
-from pi_textual.runtime.runtime import Runtime
+from pi_textual.resources.settings_table import THEME
+from pi_textual.runtime.client import Client
+from pi_textual.runtime.options import Options
+from pi_textual.runtime.wiring import connect
 from pi_textual.sessions.projection import last_answer
 from pi_textual.tui.stray_output import StrayOutput
+
+if TYPE_CHECKING:
+    from pi_textual.tui.ui_bridge import ScreenDisplay
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 _SECONDS_TO_CLOSE = 10
 
 
-def run_tui(runtime: Runtime, pick_session: bool = False) -> int:
+def run_tui(options: Options, theme: str | None, *, pick_session: bool) -> int:
     """Gives the exit status. Raises PitError, with the terminal restored, if the runtime could not start."""
     gc.disable()  # until the app has warmed up: importing makes many objects and no garbage
     # Textual would take these for the terminal's size, and an empty NO_COLOR for a set one.
@@ -27,24 +34,29 @@ def run_tui(runtime: Runtime, pick_session: bool = False) -> int:
     # A key waits for Textual's next frame, and its threads for the interpreter. Frames are only drawn on a change.
     os.environ.setdefault("TEXTUAL_FPS", "500")
     sys.setswitchinterval(0.001)
+    from pi_textual.tui.ui_bridge import ScreenDisplay
+
+    client = connect(options, display := ScreenDisplay())
+    if theme:
+        client.settings.override(THEME, theme)
     _say(_SAVE_TITLE)
     try:
-        status, failure = asyncio.run(_run(runtime, pick_session))
+        status, failure = asyncio.run(_run(client, display, pick_session))
     finally:
         gc.enable()
         _say(_RESTORE_TITLE)
     if isinstance(failure, PitError):
         raise failure
-    _say(_farewell(runtime))
+    _say(_farewell(client))
     if failure is None:
         return status
     from pi_textual.tui.crash import report_crash
 
-    _say(report_crash(failure, runtime.workspace.places.data_dir, runtime.options.clock()) + "\n")
+    _say(report_crash(failure, client.snapshot.places.data_dir, client.options.clock()) + "\n")
     return 1
 
 
-async def _run(runtime: Runtime, pick_session: bool) -> tuple[int, BaseException | None]:
+async def _run(client: Client, display: "ScreenDisplay", pick_session: bool) -> tuple[int, BaseException | None]:
     from pi_textual.tui.app import PitApp
 
     stray, caught = StrayOutput(), list[int]()
@@ -56,7 +68,7 @@ async def _run(runtime: Runtime, pick_session: bool) -> tuple[int, BaseException
             app.exit()
 
     with stray.muted():
-        app = PitApp(runtime, pick_session)
+        app = PitApp(client, display, pick_session)
         app.on_lend = lambda is_lent: stray.unmute() if is_lent else stray.mute()
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, end, number)
@@ -65,18 +77,18 @@ async def _run(runtime: Runtime, pick_session: bool) -> tuple[int, BaseException
         except Exception as error:
             app.failure = app.failure or error
     with suppress(TimeoutError):
-        await asyncio.wait_for(runtime.close(), _SECONDS_TO_CLOSE)
+        await asyncio.wait_for(client.close(), _SECONDS_TO_CLOSE)
     return 128 + caught[0] if caught else 0, app.failure
 
 
-def _farewell(runtime: Runtime) -> str:
+def _farewell(client: Client) -> str:
     """The last answer, and the command that resumes the session."""
-    if runtime.options.demo:
+    if client.options.demo:
         return "That was the demo; nothing was saved. To work on your own code, run pit in your project.\n"
-    session = runtime.session
+    session = client.snapshot.session
     parts = [last_answer(session.branch)]
     if session.is_stored:
-        is_usual = session.path and session.path.is_relative_to(runtime.workspace.places.agent_dir / "sessions")
+        is_usual = session.path and session.path.is_relative_to(client.snapshot.places.agent_dir / "sessions")
         parts.append(f"Resume with: pit --session {shlex.quote(session.id if is_usual else str(session.path))}")
     text = "\n\n".join(filter(None, parts))
     return sanitize(text) + "\n" if text else ""

@@ -1,12 +1,12 @@
 """Puts the extensions' panels on the screen, and keeps them from crowding or crashing it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from textual.screen import Screen
 from textual.widget import Widget
 
-from pi_textual.extensions.host import FAULTS, Host
+from pi_textual.extensions.host import FAULTS
 from pi_textual.extensions.ui import Panel
 from pi_textual.tui.guard import absorb, guard
 from pi_textual.widgets.lines import Lines
@@ -14,9 +14,9 @@ from pi_textual.widgets.slots import Slot, TextPanel, share_rows, stack_overlays
 
 
 class Panels:
-    def __init__(self, screen: Screen[Any], host: Host) -> None:
+    def __init__(self, screen: Screen[Any], report: Callable[[Panel, BaseException], None]) -> None:
         self.above, self.below = Slot(), Slot()
-        self._screen, self._host = screen, host
+        self._screen, self._report = screen, report
         self._widgets: dict[Panel, Widget] = {}
         self._wanted: Sequence[Panel] | None = None
 
@@ -89,10 +89,6 @@ class Panels:
             broken.display = False
             broken.remove()
             self._widgets[panel] = self._place(panel, _plain(panel))
-
-    def _report(self, panel: Panel, error: BaseException) -> None:
-        owner = next((each for each in self._host.loaded if panel in each.panels.values()), None)
-        self._host.report(owner, f"panel {panel.key}", error)
 
     def _place(self, panel: Panel, widget: Widget) -> Widget:
         if panel.slot == "top_right":

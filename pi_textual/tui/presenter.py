@@ -9,6 +9,7 @@ from pi_textual.base.units import format_bytes, format_tokens
 from pi_textual.llm.messages import AssistantMessage, Content, Message, ToolResultMessage, text_of
 from pi_textual.sessions.entries import Entry, message_of
 from pi_textual.sessions.projection import stop_reason_in
+from pi_textual.tools.stored import result_of
 from pi_textual.tui.call_rows import FindTool, ShellItem, ToolItem
 from pi_textual.widgets.bindings import bindings_of
 from pi_textual.widgets.transcript.activity import ActivityItem
@@ -64,7 +65,7 @@ class Presenter:
                 self._changed(call)
             case events.ToolExecutionEnd() if call := self._calls.get(event.tool_call_id):
                 # The message may come much later: results are stored in the order of their calls.
-                call.finish(event.result.content, event.result.details, event.is_error, event.duration_ms)
+                call.finish(event.result, event.duration_ms)
                 self._stop(call)
             case events.BashExecutionStart():
                 self._shell = ShellItem(event.command, event.exclude_from_context, self._expand_key)
@@ -162,7 +163,7 @@ class Presenter:
     def _add_result(self, message: ToolResultMessage) -> None:
         if (call := self._calls.pop(message["toolCallId"], None)) is None:
             return
-        call.finish(message["content"], message.get("details"), message["isError"], message.get("durationMs"))
+        call.finish(result_of(message), message.get("durationMs"))
         self._stop(call)
         document = self._transcript.document
         previous = document.items[index - 1] if (index := document.index(call)) else None

@@ -4,24 +4,24 @@ import asyncio
 import os
 import time
 from collections import deque
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from pi_textual.base.process import ProcessError, run_program
+from pi_textual.base.errors import PitError
+from pi_textual.base.git import run_git
 
 _MOST_PATHS = 200_000
 _LONGEST_WALK_SECONDS = 2
 _NEVER_WANTED = {".git/", "node_modules/", "__pycache__/", ".venv/"}
 
 
-async def list_project(folder: Path) -> list[str]:
+async def list_project(folder: Path, env: Mapping[str, str]) -> list[str]:
     """What git does not ignore; outside a repository, what a bounded walk finds. Shallow paths come first."""
-    # The repository's own configuration could otherwise name a program for git to run.
-    git = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    with suppress(ProcessError):
-        listed = await run_program(git, cwd=folder, max_bytes=64 << 20)
-        if listed.code == 0 and listed.stdout:
-            return await asyncio.to_thread(_with_folders, listed.stdout)
+    with suppress(PitError):
+        command = ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+        if listed := await run_git(folder, command, env, max_bytes=64 << 20):
+            return await asyncio.to_thread(_with_folders, listed.decode(errors="replace"))
     return await asyncio.to_thread(_walk, folder)
 
 

@@ -1,6 +1,6 @@
 """Pi's themes as Textual themes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,9 @@ from rich.color import Color
 from textual.app import App
 
 from pi_textual.base.errors import PitError
+from pi_textual.resources.settings import Settings
+from pi_textual.resources.settings_table import THEME
 from pi_textual.resources.themes import BUILTIN_THEMES, ThemeFile, builtin_theme, choose_theme_name, load_themes
-from pi_textual.runtime.runtime import Runtime
 from pi_textual.widgets.palette import Palette, PaletteTheme
 
 _ANSI_NAMES = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
@@ -37,8 +38,8 @@ _WIDGET_ROLES = {
 class Themes:
     """The themes there are, and the one in use. Until the resources are loaded, only the built-in ones are known."""
 
-    def __init__(self, app: App[Any], runtime: Runtime) -> None:
-        self._app, self._runtime = app, runtime
+    def __init__(self, app: App[Any], settings: Settings, env: Mapping[str, str]) -> None:
+        self._app, self._settings, self._env = app, settings, env
         self._loaded: dict[str, ThemeFile] = {}
         self._shown: ThemeFile | None = None
         self.use(self._wanted if self._wanted in BUILTIN_THEMES else BUILTIN_THEMES[0])
@@ -61,17 +62,17 @@ class Themes:
         return problems
 
     def use(self, name: str) -> None:
-        name = choose_theme_name(name, self._runtime.env)
+        name = choose_theme_name(name, self._env)
         if (theme := self._loaded.get(name) or builtin_theme(name)) is None:
             raise PitError(f'There is no theme "{name}". The themes are: {", ".join(self.names)}.')
         if theme != self._shown:
-            self._shown, made = theme, palette_theme(theme, colorless=bool(self._runtime.env.get("NO_COLOR")))
+            self._shown, made = theme, palette_theme(theme, colorless=bool(self._env.get("NO_COLOR")))
             self._app.register_theme(made)
             self._app.theme = made.name
 
     @property
     def _wanted(self) -> str:
-        return choose_theme_name(self._runtime.workspace.settings.get("theme"), self._runtime.env)
+        return choose_theme_name(self._settings.get(THEME), self._env)
 
 
 def palette_theme(theme: ThemeFile, colorless: bool = False) -> PaletteTheme:

@@ -1,10 +1,8 @@
 """`ctx.ui` in the full-screen app."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from rich.text import Text
 from textual.screen import Screen
@@ -12,11 +10,9 @@ from textual.screen import Screen
 from pi_textual.base.text import one_line
 from pi_textual.extensions.events import UIPromptEnd, UIPromptStart
 from pi_textual.extensions.ui import Display, Level, Panel
+from pi_textual.tui.chat_screen import ChatScreen
 from pi_textual.tui.guard import guard
 from pi_textual.widgets.transcript.items import NoticeItem
-
-if TYPE_CHECKING:
-    from pi_textual.tui.chat_screen import ChatScreen
 
 T = TypeVar("T")
 _LONGEST_ALERT = 200
@@ -26,8 +22,10 @@ class ScreenDisplay(Display):
     """Dialogs are imported when first asked for, to keep them out of the start-up."""
 
     mode = "tui"
+    is_attended = has_editor = has_screen = has_dialogs = stays_open = True
 
-    def __init__(self, chat: ChatScreen) -> None:
+    def attach(self, chat: ChatScreen) -> None:
+        """Before the agent starts."""
         self._chat = chat
 
     def notify(self, message: str | Text, level: Level = "info") -> None:
@@ -74,7 +72,7 @@ class ScreenDisplay(Display):
         showing = asyncio.ensure_future(self._chat.show(made))
 
         def give_up(error: BaseException) -> None:
-            self._chat.runtime.extensions.report(None, "a custom screen", error)
+            self._chat.client.extensions.report("a custom screen", error)
             showing.cancel()
 
         guard(made, give_up)
@@ -84,18 +82,18 @@ class ScreenDisplay(Display):
             showing.cancel()
         return None if showing.cancelled() else showing.result()
 
-    def set_status(self, key: str, text: str | Text | None) -> None:
-        self._chat.vitals.set_status(key, text)
+    def set_status(self, key: str, text: str | Text | None, *, folder: str = "") -> None:
+        self._chat.status_bar.set_status(key, text, folder)
 
     def clear_statuses(self) -> None:
-        self._chat.vitals.clear_statuses()
+        self._chat.status_bar.clear_statuses()
 
     def set_title(self, title: str) -> None:
         self._chat.write_to_terminal(f"\x1b]2;{one_line(title)}\x07")
 
     def alert(self, text: str) -> None:
         if self._chat.is_open and not self._chat.app.app_focus:
-            env, body = self._chat.runtime.env, one_line(text)[:_LONGEST_ALERT]
+            env, body = self._chat.client.env, one_line(text)[:_LONGEST_ALERT]
             # No one form is known to every terminal, and those that know both would notify twice.
             uses_777 = "VTE_VERSION" in env or env.get("TERM", "").startswith(("foot", "rxvt"))
             notification = f"777;notify;pit;{body}" if uses_777 else f"9;pit: {body}"
@@ -136,11 +134,11 @@ class ScreenDisplay(Display):
     async def _ask(self, title: str, dialog: Screen[T]) -> T | None:
         if self._chat.panels.has_focus:
             self.focus_editor()
-        self._chat.runtime.hooks.notify_soon(UIPromptStart(title))
+        self._chat.client.extensions.tell(UIPromptStart(title))
         try:
             return await self._chat.show(dialog)
         finally:
-            self._chat.runtime.hooks.notify_soon(UIPromptEnd())
+            self._chat.client.extensions.tell(UIPromptEnd())
 
     def _on_screen(self, action: Callable[..., object], *arguments: object) -> None:
         if self._chat.is_open:

@@ -1,5 +1,6 @@
 import pytest
 
+from pi_textual.base.any_schema import AnySchema
 from pi_textual.base.schema import Schema, SchemaError, camel_case
 
 SCHEMA = Schema(
@@ -12,8 +13,8 @@ SCHEMA = Schema(
             "ratio": {"type": "number"},
             "on": {"type": "boolean"},
             "kind": {"enum": ["a", "b"]},
-            "either": {"type": ["string", "integer"]},
-            "items": {"type": "array", "items": {"type": "object", "additionalProperties": False}},
+            "either": {"anyOf": [{"type": "string"}, {"type": "integer"}]},
+            "items": {"type": "array", "items": {"type": "object", "additionalProperties": {"type": "string"}}},
         },
         "required": ["name"],
     }
@@ -31,8 +32,9 @@ SCHEMA = Schema(
         ({"text": "\ud83d"}, {"text": "\ud83d"}),
     ],
 )
-def test_harmless_oddities_are_coerced(given, taken):
-    assert SCHEMA.validate({"name": "n", **given}) == {"name": "n", **taken}
+@pytest.mark.parametrize("schema", [SCHEMA, AnySchema(SCHEMA)], ids=["own", "any"])
+def test_harmless_oddities_are_coerced(schema, given, taken):
+    assert schema.validate({"name": "n", **given}) == {"name": "n", **taken}
 
 
 @pytest.mark.parametrize(
@@ -46,16 +48,71 @@ def test_harmless_oddities_are_coerced(given, taken):
         ({"kind": "c"}, "kind: input should be 'a' or 'b'"),
         ({"either": []}, "either: input should be string or integer"),
         ({"items": "[{"}, "items: input should be a valid list"),
-        ({"items": [{"x": 1}]}, "items.0.x: extra inputs"),
+        ({"items": [{"x": 1}]}, "items.0.x: input should be a valid string"),
     ],
 )
 def test_a_misfit_names_its_key_and_rule(given, message):
     with pytest.raises(SchemaError, match=message):
         SCHEMA.validate({"name": "n", **given})
+    with pytest.raises(SchemaError, match=message.partition(":")[0]):
+        AnySchema(SCHEMA).validate({"name": "n", **given})
 
 
-def test_unknown_keywords_are_not_checked():
-    assert Schema({"type": "object", "properties": {"a": {"$ref": "#/x"}, "b": True}}).validate({"a": 1}) == {"a": 1}
+def test_pits_own_schemas_cannot_have_a_keyword_that_goes_unchecked():
+    with pytest.raises(ValueError, match="cannot check maximum"):
+        Schema({"type": "integer", "maximum": 1}).validate(2)
+
+
+def field(schema, **outer):
+    return AnySchema({"type": "object", "properties": {"a": schema}, **outer})
+
+
+@pytest.mark.parametrize(
+    "schema, value",
+    [
+        ({"type": ["string", "null"]}, None),
+        ({"anyOf": [{"type": ["string", "null"]}, {"type": "integer"}]}, "5"),
+        ({"type": "object", "patternProperties": {"^x": {}}, "additionalProperties": False}, {"x1": None}),
+        ({"type": "number"}, 2**53 + 1),
+        ({"type": "number"}, 2.0),
+        ({"type": "integer", "maximum": 1e308}, 10**30),
+        ({"anyOf": [True, {"type": "null"}]}, 1),
+        ({"type": "string", "pattern": r"^\p{L}+$"}, "é"),
+        ({"type": "array", "items": [{"type": "string"}, {"type": "integer"}]}, ["a", 1]),
+        ({"type": "integer", "minimum": 1, "exclusiveMinimum": True}, 2),
+    ],
+)
+def test_a_value_that_fits_any_schema_is_left_as_it_is(schema, value):
+    assert repr(field(schema).validate({"a": value})) == repr({"a": value})
+
+
+@pytest.mark.parametrize(
+    "schema, value",
+    [
+        ({"type": "integer", "exclusiveMaximum": 5}, 5),
+        ({"type": "integer"}, 1.5),
+        ({"type": "number"}, "1e999"),
+        ({"type": "string", "pattern": "^a"}, "b" * 100_000),
+        ({"$ref": "#/$defs/count"}, "many"),
+        ({"oneOf": [{"type": "integer"}, {"type": "number"}]}, 1),
+    ],
+    ids=lambda each: str(each)[:30],
+)
+def test_every_keyword_of_any_schema_is_checked_and_the_message_is_short(schema, value):
+    with pytest.raises(SchemaError, match=r"^a: .{1,150}$"):
+        field(schema, **{"$defs": {"count": {"type": "integer"}}}).validate({"a": value})
+
+
+def test_oddities_are_mended_at_every_level_of_any_schema():
+    item = {"type": "object", "properties": {"n": {"anyOf": [{"type": "integer"}, {"type": "boolean"}]}}}
+    mended = field({"type": "array", "items": item}).validate({"a": '[{"n": "5"}, {"n": 6.0}, {"n": null}]'})
+    assert repr(mended) == repr({"a": [{"n": 5}, {"n": 6}, {}]})
+
+
+def test_a_reference_is_never_fetched(server):
+    with pytest.raises(Exception, match="Unresolvable"):
+        field({"$ref": f"{server.url}/schema.json"}).validate({"a": 1})
+    assert not server.requests
 
 
 def test_camel_case():

@@ -3,6 +3,7 @@ import asyncio
 from textual import events
 
 from pi_textual.extensions import ProviderError
+from pi_textual.runtime.compaction import Compactor
 from tests.fakes.model_server import Answer
 from tests.fakes.runtime import Say, call, scripted_agent, until
 from tests.fakes.tui import open_pit
@@ -36,9 +37,9 @@ async def test_an_answer_that_is_cut_off_needs_the_user(places):
 
 
 async def test_a_run_that_breaks_before_its_request_is_not_called_done(places, monkeypatch):
-    async with scripted_agent(places, mode="tui") as agent:
+    async with scripted_agent(places, mode="tui", faulty=True) as agent:
         await agent.prompt("go")
-        monkeypatch.setattr(agent.runtime.compactor, "compact_if_full", None)
+        monkeypatch.setattr(Compactor, "compact_if_full", None)
         await agent.prompt("again")
         assert states(agent)[-1] == "needs you" and agent.ui.alerts[-1] == "project · The run broke off."
 
@@ -47,7 +48,7 @@ async def test_a_run_that_the_user_stops_calls_nobody(places):
     async with scripted_agent(places, Say(hold=asyncio.Event()), mode="tui") as agent:
         await agent.submit("go")
         await until(lambda: agent.model.requests)
-        await agent.runtime.runs.abort()
+        await agent.client.abort_and_go_on()
         assert states(agent) == ["", "working", ""] and not agent.ui.alerts
 
 
@@ -65,7 +66,7 @@ async def test_an_open_pin_calls_once_and_holds_the_title_across_a_restart(place
 
 async def test_the_title_has_the_name_of_the_session(places):
     async with scripted_agent(places, mode="tui") as agent:
-        agent.runtime.navigator.rename("rounding")
+        agent.client.rename("rounding")
         await until(lambda: agent.ui.titles[-1] == "pit · rounding")
 
 
@@ -86,6 +87,6 @@ async def test_a_question_rings_only_a_terminal_that_is_not_focused(places):
         assert not any(each.startswith("\a") for each in written)
         pit.app.post_message(events.AppBlur())
         await pit.until(lambda: not pit.app.app_focus)
-        await pit.runtime.intake.submit("go")
+        await pit.client.submit("go")
         await pit.until(lambda: written[-1].startswith("\a"))
         assert "needs you" in written[-2] and "Run it?" in written[-1]

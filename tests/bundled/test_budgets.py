@@ -71,7 +71,7 @@ async def test_a_run_that_an_extension_wakes_gets_no_fresh_budget(places):
         agent.model.otherwise = STEP
         await agent.prompt("go")
         handles[0].send_message("news", "A job has ended.", trigger_turn=True)
-        await agent.runtime.runs.wait_for_idle()
+        await agent.idle()
         assert stop_reason(agent) and len(agent.model.requests) == 3
 
 
@@ -98,7 +98,7 @@ async def test_a_cost_limit_warns_of_an_unknown_price_at_the_start(places):
 async def test_a_cost_limit_warns_on_a_change_to_an_unknown_price(places):
     async with scripted_agent(places, settings={"maxCost": 1, "enabledModels": ["scripted/*"]}) as agent:
         assert not agent.ui.notices
-        agent.runtime.models.cycle_model(1)
+        agent.client.models.cycle_model(1)
         await until(lambda: agent.ui.notified("price of scripted/small is unknown"))
 
 
@@ -128,6 +128,6 @@ async def test_a_new_message_comes_after_all_that_a_stop_left_queued(places):
         for text in ("old 1", "old 2"):
             await agent.submit(text)
         last.hold.set()
-        await agent.runtime.runs.wait_for_idle()
+        await agent.idle()
         await agent.prompt("forget those")
         assert agent.model.texts("user") == ["go", "old 1", "old 2", "forget those"]

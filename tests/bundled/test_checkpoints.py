@@ -1,11 +1,13 @@
 import asyncio
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from pi_textual.bundled.checkpoints import recorder, scan
+from pi_textual.sessions.tree import tree_target
 from tests.fakes.git import Programs, repository
 from tests.fakes.runtime import Say, call, scripted_agent, until
 
@@ -35,15 +37,11 @@ def files(project):
 
 
 def steps(agent):
-    return [
-        each["data"]
-        for each in agent.runtime.session.entries
-        if each.get("customType") == "checkpoint" and "data" in each
-    ]
+    return [each["data"] for each in agent.session.entries if each.get("customType") == "checkpoint" and "data" in each]
 
 
 def messages(agent, role):
-    return [each["id"] for each in agent.runtime.session.entries if each.get("message", {}).get("role") == role]
+    return [each["id"] for each in agent.session.entries if each.get("message", {}).get("role") == role]
 
 
 class Listener:
@@ -98,14 +96,14 @@ async def test_diff_shows_a_run_or_the_session_without_the_users_edits(places, p
 async def test_moving_in_the_tree_offers_the_files_as_they_were(places, project):
     async def go(entry_id, *, restore=True):
         agent.ui.answers.append(restore)
-        await agent.runtime.navigator.move_to(entry_id)
+        await agent.client.move_to(entry_id)
         return files(project)
 
     async with start(places) as agent:
         await run(agent, "echo 1 > f")
         (project / "f").write_text("mine")
         await run(agent, "echo 2 > f; echo 2 > made")
-        tip, landing = agent.runtime.session.leaf_id, agent.runtime.navigator.landing
+        tip, landing = agent.session.leaf_id, partial(tree_target, agent.session)
         first, second = (landing(each).leaf_id for each in messages(agent, "user"))
         assert await go(second) == {"f": "mine"}
         assert await go(messages(agent, "assistant")[-1]) == {"f": "2", "made": "2"}
@@ -122,7 +120,7 @@ async def test_the_model_hears_of_a_restore_that_outdates_a_branch_summary(place
         await run(agent, "echo 1 > f")
         agent.model.say("I changed f.")
         agent.ui.answers.append(True)
-        await agent.runtime.navigator.move_to(None, summary=True)
+        await agent.client.move_to(None, summary=True)
         await agent.prompt("next")
         assert files(project) == {"f": "x"} and "f (restored)" in agent.model.texts("user")[-2]
 
@@ -130,9 +128,9 @@ async def test_the_model_hears_of_a_restore_that_outdates_a_branch_summary(place
 async def test_a_fork_says_so_when_it_leaves_changes_behind(places, project):
     async with start(places) as agent:
         await run(agent, "echo 1 > f")
-        await agent.runtime.navigator.clone()
+        await agent.client.sessions.clone()
         assert not agent.ui.notices
-        await agent.runtime.navigator.fork(messages(agent, "user")[0])
+        await agent.client.sessions.fork(messages(agent, "user")[0])
         assert agent.ui.notified("The files stay") and files(project) == {"f": "1"}
 
 
@@ -142,7 +140,7 @@ async def test_a_stopped_run_can_be_undone_but_not_a_running_one(places, project
         await until((project / "made").exists)
         await agent.submit("/undo")
         assert agent.ui.notified("still working")
-        await agent.runtime.runs.abort()
+        await agent.client.abort_and_go_on()
         await agree(agent, "/undo")
         assert files(project) == {"f": "x"}
 
@@ -216,7 +214,7 @@ async def test_a_slow_snapshot_holds_up_tools_but_not_the_request(places, projec
         await until(lambda: agent.ui.statuses.get("checkpoints"))
         assert len(agent.model.requests) == 1 and files(project) == {"f": "x"}
         go.touch()
-        await agent.runtime.runs.wait_for_idle()
+        await agent.idle()
         assert len(steps(agent)) == 1 and agent.ui.statuses["checkpoints"] is None
 
 
@@ -279,7 +277,7 @@ async def test_a_work_tree_that_is_too_large_holds_up_one_run_at_most(places, pr
         monkeypatch.setattr(scan, limit, 100)
         await run(agent, "echo 2 > f")
         assert not steps(agent)
-        await agent.runtime.reload()
+        await agent.client.reload()
         await run(agent, "echo 3 > f")
         assert len(steps(agent)) == 1
 

@@ -15,7 +15,7 @@ import pytest
 from pi_textual.bundled.demo import script
 from pi_textual.bundled.demo.progress import Progress
 from pi_textual.demo import demo_options
-from pi_textual.runtime.runtime import Runtime
+from pi_textual.resources.settings_table import KEEP_TOKENS
 from pi_textual.sdk import Agent, RunStopped
 from tests.fakes.command import PIT, RpcClient
 from tests.fakes.terminal import Terminal
@@ -156,8 +156,8 @@ async def test_steering_is_acknowledged_and_a_compaction_loses_nothing():
         await agent.steer("use floats")
         assert await agent.prompt(script.TASK) == script.WAITING
         assert script.STEERED in said(agent)
-        agent._runtime.workspace.settings.override("compaction.keepRecentTokens", 1)
-        await agent._runtime.compactor.compact()
+        agent._client.settings.override(KEEP_TOKENS, 1)
+        await agent._client.compact()
         assert REPORT in await agent.prompt("2")
 
 
@@ -170,7 +170,7 @@ async def test_it_claims_no_success_once_the_files_differ_from_its_script():
 
 async def test_the_screen_says_that_it_is_scripted_and_a_click_answers(places):
     with demo_options(os.environ, is_attended=True, pace=0) as options:
-        async with RunningApp(Runtime(options)).opened((110, 32)) as pit:
+        async with RunningApp(options).opened((110, 32)) as pit:
             assert "scripted replies" in await pit.see("click an option")
             await pit.idle()
             await pit.type("!ls")

@@ -29,7 +29,7 @@ def saved(places):
 async def type_in(agent, text):
     """Returns once the text has been saved."""
     agent.ui.editor_text = text
-    await agent.runtime.hooks.notify(EditorChange())
+    await agent.tell(EditorChange())
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGHUP])
@@ -54,13 +54,13 @@ async def test_a_quit_saves_the_last_keys_for_that_session_alone(places):
     async with pit(places) as agent:
         await agent.prompt("go")
         agent.ui.editor_text = "half a thought \ud83d"
-        session = agent.runtime.session.path
+        session = agent.session.path
     assert "half a thought" not in session.read_text()
     assert {stat.S_IMODE(file.stat().st_mode) for file in files(places)} == {0o600}
     async with pit(places) as agent:
         assert agent.ui.editor_text == ""
         agent.ui.editor_text = "typed meanwhile"
-        await agent.runtime.navigator.resume(session)
+        await agent.client.sessions.resume(session)
         assert agent.ui.editor_text == "half a thought \ud83d\n\ntyped meanwhile"
         await type_in(agent, "")
         assert files(places) == []
@@ -83,8 +83,8 @@ async def test_the_draft_follows_the_editor_through_a_reload_and_a_new_session(p
     async with pit(places) as agent:
         await agent.prompt("go")
         await type_in(agent, "once")
-        await agent.runtime.reload()
-        await agent.runtime.navigator.new_session()
+        await agent.client.reload()
+        await agent.client.sessions.new_session()
         assert agent.ui.editor_text == "once" and saved(places).count("once") == 1
         await type_in(agent, "")
     async with pit(places, continue_session=True) as agent:

@@ -66,7 +66,7 @@ async def still_shows(agent, expected):
 
 
 def stored(agent):
-    return [each["data"] for each in agent.runtime.session.entries if each.get("customType") == "git-footer"]
+    return [each["data"] for each in agent.session.entries if each.get("customType") == "git-footer"]
 
 
 async def test_ticks_and_clean_runs_start_no_process(places, programs, quick_ticks):
@@ -75,7 +75,10 @@ async def test_ticks_and_clean_runs_start_no_process(places, programs, quick_tic
     programs.watch_git()
     async with start(places) as agent:
         await shows(agent, "acme/widget · feature/footer · PR #42")
-        git_calls, began = programs.calls("git"), datetime.fromisoformat(agent.runtime.session.header["timestamp"])
+        git_calls, began = (
+            programs.calls("git"),
+            datetime.fromisoformat(agent.session.header["timestamp"]),
+        )
         assert not stored(agent)
         await agent.prompt("hello")
         agent.clock.now = began + timedelta(minutes=125)
@@ -84,7 +87,7 @@ async def test_ticks_and_clean_runs_start_no_process(places, programs, quick_tic
         assert programs.calls("gh") == [
             "pr list --repo acme/widget --head feature/footer --state open --limit 1 --json number,state,isDraft,url"
         ]
-        assert "feature/footer" in agent.runtime.extensions.states.summaries(SessionView(agent.runtime.session))
+        assert "feature/footer" in agent.client.extensions.session_badges(SessionView(agent.session))
     assert agent.ui.statuses["pr-footer"] is None
     async with start(places, continue_session=True, clock=agent.clock) as agent:
         assert await until(lambda: (agent.ui.statuses.get("pr-footer") or "").endswith(" · 2h5m"))

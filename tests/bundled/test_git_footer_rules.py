@@ -38,7 +38,7 @@ def test_the_age_is_compact_and_never_negative():
 
 
 def of_bash(command):
-    return evidence_of("bash", {"command": command}, Path("/cwd"), Path("/home"))
+    return evidence_of("execute", {"command": command}, Path("/cwd"), Path("/home"))
 
 
 @pytest.mark.parametrize(
@@ -93,8 +93,8 @@ def test_only_file_tools_with_a_path_count():
     def hint(tool, **arguments):
         return evidence_of(tool, arguments, Path("/cwd"), Path("/home")).hint
 
-    assert [hint("edit", path="a").path, hint("ls", path="~/a").path] == [Path("/cwd/a"), Path("/home/a")]
-    assert hint("grep", pattern="a") is hint("custom", path="a") is hint("read", path=3) is None
+    assert [hint("edit", path="a").path, hint("search", path="~/a").path] == [Path("/cwd/a"), Path("/home/a")]
+    assert hint("search", pattern="a") is hint("other", path="a") is hint("read", path=3) is None
 
 
 @pytest.mark.parametrize(

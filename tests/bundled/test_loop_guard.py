@@ -45,7 +45,7 @@ async def test_steering_starts_the_count_again(places):
         await until(lambda: len(agent.model.requests) == 5)
         await agent.submit("it should work now")
         held.hold.set()
-        await agent.runtime.runs.wait_for_idle()
+        await agent.idle()
         assert stop_reason(agent) is None
 
 

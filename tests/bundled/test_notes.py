@@ -6,6 +6,7 @@ import pytest
 from pi_textual.bundled.notes.shortcuts import Keys, resolve_keys
 from pi_textual.extensions import Cancel, PitError, State
 from pi_textual.sessions.file import SessionFile
+from pi_textual.sessions.store import SessionStore
 from tests.fakes.runtime import Say, scripted_agent, until
 
 DEFAULT_KEYS = Keys(["alt+n"], ["ctrl+enter", "ctrl+s"], ["ctrl+alt+enter", "alt+s"])
@@ -17,7 +18,7 @@ def pending(entries):
 
 
 def here(agent):
-    return pending(agent.runtime.session.branch)
+    return pending(agent.session.branch)
 
 
 def on_disk(path):
@@ -68,10 +69,10 @@ async def test_a_busy_agent_gets_a_follow_up_that_can_be_taken_back(places):
         await agent.submit("/note clone 1")
         assert agent.ui.notified("needs an idle agent")
         await agent.submit("/note send 1")
-        agent.runtime.queue.return_to_editor()
+        agent.client.return_to_editor()
         await agent.submit("/note send 2")
         hold.set()
-        await agent.runtime.runs.wait_for_idle()
+        await agent.idle()
         assert (agent.ui.editor_text, agent.model.texts("user"), here(agent)) == ("first", ["start", "second"], {})
 
 
@@ -82,7 +83,7 @@ async def test_editing_removing_clearing_and_picking(places):
         await run(agent, *["/note edit 1"] * 3, "/note rm #3", "/note send", "/note clear")
         assert ("Send a note", ["#1 A", "#2 b", "#4 d"]) in agent.ui.dialogs
         assert here(agent) == {1: "A", 4: "d"} and agent.model.texts("user") == ["b\nmore"]
-        complete = agent.runtime.extensions.commands["note"].complete
+        complete = agent.client.extensions.commands["note"].complete
         assert [each.text for each in complete("cl")] == ["clone", "clear"]
         assert complete("send ") == [("send 1", "A"), ("send 4", "d")] and not complete("add ")
         agent.ui.answers.append(True)
@@ -114,10 +115,10 @@ async def test_a_note_that_sends_itself_ends(places):
 async def test_notes_follow_the_branch_and_fold_on_a_move(places):
     async with scripted_agent(places) as agent:
         await agent.prompt("/note add one\x1b[2J\n  two")
-        earlier = agent.runtime.session.leaf_id
+        earlier = agent.session.leaf_id
         await run(agent, "/note add three", "/note")
         assert agent.ui.panel("notes")[1:] == [" #1 one", "      two", " #2 three"]
-        await agent.runtime.navigator.move_to(earlier)
+        await agent.client.move_to(earlier)
         assert agent.ui.panel("notes") == [" Notes (1) · #1 one · alt+n"]
 
 
@@ -129,14 +130,14 @@ async def test_notes_follow_the_branch_and_fold_on_a_move(places):
 async def test_sending_into_another_session(places, verb, history, inherited, no_session):
     async with scripted_agent(places, no_session=no_session) as agent:
         await run(agent, "/note add early", "one", "two", "/note add idea", "/note add late")
-        source = agent.runtime.session
+        source = agent.session
         agent.ui.answers.append(1)
         await agent.prompt(f"/note {verb} 2")
         assert agent.model.texts("user") == [*history, "idea"]
         assert list(here(agent).values()) == inherited
         assert (pending(source.branch) if no_session else on_disk(source.path)) == {1: "early", 3: "late"}
         assert len(agent.ui.dialogs) == (verb == "fork")
-        assert verb != "new" or "parentSession" not in agent.runtime.session.header
+        assert verb != "new" or "parentSession" not in agent.session.header
 
 
 async def test_a_fork_sends_the_note_as_it_reads_now(places):
@@ -178,20 +179,20 @@ async def test_a_fault_at_any_step_of_a_hand_over_loses_nothing(
 
     async with scripted_agent(places) as agent:
         await run(agent, "one", "/note add idea")
-        source, runtime = agent.runtime.session.path, agent.runtime
+        source, client = agent.session.path, agent.client
         write = SessionFile._write_pending
         monkeypatch.setattr(State, "commit", commit_or_fail)
         if step == "switch":
-            monkeypatch.setattr(runtime.store, "fork" if verb == "clone" else "create", fail)
+            monkeypatch.setattr(SessionStore, "fork" if verb == "clone" else "create", fail)
         elif step == "deliver":
-            monkeypatch.setattr(runtime.models, "require", fail)
+            monkeypatch.setattr(client.models, "require", fail)
         elif step == "disk":
             monkeypatch.setattr(
                 SessionFile, "_write_pending", lambda file: (write if file.path == source else fail)(file)
             )
         await agent.prompt(f"/note {verb} 1")
         assert on_disk(source) == {1: "idea"}
-        assert in_destination is None or bool(on_disk(runtime.session.path)) == in_destination
+        assert in_destination is None or bool(on_disk(client.snapshot.session.path)) == in_destination
         assert ("idea" in agent.model.last_text) == is_sent
 
 
@@ -209,9 +210,9 @@ async def test_a_note_that_starts_a_new_session_is_not_carried_into_it(places):
 async def test_a_new_session_offers_to_carry_the_notes(places, agrees):
     async with scripted_agent(places) as agent:
         await run(agent, "/note add gone", "/note add idea", "/note rm 1")
-        source = agent.runtime.session.path
+        source = agent.session.path
         agent.ui.answers.append(agrees)
-        await agent.runtime.navigator.new_session()
+        await agent.client.sessions.new_session()
         assert await until(lambda: agent.ui.dialogs) == [("Copy 1 pending note into the new session?", "#2 idea")]
         assert here(agent) == ({2: "idea"} if agrees else {}) and on_disk(source) == {2: "idea"}
 

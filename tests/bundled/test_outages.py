@@ -10,16 +10,16 @@ OUTAGE = Say(error=ProviderError("Overloaded.", "transient"))
 
 async def skip_waits(agent):
     """Move the clock through each wait until the run ends, and give their lengths in seconds."""
-    runtime, waits, earlier = agent.runtime, [], len(agent.seen("auto_retry_start"))
+    client, waits, earlier = agent.client, [], len(agent.seen("auto_retry_start"))
 
     def coming():
-        return runtime.retry.is_waiting and agent.seen("auto_retry_start")[earlier + len(waits) :]
+        return client.snapshot.phase == "retrying" and agent.seen("auto_retry_start")[earlier + len(waits) :]
 
     await agent.submit("go")
-    while await until(lambda: coming() or not runtime.runs.is_busy) is not True:
+    while await until(lambda: coming() or not client.snapshot.is_busy) is not True:
         waits.append(coming()[0].delay_ms / 1000)
         agent.clock.advance(seconds=waits[-1])
-        runtime.retry.retry_now()
+        client.retry_now()
     return waits
 
 

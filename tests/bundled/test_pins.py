@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from pi_textual.bundled.pins.board import Board
 from pi_textual.bundled.pins.config import Config
+from pi_textual.bundled.pins.controller import PanelController
 from pi_textual.bundled.pins.state import LEVELS
-from pi_textual.bundled.pins.surfaces import Surfaces
 from pi_textual.extensions import ProviderError, SessionView
 from tests.fakes.pins import pin as stored_pin
 from tests.fakes.pins import pins
@@ -67,14 +67,14 @@ async def test_going_back_to_a_reply_takes_it_back_and_it_can_be_sent_again(plac
     async with scripted_agent(places, pin("`a` or b?", "action")) as agent:
         await agent.prompt("go")
         await agent.prompt("Re #1: a")
-        answered = agent.runtime.session.leaf_id
-        reply = [each for each in agent.runtime.session.branch if each.get("message", {}).get("role") == "user"][-1]
-        await agent.runtime.navigator.move_to(reply["id"])
+        answered = agent.session.leaf_id
+        reply = [each for each in agent.session.branch if each.get("message", {}).get("role") == "user"][-1]
+        await agent.client.move_to(reply["id"])
         assert rail(agent) == [" ? #1 now  `a` or b?"]
         await agent.prompt(agent.model.texts("user")[-1].removesuffix("a") + "b")
         await agent.prompt("/pins")
         assert "→ b" in agent.ui.notices[-1][0]
-        await agent.runtime.navigator.move_to(answered)
+        await agent.client.move_to(answered)
         await agent.prompt("/pins")
         assert "→ a" in agent.ui.notices[-1][0]
 
@@ -85,39 +85,39 @@ async def test_a_queued_reply_counts_only_if_it_is_delivered(places):
         await agent.prompt("go")
         await agent.submit("more")
         await agent.submit("Re #1: taken back")
-        agent.runtime.queue.return_to_editor()
+        agent.client.return_to_editor()
         await agent.submit("Re #2:")
         hold.set()
-        await agent.runtime.runs.wait_for_idle()
+        await agent.idle()
         assert rail(agent) == [" • #1 now  one", " • #2 now  ↩ two"]
 
 
 async def test_pins_follow_the_branch_and_a_dismissal_holds_on_all_of_them(places):
     async with scripted_agent(places, pin("one"), pin("two"), "ok", pin("three")) as agent:
         await agent.prompt("go")
-        earlier = agent.runtime.session.leaf_id
+        earlier = agent.session.leaf_id
         await agent.prompt("more")
-        later = agent.runtime.session.leaf_id
+        later = agent.session.leaf_id
         await agent.prompt("/unpin 1 3")
-        await agent.runtime.navigator.move_to(earlier)
+        await agent.client.move_to(earlier)
         assert rail(agent) == [" • #2 now  two"]
         agent.model.say(pin("another three"), call("pin_for_user", action="update", id=1, text="back"))
         await agent.prompt("again")
         assert rail(agent) == [" • #3 now  another three", " • #2 now  two"]
         assert "the user dismissed it" in agent.results[-1].text
-        await agent.runtime.navigator.move_to(later)
-        await agent.runtime.reload()
+        await agent.client.move_to(later)
+        await agent.client.reload()
         assert rail(agent) == [" • #2 now  two"]
 
 
 async def test_a_dismissal_holds_in_a_fork_of_an_earlier_point(places):
     async with scripted_agent(places, pin("one"), pin("two")) as agent:
         await agent.prompt("go")
-        earlier = agent.runtime.session.leaf_id
+        earlier = agent.session.leaf_id
         await agent.prompt("/unpin 1")
-        await agent.runtime.navigator.fork(earlier, "at")
+        await agent.client.sessions.fork(earlier, "at")
         assert rail(agent) == [" • #2 now  two"]
-        await agent.runtime.reload()
+        await agent.client.reload()
         assert rail(agent) == [" • #2 now  two"]
 
 
@@ -142,13 +142,13 @@ async def test_what_pi_wrote_last_wins_and_is_cleaned(places):
     result = {"role": "toolResult", "toolName": "pin_for_user", "content": []}
     async with scripted_agent(places, pin("ours")) as agent:
         await agent.prompt("go")
-        session = agent.runtime.session
+        session = agent.session
         session.append("message", message={**result, "details": theirs})
         session.append("message", message={**result, "details": {"v": 1, "pins": "broken"}})
         session.append("custom", customType="pi-sticky.user", data={"v": 1, "uid": "uid-5", "action": "dismiss"})
     async with scripted_agent(places, continue_session=True) as agent:
         assert rail(agent) == [" ? #4 3h  Ask me"]
-        assert agent.runtime.extensions.states.summaries(SessionView(agent.runtime.session)) == ["1 question"]
+        assert agent.client.extensions.session_badges(SessionView(agent.session)) == ["1 question"]
 
 
 @pytest.mark.parametrize(
@@ -171,7 +171,7 @@ async def test_the_next_run_is_reminded_once_of_the_pins_as_they_are_by_then(pla
     async with scripted_agent(places, pin("kept-pin"), pin("gone-pin"), WORDS, WORDS, settings=SHORT_MEMORY) as agent:
         await agent.prompt("one")
         await agent.prompt("two")
-        await agent.runtime.compactor.compact()
+        await agent.client.compact()
         await agent.prompt("/unpin 2")
     async with scripted_agent(places, continue_session=True) as agent:
         await agent.prompt("three")
@@ -195,7 +195,7 @@ async def test_other_extensions_raise_pins_and_hear_of_changes(places):
         asked = {"id": 2, "level": "action", "text": "Which?"}
         assert await buses[0].ask("pins:open") == [[raised, asked]]
         await agent.prompt("Re #2: this")
-        await agent.runtime.reload()
+        await agent.client.reload()
     assert [(each["open"], each["new"]) for each in changes] == [
         ([raised], [raised]),
         ([raised, asked], [asked]),
@@ -228,7 +228,7 @@ async def test_ages_are_drawn_again_as_the_minute_turns(places):
         await agent.prompt("/unpin 2")
         await asyncio.sleep(0)
         drawn = []
-        agent.ui.refresh_panel = lambda panel: drawn.extend(rail(agent))
+        agent.ui.on_refresh = lambda panel: drawn.extend(rail(agent))
         agent.clock.advance(seconds=1)
         assert await until(lambda: drawn) and drawn[0] == " • #1 1m  fact"
 
@@ -245,9 +245,7 @@ async def test_switching_off(places, keywords, has_tool, has_skills):
     async with scripted_agent(places, **keywords) as agent:
         await agent.prompt("go")
         [request] = agent.model.requests
-        assert (
-            ("pin_for_user" in json.dumps(request.tools)) == ("pins" in agent.runtime.extensions.commands) == has_tool
-        )
+        assert ("pin_for_user" in json.dumps(request.tools)) == ("pins" in agent.client.extensions.commands) == has_tool
         names = ("basics", "decisions", "run-board", "noni")
         assert all((f"sticky-{name}/SKILL.md" in request.system) == has_skills for name in names)
 
@@ -271,7 +269,7 @@ async def test_keys_act_on_the_pin_under_the_bar_whatever_the_agent_does(places)
 
     def setup(pi):
         board = Board(pi, Config())
-        parts.extend([board, Surfaces(pi, board)])
+        parts.extend([board, PanelController(pi, board)])
 
     async def play(steps, height):
         board, surfaces = parts

@@ -146,7 +146,7 @@ async def test_beside_a_long_todo_list_the_rail_keeps_its_open_pins_and_notes_ex
     tasks = Answer(calls=[("todo", {"action": "create", "subject": f"task {n}"}) for n in range(9)])
     async with open_pit(places, pinning(*BOARD), tasks, size=(80, 24)) as pit:
         await pit.ask("go")
-        await pit.runtime.intake.submit("/note add first\nsecond")
+        await pit.client.submit("/note add first\nsecond")
         await pit.see("Notes (1)")
         assert "? #2 now  Which provider?" in await pit.see("+2 more · /pins")
         await pit.press("alt+n")
@@ -174,7 +174,7 @@ async def test_the_editor_outlasts_the_panels_on_a_tiny_screen(places):
     task = Answer(calls=[("todo", {"action": "create", "subject": "task"})])
     async with open_pit(places, pinning(QUESTION), task, size=(20, 6)) as pit:
         await pit.ask("go")
-        await pit.runtime.intake.submit("/note add first")
+        await pit.client.submit("/note add first")
         await pit.type("typed")
         await pit.see("typed")
 
@@ -197,7 +197,7 @@ async def test_parking_expanding_and_sending_a_note(places):
         await pit.type("first\nsecond")
         await pit.press("ctrl+s")
         assert "second" not in await pit.see("Notes (1) · #1 first · alt+n")
-        await pit.runtime.intake.submit("/note add " + "long " * 200)
+        await pit.client.submit("/note add " + "long " * 200)
         await pit.click("Notes (")
         assert "second" in await pit.see("more lines")
         await pit.press("alt+s")
@@ -219,7 +219,7 @@ def test_each_surface(snap_compare, places, size, keys, theme):
         await pit.ask("ship the release")
         pit.clock.advance(240)
         await pit.ask("Re #2: Keep A")
-        await pit.runtime.intake.submit("/note add update the changelog\nand tag it")
+        await pit.client.submit("/note add update the changelog\nand tag it")
         await pit.see("Notes (1)")
         await pit.press(*keys)
 
@@ -232,7 +232,7 @@ async def test_many_open_pins_leave_the_notes_room_to_expand(places):
     task = Answer(calls=[("todo", {"action": "create", "subject": "task"})])
     async with open_pit(places, pins, task, size=(80, 24)) as pit:
         await pit.ask("go")
-        await pit.runtime.intake.submit("/note add first")
+        await pit.client.submit("/note add first")
         await pit.see("Notes (1)")
         await pit.press("alt+n")
         assert "question 4" in await pit.see("alt+n to fold")

@@ -35,7 +35,7 @@ async def test_on_and_off_are_not_taken_for_a_request(places):
     async with scripted_agent(places) as agent:
         for word, is_on in [("off", False), ("on", True), ("on", True), ("OFF", False)]:
             await agent.prompt(f"/plan {word}")
-            assert (set(agent.runtime.tools.active) == PLANNING_TOOLS) == is_on and not agent.model.requests
+            assert (set(agent.pi.active_tools) == PLANNING_TOOLS) == is_on and not agent.model.requests
 
 
 async def test_a_tool_that_another_extension_switches_on_is_still_blocked(places):
@@ -94,23 +94,23 @@ async def test_the_mode_outlasts_a_restart_a_reload_and_a_new_session(places):
         await agent.submit("/plan go")
         await until(lambda: agent.model.requests)
     async with scripted_agent(places, continue_session=True) as agent:
-        assert set(agent.runtime.tools.active) == PLANNING_TOOLS
-        await agent.runtime.reload()
-        assert set(agent.runtime.tools.active) == PLANNING_TOOLS and agent.ui.statuses["plan"]
+        assert set(agent.pi.active_tools) == PLANNING_TOOLS
+        await agent.client.reload()
+        assert set(agent.pi.active_tools) == PLANNING_TOOLS and agent.ui.statuses["plan"]
         await agent.prompt("/note add look into caching")
         await agent.prompt("/note new 1")
         await until(lambda: agent.model.requests)
         assert offered(agent) == PLANNING_TOOLS and agent.ui.statuses["plan"]
         await agent.prompt("/plan off")
-        await agent.runtime.navigator.new_session()
-        assert "write" in agent.runtime.tools.active and not agent.ui.statuses["plan"]
+        await agent.client.sessions.new_session()
+        assert "write" in agent.pi.active_tools and not agent.ui.statuses["plan"]
 
 
 async def test_a_plan_that_a_crash_left_unanswered_can_still_be_read(places):
     async with scripted_agent(places, "ok") as agent:
         await agent.prompt("go")
         proposal = {"type": "toolCall", "id": "p", "name": "submit_plan", "arguments": {"plan": PLAN}}
-        agent.runtime.session.append_message({"role": "assistant", "content": [proposal], "stopReason": "toolUse"})
+        agent.session.append_message({"role": "assistant", "content": [proposal], "stopReason": "toolUse"})
     async with open_pit(places, continue_session=True) as pit:
         assert "interrupted" in await pit.see("Add `parse()`")
 
@@ -158,14 +158,14 @@ async def test_the_user_hears_only_of_plan_items_that_end_up_deferred(places):
 async def test_plan_mode_holds_through_the_tree_and_a_resume_until_the_user_ends_it(places):
     async with scripted_agent(places) as agent:
         await agent.prompt("from before")
-        earlier = agent.runtime.session.path
+        earlier = agent.session.path
     async with scripted_agent(places, arguments=["--plan"]) as agent:
-        navigator = agent.runtime.navigator
-        for move in (lambda: navigator.resume(earlier), lambda: navigator.move_to(None)):
+        navigator = agent.client.sessions
+        for move in (lambda: navigator.resume(earlier), lambda: agent.client.move_to(None)):
             await move()
             await agent.prompt("go")
             assert offered(agent) == PLANNING_TOOLS
         await agent.prompt("/plan off")
-        await navigator.move_to(None)
+        await agent.client.move_to(None)
         await agent.prompt("go")
         assert "write" in offered(agent)

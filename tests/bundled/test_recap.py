@@ -58,7 +58,7 @@ async def test_a_queued_message_is_part_of_its_run_after_a_restart(places):
         assert "still working" in (await recap(agent))[0]
         await asyncio.sleep(0.01)
         first.hold.set()
-        await agent.runtime.runs.wait_for_idle()
+        await agent.idle()
     async with scripted_agent(places, continue_session=True) as agent:
         assert (await recap(agent))[0].endswith("3 turns · 1 file changed")
 
@@ -71,7 +71,7 @@ async def test_it_comes_by_itself_after_more_than_two_minutes(places, seconds, i
         await until(lambda: agent.model.requests)
         agent.clock.advance(seconds=seconds)
         reply.hold.set()
-        await agent.runtime.runs.wait_for_idle()
+        await agent.idle()
         assert bool(agent.ui.notified("Recap · finished · 2m")) is is_shown
 
 
@@ -94,7 +94,7 @@ async def test_a_stopped_run_and_a_new_session_say_so(places):
         assert (await recap(agent))[0].startswith("Recap · stopped")
         await agent.prompt("again")
         assert (await recap(agent))[0].startswith("Recap · finished")
-        await agent.runtime.navigator.new_session()
+        await agent.client.sessions.new_session()
         assert await recap(agent) == ["Recap · nothing has run yet"]
 
 
@@ -108,7 +108,12 @@ def test_print_mode_gives_the_card_when_asked(places):
 def test_entries_with_few_fields_are_read(places):
     write = {"type": "toolCall", "id": "a", "name": "write", "arguments": {"path": "f", "content": "1\n2\n"}}
     messages = [None, {"role": "assistant", "content": [write]}, {"role": "toolResult", "toolCallId": "a"}]
-    run = read_run([{"type": "message", "message": each} for each in messages], places.cwd, places.home)
+    run = read_run(
+        [{"type": "message", "message": each} for each in messages],
+        {"bash": "execute", "edit": "edit", "write": "edit"},
+        places.cwd,
+        places.home,
+    )
     assert run == Run("interrupted", 0, 0, 1, [{"path": "f", "added": 2, "removed": 0}], None)
 
 

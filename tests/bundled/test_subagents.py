@@ -8,7 +8,6 @@ import pytest
 from pi_textual.bundled.subagents import child as process
 from pi_textual.bundled.subagents import text
 from pi_textual.extensions import Launch, PitError
-from pi_textual.runtime.context import RuntimeContext
 from tests.fakes import child
 from tests.fakes.model_server import Answer, ModelServer
 from tests.fakes.runtime import Say, call, scripted_agent, until
@@ -34,7 +33,7 @@ def heard():
 def parent(places, monkeypatch, heard):
     """Opens an agent whose children are stand-ins, and whose bus events go to `heard`."""
     launch = Launch([sys.executable, "-I", "-S", child.__file__], {})
-    monkeypatch.setattr(RuntimeContext, "launch", lambda self: launch)
+    monkeypatch.setattr("pi_textual.runtime.wiring.child_launch", lambda *_: launch)
 
     def listen(pi):
         def hear(kind, event):
@@ -76,7 +75,7 @@ async def test_a_real_child_has_a_fresh_context_and_the_parents_model_trust_and_
             assert agent.ui.dialogs == [("@audit: Write?", "refused"), ("@audit: Write?", "allowed")]
             assert (places.cwd / "allowed").exists() and not (places.cwd / "refused").exists()
             assert agent.results[0].text == "report" and agent.ui.notices == []
-            assert agent.runtime.meter.totals.cost == pytest.approx(4 * (50 * 2 + 10 * 10) / 1e6)
+            assert agent.client.spending().totals.cost == pytest.approx(4 * (50 * 2 + 10 * 10) / 1e6)
 
 
 async def test_a_foreground_child_shows_its_progress_and_returns_its_answer(parent, heard):
@@ -158,7 +157,7 @@ async def test_a_headless_run_hears_each_background_child_at_once_and_outlasts_t
         speaking.set()
         await until(lambda: agent.model.requests and "out of cheese" in agent.model.last_text)
         (places.cwd / "wait").touch()
-        await agent.runtime.runs.wait_for_idle()
+        await agent.idle()
         assert "did wait" in agent.model.last_text and len(agent.seen("agent_settled")) == 1
 
 
@@ -167,11 +166,11 @@ async def test_escape_ends_every_child_and_the_report_says_so(parent, heard, pla
     async with parent(todo(create("Audit", owner="audit"), start(1)), Say(calls=calls)) as agent:
         await agent.submit("go")
         pids = [await pid_of(places, task) for task in ("wait1", "wait2")]
-        await until(lambda: agent.runtime.meter.totals.cost > 0.5)
-        await agent.runtime.runs.interrupt()
+        await until(lambda: agent.client.spending().totals.cost > 0.5)
+        await agent.client.interrupt()
         assert not any(map(is_alive, pids)) and [each[1:] for each in heard[-2:]] == [("failed", True)] * 2
         assert agent.ui.notified("owner agent failed or stopped: #1 Audit (@audit stopped)")
-        assert not agent.runtime.runs.is_busy and len(agent.model.requests) == 2
+        assert not agent.client.snapshot.is_busy and len(agent.model.requests) == 2
 
 
 async def test_a_background_child_outlasts_a_compaction_that_ends_the_run(parent, places):
@@ -181,7 +180,7 @@ async def test_a_background_child_outlasts_a_compaction_that_ends_the_run(parent
         pid = await pid_of(places, "wait")
         await until(lambda: len(agent.model.requests) == 2)
         with pytest.raises(PitError, match="Nothing to compact"):
-            await agent.runtime.compactor.compact()
+            await agent.client.compact()
         assert agent.seen("agent_settled")[0].aborted and is_alive(pid)
         (places.cwd / "wait").touch()
         await until(lambda: "did wait" in agent.model.last_text)
@@ -201,11 +200,11 @@ async def test_a_background_child_is_ended_while_the_parent_is_idle(parent, hear
     monkeypatch.setattr(process, "_GRACE_SECONDS", 0.05)
     async with parent(call("subagent", task="wait-stubbornly", name="audit", background=True)) as agent:
         await agent.prompt("go")
-        pid, session = await pid_of(places, "wait-stubbornly"), agent.runtime.session
+        pid, session = await pid_of(places, "wait-stubbornly"), agent.session
         ways = {
-            "escape": agent.runtime.runs.interrupt,
+            "escape": agent.client.interrupt,
             "command": partial(agent.prompt, "/stop-subagents @audit"),
-            "new session": agent.runtime.navigator.new_session,
+            "new session": agent.client.sessions.new_session,
             "exit": partial(asyncio.sleep, 0),
         }
         await ways[how]()

@@ -8,7 +8,6 @@ from contextlib import asynccontextmanager
 import pytest
 
 from pi_textual.extensions import Launch
-from pi_textual.runtime.context import RuntimeContext
 from tests.fakes import child
 from tests.fakes.git import repository
 from tests.fakes.model_server import Answer
@@ -21,7 +20,8 @@ SMALL_TAIL = {"compaction": {"keepRecentTokens": 10}}
 
 @pytest.fixture
 def stand_in(monkeypatch):
-    monkeypatch.setattr(RuntimeContext, "launch", lambda self: Launch([sys.executable, "-I", "-S", child.__file__], {}))
+    launch = Launch([sys.executable, "-I", "-S", child.__file__], {})
+    monkeypatch.setattr("pi_textual.runtime.wiring.child_launch", lambda *_: launch)
 
 
 def parent(places, *replies, **options):
@@ -39,9 +39,9 @@ async def test_a_budget_flag_stops_a_real_child(places, server, background):
     server.fallback = reply
     async with parent(places, model="completions/fake", arguments=["--max-cost=0.5"]) as agent:
         await agent.prompt("go")
-        await until(lambda: "failed: Stopped at the cost limit" in agent.runtime.session.path.read_text())
-        await agent.runtime.runs.wait_for_idle()
-        assert 0.5 < agent.runtime.meter.totals.cost < 0.9
+        await until(lambda: "failed: Stopped at the cost limit" in agent.session.path.read_text())
+        await agent.idle()
+        assert 0.5 < agent.client.spending().totals.cost < 0.9
         assert sum("subagent" in request.tools for request in server.requests) == 1 + background
         assert agent.ui.titles[-1].startswith("needs you")
 
@@ -63,12 +63,12 @@ async def test_what_a_child_changes_between_runs_can_be_undone_once_it_has_ended
         await until((places.cwd / "wait-writing.pid").exists)
         (places.cwd / "by-child").write_text("new\n")
         await agent.submit("/undo")
-        assert agent.ui.notified("A subagent is still working") and not agent.ui.dialogs
+        assert agent.ui.notified("is still working in the background") and not agent.ui.dialogs
         if ending == "answer":
             (places.cwd / "wait-writing").touch()
         else:
             await agent.submit("/stop-subagents")
-        await until(lambda: '"kind":"run"' in agent.runtime.session.path.read_text() and not agent.runtime.runs.is_busy)
+        await until(lambda: '"kind":"run"' in agent.session.path.read_text() and not agent.client.snapshot.is_busy)
         agent.ui.answers.append(True)
         await agent.submit("/undo")
         assert not (places.cwd / "by-child").exists()
@@ -101,12 +101,12 @@ async def test_a_childs_tool_that_spans_the_end_of_a_run_counts_with_the_next(pl
         await agent.submit("go")
         await until((places.cwd / "wait-writing.pid").exists)
         started.set()
-        await agent.runtime.runs.wait_for_idle()
+        await agent.idle()
         (places.cwd / "by-child").write_text("new\n")
         (places.cwd / "wait-writing").touch()
         await until(lambda: "by-child" in next(places.data_dir.glob("checkpoints/*/runs/*.json")).read_text())
         woken.set()
-        assert await until(lambda: '"kind":"run"' in agent.runtime.session.path.read_text())
+        assert await until(lambda: '"kind":"run"' in agent.session.path.read_text())
 
 
 async def test_the_work_is_done_and_summed_up_only_when_the_child_has_reported(places, stand_in):
@@ -137,7 +137,7 @@ async def test_the_recap_says_when_the_last_child_was_stopped(places, stand_in):
 async def test_a_child_that_died_with_its_parent_is_reported_once(places, stand_in):
     async with parent(places, IN_BACKGROUND) as agent:
         await agent.prompt("go")
-        at_crash = shutil.copy(agent.runtime.session.path, places.home / "crashed.jsonl")
+        at_crash = shutil.copy(agent.session.path, places.home / "crashed.jsonl")
     for _ in range(2):
         async with parent(places, session=str(at_crash)) as agent:
             await agent.prompt("well?")
@@ -147,12 +147,12 @@ async def test_a_child_that_died_with_its_parent_is_reported_once(places, stand_
 @asynccontextmanager
 async def compacting(agent):
     agent.model.say(Say("summary", hold=(hold := asyncio.Event())))
-    work = asyncio.create_task(agent.runtime.compactor.compact())
-    await until(lambda: agent.runtime.compactor.is_running)
+    work = asyncio.create_task(agent.client.compact())
+    await until(lambda: agent.client.snapshot.phase == "compacting")
     yield
     hold.set()
     await work
-    await agent.runtime.runs.wait_for_idle()
+    await agent.idle()
 
 
 async def hold_a_follow_up(agent):
@@ -160,7 +160,7 @@ async def hold_a_follow_up(agent):
     await agent.submit("migrate")
     await agent.submit("then deploy", deliver="follow_up")
     hold.set()
-    await agent.runtime.runs.wait_for_idle()
+    await agent.idle()
 
 
 async def test_an_answer_during_a_compaction_is_heard_while_follow_ups_stay_held(places, stand_in):
@@ -169,8 +169,8 @@ async def test_an_answer_during_a_compaction_is_heard_while_follow_ups_stay_held
         await hold_a_follow_up(agent)
         async with compacting(agent):
             (places.cwd / "wait").touch()
-            await until(lambda: len(agent.runtime.queue) == 2)
-        assert "@audit finished" in agent.model.last_text and agent.runtime.queue.texts.follow_up == ["then deploy"]
+            await until(lambda: len(agent.client._runner.state.queue) == 2)
+        assert "@audit finished" in agent.model.last_text and agent.client.snapshot.queued.follow_up == ["then deploy"]
 
 
 async def test_a_message_during_a_compaction_comes_before_the_follow_ups_that_it_releases(places):
@@ -193,7 +193,7 @@ async def test_a_child_that_is_stopped_during_a_compaction_ends_the_work(places,
         async with compacting(agent):
             await agent.submit("/stop-subagents")
         await until(lambda: agent.ui.notified("Recap · stopped") and agent.ui.titles[-1].startswith("pit"))
-        assert await until(lambda: '"kind":"run"' in agent.runtime.session.path.read_text())
+        assert await until(lambda: '"kind":"run"' in agent.session.path.read_text())
 
 
 async def test_a_time_limit_stops_a_child_in_an_outage(places, server):
@@ -203,5 +203,5 @@ async def test_a_time_limit_stops_a_child_in_an_outage(places, server):
         await agent.submit("go")
         await until(lambda: len(server.requests) > 1)
         agent.clock.advance(hours=2)
-        await agent.runtime.runs.wait_for_idle()
+        await agent.idle()
         assert "time limit" in agent.results[0].text

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from pi_textual.bundled.todos.config import Config, read_config
-from pi_textual.bundled.todos.keeper import HELD_REMINDER
 from pi_textual.bundled.todos.locales import LOCALES, choose_locale, labels_for
+from pi_textual.bundled.todos.reminders import HELD_REMINDER
 from pi_textual.bundled.todos.text import REMINDER_MARKER
 from pi_textual.extensions import ProviderError
 from tests.fakes.runtime import Say, call, scripted_agent
@@ -48,7 +48,7 @@ async def test_every_result_carries_the_list_and_only_a_change_is_stored(places)
             error = {"error": result.text.removeprefix("Error: ")} if result.is_error else {}
             assert result.details == {"action": sent["action"], "params": sent, **snapshot, **error}
         assert [result.is_error for result in agent.results] == [False, False, False, True, True]
-        stored = [each["data"] for each in agent.runtime.session.branch if each.get("customType") == "rpiv-todo-state"]
+        stored = [each["data"] for each in agent.session.branch if each.get("customType") == "rpiv-todo-state"]
         assert stored == [{**snapshot, "persistenceVersion": 1}]
 
 
@@ -68,13 +68,13 @@ async def test_the_list_follows_the_branch_and_the_session(places):
             return [task["subject"] for task in (await neighbour.pi.events.ask("todos:open"))[0]]
 
         await agent.prompt("first")
-        earlier, navigator = agent.runtime.session.leaf_id, agent.runtime.navigator
+        earlier, navigator = agent.session.leaf_id, agent.client.sessions
         assert await neighbour.pi.events.ask("todos:open") == [[{"id": 1, "subject": "a", "status": "pending"}]]
-        assert agent.runtime.extensions.states.summaries(neighbour.pi.ctx.session) == ["1/2 todos"]
+        assert agent.client.extensions.session_badges(neighbour.pi.ctx.session) == ["1/2 todos"]
         await agent.prompt("second")
-        await agent.runtime.reload()
+        await agent.client.reload()
         assert await open_subjects() == ["a", "c"]
-        await navigator.move_to(earlier)
+        await agent.client.move_to(earlier)
         assert await open_subjects() == ["a"]
         await navigator.new_session()
         assert await open_subjects() == [] and agent.ui.panel(PANEL) == []
@@ -86,7 +86,7 @@ async def test_a_list_that_pi_wrote_later_wins_and_malformed_ones_are_skipped(pl
     tasks = [{"id": 4, "subject": "by Pi", "status": "completed"}]
     broken = {"type": "custom", "customType": "rpiv-todo-state", "data": {}}
     entries = result_entry({"tasks": tasks, "nextId": 5}), result_entry({"tasks": [7], "nextId": 1}), broken
-    append_as_pi(agent.runtime.session.path, *entries)
+    append_as_pi(agent.session.path, *entries)
     async with scripted_agent(places, continue_session=True) as agent:
         assert agent.ui.panel(PANEL) == ["▾ ○ Todos (1/1)", "└─ ✓ by Pi"]
 
@@ -94,9 +94,9 @@ async def test_a_list_that_pi_wrote_later_wins_and_malformed_ones_are_skipped(pl
 async def test_todos_add_little_to_a_request_and_the_other_tools_nothing(places):
     async with scripted_agent(places) as agent:
         await agent.prompt("go")
-        tool = agent.runtime.tools.active["todo"]
+        tool = agent.client.extensions.tool("todo")
         assert len(json.dumps([tool.spec, tool.snippet, tool.guidelines], separators=(",", ":"))) < 2200
-        assert not {"submit_plan", "subagent"} & set(agent.runtime.tools.active)
+        assert not {"submit_plan", "subagent"} & set(agent.pi.active_tools)
 
 
 # Compaction
@@ -116,7 +116,7 @@ async def test_each_compaction_gives_the_model_the_open_list_back(places, how):
             agent.model.say(tick, *[Say(error=ProviderError("too long", "overflow"))] * (how == "overflow"))
             await agent.prompt("tick")
             if how == "manual":
-                await agent.runtime.compactor.compact()
+                await agent.client.compact()
                 await agent.prompt("next")
             assert len(agent.seen("compaction_end")) == round_ + 1
             [restated] = [text for text in agent.model.texts("user") if "these todos are open" in text]
@@ -126,7 +126,7 @@ async def test_each_compaction_gives_the_model_the_open_list_back(places, how):
 async def test_a_finished_list_is_not_sent_again(places):
     async with scripted_agent(places, todo(create("over"), complete(1)), settings=SMALL_TAIL) as agent:
         await agent.prompt("go")
-        await agent.runtime.compactor.compact()
+        await agent.client.compact()
         await agent.prompt("next")
         assert "todos" not in agent.model.last_text
 
@@ -134,7 +134,7 @@ async def test_a_finished_list_is_not_sent_again(places):
 async def test_a_compaction_that_pit_did_not_see_is_made_up_for_once(places):
     async with scripted_agent(places, todo(create("left"))) as agent:
         await agent.prompt("go")
-    session = agent.runtime.session
+    session = agent.session
     append_as_pi(session.path, {"type": "compaction", "summary": "s", "firstKeptEntryId": session.leaf_id})
     async with scripted_agent(places, continue_session=True) as agent:
         for _ in range(2):
@@ -150,11 +150,11 @@ async def test_held_work_earns_one_reminder_for_each_prompt_from_a_person(places
         await agent.prompt("go")
         assert len(agent.model.requests) == 3 and "[in_progress] #1 Deploy" in agent.model.texts("user")[-1]
         reminded = agent.model.requests[-1].messages
-        [marker] = [each for each in agent.runtime.session.branch if each.get("customType") == HELD_REMINDER]
+        [marker] = [each for each in agent.session.branch if each.get("customType") == HELD_REMINDER]
         assert not marker["display"]
 
         await agent.submit("from an extension", source="extension")
-        await agent.runtime.runs.wait_for_idle()
+        await agent.idle()
         assert len(agent.model.requests) == 4 and agent.model.texts("user")[1] == REMINDER_MARKER
         assert agent.model.requests[-1].messages[: len(reminded) - 1] == reminded[:-1]
 
@@ -189,7 +189,7 @@ async def test_held_work_is_told_once_and_quietly_while_something_is_armed(place
 
         async def wake_parent():
             await agent.submit("news", source="extension")
-            await agent.runtime.runs.wait_for_idle()
+            await agent.idle()
 
         neighbour.monitor("started") if wake == "monitor" else neighbour.agent("created", "other", notifies=True)
         await agent.prompt("go")
@@ -222,7 +222,7 @@ async def test_an_owner_shows_its_agents_state_on_screen_and_never_to_the_model(
         await agent.prompt("look")
         await agent.prompt("/todos")
         assert agent.ui.notified("◐ #1 Audit @auth ✗ stopped") and "stopped" not in str(agent.results[-1])
-        await agent.runtime.navigator.fork(agent.runtime.session.leaf_id, "at")
+        await agent.client.sessions.fork(agent.session.leaf_id, "at")
         assert agent.ui.panel(PANEL)[1] == "└─ ◐ Audit @auth"
 
 
@@ -234,11 +234,11 @@ async def test_owners_are_lost_by_a_restart_and_by_nothing_else(places):
         await agent.prompt("one")
         await agent.prompt("two")
         assert reports(agent) == [lost, lost] and len(agent.model.requests) == 4
-        await agent.runtime.reload()
+        await agent.client.reload()
         await agent.prompt("three")
         assert reports(agent)[-1] == ("held by the parent: #1 Audit (@auth)", "warning")
         neighbour.survivors = [("started", {"name": "auth", "notifies": True})]
-        await agent.runtime.reload()
+        await agent.client.reload()
         await agent.prompt("four")
         assert reports(agent)[-1] == ("agent running: #1 Audit (@auth running)", "info")
         assert neighbour.roll_calls == 3 + 4
@@ -248,10 +248,10 @@ async def test_only_a_survivor_of_an_ancestor_session_counts(places):
     neighbour = Neighbour()
     async with scripted_agent(places, todo(create("Audit", owner="auth"), start(1)), setups=[neighbour.setup]) as agent:
         await agent.prompt("go")
-        runtime, first = agent.runtime, str(agent.runtime.session.path)
+        client, first = agent.client, str(agent.session.path)
         neighbour.survivors = [("other_session_survivor", {"name": "auth", "session_file": first})]
         for _ in range(2):
-            await runtime.navigator.fork(runtime.session.leaf_id, "at")
+            await client.sessions.fork(client.snapshot.session.leaf_id, "at")
         asked = len(agent.model.requests)
         await agent.prompt("in a fork of a fork")
         elsewhere = "agent running for another session, which it wakes instead of this one: #1 Audit (@auth)"
@@ -265,8 +265,8 @@ async def test_a_survivor_that_is_announced_unasked_holds_off_the_reminder(place
     neighbour = Neighbour()
     async with scripted_agent(places, todo(create("Audit", owner="auth"), start(1)), setups=[neighbour.setup]) as agent:
         await agent.prompt("go")
-        first, asked = str(agent.runtime.session.path), len(agent.model.requests)
-        await agent.runtime.navigator.fork(agent.runtime.session.leaf_id, "at")
+        first, asked = str(agent.session.path), len(agent.model.requests)
+        await agent.client.sessions.fork(agent.session.leaf_id, "at")
         neighbour.agent("other_session_survivor", "auth", session_file=first)
         await agent.prompt("in the fork")
         assert len(agent.model.requests) == asked + 1
@@ -324,10 +324,10 @@ async def test_a_resumed_list_starts_folded(places, config, second_line):
     configure(places, config)
     async with scripted_agent(places, todo(create("a")), mode="tui") as agent:
         await agent.prompt("go")
-        path = agent.runtime.session.path
+        path = agent.session.path
         assert agent.ui.panel(PANEL)[1] == "└─ ○ a"
-        await agent.runtime.navigator.new_session()
-        await agent.runtime.navigator.resume(path)
+        await agent.client.sessions.new_session()
+        await agent.client.sessions.resume(path)
         assert agent.ui.panel(PANEL)[1] == second_line
 
 

@@ -63,7 +63,7 @@ async def test_what_the_user_saves_between_tools_and_after_them_stays(places, pr
             for name in names:
                 (project / name).write_text("mine\n")
             holds[name].set()
-        await agent.runtime.runs.wait_for_idle()
+        await agent.idle()
         await agent.prompt("/diff")
         assert agent.ui.notified("Last run · 3 files")
         assert "taken back only that far:\n  f\n" in await agree(agent, "/undo")
@@ -243,18 +243,18 @@ async def test_keys_are_never_copied_when_home_is_a_repository(places):
 async def test_deleting_a_session_deletes_its_checkpoints_but_not_those_of_its_fork(places, project):
     async with start(places) as agent:
         await run(agent, "echo shared > f")
-        first = agent.runtime.session
-        await agent.runtime.navigator.clone()
+        first = agent.session
+        await agent.client.sessions.clone()
         await run(agent, "echo regretted > made")
         await agree(agent, "/undo")
-        second = agent.runtime.session
-        await agent.runtime.navigator.resume(first.path)
-        await agent.runtime.navigator.delete(second.path)
+        second = agent.session
+        await agent.client.sessions.resume(first.path)
+        await agent.client.sessions.delete(second.path)
         assert b"regretted" not in stored(places) and not list(places.data_dir.glob("undone/*"))
         await agree(agent, "/undo")
         assert files(project) == {"f": "x"}
-        await agent.runtime.navigator.new_session()
-        await agent.runtime.navigator.delete(first.path)
+        await agent.client.sessions.new_session()
+        await agent.client.sessions.delete(first.path)
         assert not list(places.data_dir.glob("checkpoints/*/*"))
 
 
@@ -263,7 +263,7 @@ async def test_so_does_deleting_one_in_which_no_tool_ran(places, project):
         await agent.submit("talk")
         await until(lambda: list(places.data_dir.glob("checkpoints/*/index")))
         hold.set()
-        path = agent.runtime.session.path
-        await agent.runtime.navigator.new_session()
-        await agent.runtime.navigator.delete(path)
+        path = agent.session.path
+        await agent.client.sessions.new_session()
+        await agent.client.sessions.delete(path)
         assert not list(places.data_dir.glob("checkpoints/*/*"))

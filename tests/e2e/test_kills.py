@@ -49,7 +49,7 @@ async def test_a_killed_session_reopens_with_every_finished_message_pin_todo_and
     promised = [word for number in range(ROUNDS) for word in (f"pin-{number}.", f"todo-{number}.") if word in results]
 
     async with scripted_agent(places, continue_session=True) as agent:
-        kept = [message for message in map(message_of, agent.runtime.session.branch) if message]
+        kept = [message for message in map(message_of, agent.session.branch) if message]
         for command in ("/pins", "/todos", "/note", "go on"):
             await agent.prompt(command)
         shown = json.dumps([agent.ui.notices, [agent.ui.panel(key) for key, it in agent.ui.panels.items() if it.lines]])

@@ -83,8 +83,8 @@ async def test_random_use_never_crashes_or_hangs_the_app(places, seed):
 
         pit.server.fallback = "Still here."
         pit.app.post_message(events.Resize(Size(120, 30), Size(120, 30)))
-        while len(pit.app.screen_stack) > 1 or pit.runtime.runs.is_busy:
+        while len(pit.app.screen_stack) > 1 or pit.client.snapshot.is_busy:
             await pit.press("escape")
-        await pit.runtime.intake.submit("one more")
+        await pit.client.submit("one more")
         await pit.until(lambda: any("one more" in each.conversation for each in pit.server.requests))
         assert pit.app.is_running

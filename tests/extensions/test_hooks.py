@@ -41,7 +41,7 @@ async def test_a_run_can_be_prepared_and_one_request_adjusted(places):
     prepare = on("before_agent_start", lambda *_: Prepare(custom_message("x", "hint"), "other system"))
     async with scripted_agent(places, setups=[prepare, on("context", reword)]) as agent:
         await agent.prompt("typed")
-        assert "reworded" not in agent.runtime.session.path.read_text()
+        assert "reworded" not in agent.session.path.read_text()
     assert (agent.model.requests[0].system, agent.model.texts("user")) == ("other system", ["reworded", "hint"])
 
 
@@ -57,7 +57,9 @@ async def test_a_call_can_be_rewritten_and_its_result_replaced(places):
     "gate", [lambda *_: Block(""), lambda *_: {"block": True}, lambda *_: 1 / 0, lambda *_: exit(1)]
 )
 async def test_a_gate_that_blocks_or_raises_stops_the_call(places, gate):
-    async with scripted_agent(places, call("bash", command="touch ran"), setups=[on("tool_call", gate)]) as agent:
+    async with scripted_agent(
+        places, call("bash", command="touch ran"), setups=[on("tool_call", gate)], faulty=True
+    ) as agent:
         await agent.prompt("go")
     assert agent.results[0].is_error and not (places.cwd / "ran").exists()
 
@@ -84,7 +86,7 @@ async def test_a_reminder_earns_one_more_turn_and_a_stop_holds_back_the_next(pla
 
 
 async def test_waiting_for_the_run_from_inside_it_is_refused_not_a_deadlock(places):
-    async with scripted_agent(places, setups=[on("turn_end", lambda _, ctx: ctx.new_session())]) as agent:
+    async with scripted_agent(places, setups=[on("turn_end", lambda _, ctx: ctx.new_session())], faulty=True) as agent:
         await agent.prompt("go")
     assert agent.ui.notified("cannot wait for its own run")
 
@@ -136,11 +138,11 @@ async def test_state_follows_the_branch_or_the_session_and_survives_a_restart(pl
     async with scripted_agent(places, setups=[setup]) as agent:
         await agent.prompt("go")
         cells["branch"].commit(Count(1))
-        leaf = agent.runtime.session.leaf_id
+        leaf = agent.session.leaf_id
         for cell in cells.values():
             cell.commit(Count(2))
-        await agent.runtime.navigator.move_to(leaf)
-        agent.runtime.session.append("custom", customType="b", data={"value": "malformed"})
+        await agent.client.move_to(leaf)
+        agent.session.append("custom", customType="b", data={"value": "malformed"})
     async with scripted_agent(places, setups=[setup], continue_session=True):
         assert (cells["branch"].value, cells["session"].value) == (Count(1), Count(2))
 
@@ -163,10 +165,10 @@ async def test_the_bus_isolates_listeners_and_tasks_end_with_the_session(places)
         pi.events.on("q", lambda number: asyncio.sleep(0, number + 1))
         kept.update(pi=pi, task=pi.spawn(asyncio.sleep(300)))
 
-    async with scripted_agent(places, setups=[setup], settings={"mine": {"size": 3}}) as agent:
+    async with scripted_agent(places, setups=[setup], settings={"mine": {"size": 3}}, faulty=True) as agent:
         assert await kept["pi"].events.ask("q", 1) == [2] and agent.ui.notified("ZeroDivisionError")
         assert (kept["pi"].setting("mine.size"), kept["pi"].setting("mine.size.no")) == (3, None)
-        await agent.runtime.navigator.new_session()
+        await agent.client.sessions.new_session()
         await until(kept["task"].cancelled)
 
 
@@ -182,7 +184,7 @@ async def test_flags_take_a_value_only_if_they_say_so(places):
         places, setups=[setup], arguments=["--loud", "first", "--size", "3", "--", "--second"]
     ) as agent:
         assert seen == [True, "3"]
-        assert [prompt.text for prompt in await agent.runtime.intake.opening_prompts()] == ["first", "--second"]
+        assert [prompt.text for prompt in await agent.client.first_prompts()] == ["first", "--second"]
     with pytest.raises(PitError, match="Unknown option: --lod"):
         async with scripted_agent(places, setups=[setup], arguments=["--lod"]):
             pass
@@ -201,7 +203,9 @@ async def test_flags_take_a_value_only_if_they_say_so(places):
     ],
 )
 async def test_an_unusable_answer_is_reported_and_the_run_goes_on(places, event, answer):
-    async with scripted_agent(places, call("bash", command="echo hi"), setups=[on(event, lambda *_: answer)]) as agent:
+    async with scripted_agent(
+        places, call("bash", command="echo hi"), setups=[on(event, lambda *_: answer)], faulty=True
+    ) as agent:
         await agent.prompt("go")
     assert agent.model.last_text.split() == ["go", "hi"] and "ignored" in agent.ui.notified(f"failed in {event}")
 
@@ -218,11 +222,14 @@ async def test_an_unusable_result_is_an_error_for_the_model(places, given):
 async def test_a_handler_that_hangs_cannot_hold_up_an_abort_or_the_exit(places, monkeypatch, event):
     monkeypatch.setattr("pi_textual.extensions.hooks.GRACE_SECONDS", 0.01)
     async with scripted_agent(
-        places, Say(hold=asyncio.Event()), setups=[on(event, lambda *_: agent.model.requests and asyncio.sleep(300))]
+        places,
+        Say(hold=asyncio.Event()),
+        setups=[on(event, lambda *_: agent.model.requests and asyncio.sleep(300))],
+        faulty=True,
     ) as agent:
         await agent.submit("go")
         await until(lambda: agent.model.requests)
-        await agent.runtime.runs.abort()
+        await agent.client.abort_and_go_on()
     assert "held up a stop" in agent.ui.notified(f"failed in {event}") and agent.seen("agent_settled")
 
 
@@ -250,7 +257,7 @@ async def test_a_commit_during_a_replay_is_not_undone_by_it(places):
 
     async with scripted_agent(places, setups=[lambda pi: cells.append(pi.state("c", Count, amend=slowly))]) as agent:
         cells[0].commit(Count(1))
-        moving = asyncio.create_task(agent.runtime.navigator.move_to(agent.runtime.session.leaf_id))
+        moving = asyncio.create_task(agent.client.move_to(agent.session.leaf_id))
         await until(is_read.is_set)
         cells[0].commit(Count(2))
         is_committed.set()
@@ -277,7 +284,7 @@ async def test_a_context_hook_cannot_reach_the_stored_arguments(places):
 
     async with scripted_agent(places, call("write", path="f", content="real"), setups=[on("context", elide)]) as agent:
         await agent.prompt("go")
-        assert "elided" in str(agent.model.requests[-1].messages) and "elided" not in str(agent.runtime.session.entries)
+        assert "elided" in str(agent.model.requests[-1].messages) and "elided" not in str(agent.session.entries)
 
 
 async def test_an_extended_system_prompt_still_follows_the_tools(places):

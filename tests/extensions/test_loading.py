@@ -3,8 +3,9 @@ import sys
 
 import pytest
 
+from pi_textual.resources.settings_table import STEERING_MODE
 from pi_textual.resources.trust import stored_decision
-from tests.fakes.runtime import ScriptedModel, ScriptedUser, scripted_agent, scripted_runtime
+from tests.fakes.runtime import ScriptedModel, ScriptedUser, scripted_agent, scripted_client
 
 HELLO = "def setup(pi):\n    pi.register_command('hello', lambda args, ctx: ctx.ui.notify({text}))\n"
 
@@ -31,7 +32,7 @@ async def test_a_broken_extension_is_named_with_its_line_and_leaves_nothing(plac
     async with scripted_agent(places, mode="tui") as agent:
         await agent.prompt("/hello")
         assert agent.ui.notified(f"{path}, line {line}") and agent.ui.notified("fine")
-        assert "half" not in agent.runtime.extensions.commands
+        assert "half" not in agent.client.extensions.commands
 
 
 async def test_reload_picks_up_an_edit_of_the_same_size_in_a_package(places):
@@ -40,7 +41,7 @@ async def test_reload_picks_up_an_edit_of_the_same_size_in_a_package(places):
     async with scripted_agent(places) as agent:
         await agent.prompt("/hello")
         install(places.agent_dir, "pack/words.py", "TEXT = 'two'")
-        await agent.runtime.reload()
+        await agent.client.reload()
         await agent.prompt("/hello")
     assert [message for message, _ in agent.ui.notices] == ["one", "two"]
 
@@ -77,10 +78,10 @@ async def test_two_claims_to_a_key_are_warned_of(places):
 async def test_nothing_of_a_project_loads_before_the_user_agrees(places, mode, answer, is_loaded, saved):
     install(places.project_dir, "x.py", HELLO.format(text="''"))
     (places.project_dir / "settings.json").write_text(json.dumps({"steeringMode": "all"}))
-    runtime, user = scripted_runtime(places, ScriptedModel()), ScriptedUser(mode)
+    client = scripted_client(places, ScriptedModel(), user := ScriptedUser(mode))
     user.answers.append(answer)
-    await runtime.start(user)
-    await runtime.close()
-    assert ("hello" in runtime.extensions.commands) == is_loaded
-    assert (runtime.workspace.settings.get("steeringMode") == "all") == is_loaded
+    await client.start()
+    await client.close()
+    assert ("hello" in client.extensions.commands) == is_loaded
+    assert (client.settings.get(STEERING_MODE) == "all") == is_loaded
     assert stored_decision(places) is saved

@@ -44,7 +44,7 @@ def main():
     if task == "ask":
         task = str([ask("select", options=["a", "b"]), ask("input"), ask("editor", prefill="p"), ask("confirm")])
     if task == "wait-writing":
-        call = json.dumps({"id": "call", "tool_name": "write", "command": None})
+        call = json.dumps({"id": "call", "kind": "edit", "command": None})
         send("extension_ui_request", id="1", method="confirm", title="pit:about-to-write", message=call)
         input()
     if task.startswith("wait"):

@@ -1,4 +1,4 @@
-"""The real runtime in this process, with a scripted model and a user who answers from a script.
+"""The real client in this process, with a scripted model and a user who answers from a script.
 
 async with scripted_agent(places, call("read", path="f"), "done") as agent:
     await agent.prompt("go")
@@ -8,15 +8,17 @@ async with scripted_agent(places, call("read", path="f"), "done") as agent:
 import asyncio
 import json
 import os
+import re
 from collections import deque
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from pi_textual.extensions import Finish, Model, TextDelta, ThinkingDelta, TokenCounts, ToolCallDelta, text_of
+from pi_textual.extensions.hooks import Hooks
 from pi_textual.extensions.ui import Display
 from pi_textual.runtime.options import Options
-from pi_textual.runtime.runtime import Runtime
+from pi_textual.runtime.wiring import connect
 
 PRICES = {"input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75}
 MODELS = [
@@ -76,6 +78,7 @@ class ScriptedModel:
             yield Finish(reply.finish)
 
     def setup(self, pi):
+        self.pi = pi
         pi.register_provider("scripted", self, MODELS)
 
 
@@ -97,7 +100,10 @@ class ScriptedUser(Display):
 
     def __init__(self, mode="rpc"):
         self.mode = mode
+        self.has_dialogs = self.stays_open = mode in ("tui", "rpc")
+        self.is_attended = self.has_editor = self.has_screen = mode == "tui"
         self.answers = deque()
+        self.on_refresh = lambda panel: None
         self.dialogs, self.notices, self.alerts, self.titles = [], [], [], []
         self.statuses, self.panels = {}, {}
 
@@ -128,7 +134,7 @@ class ScriptedUser(Display):
     async def editor(self, title, text=""):
         return self._answer(title, text)
 
-    def set_status(self, key, text):
+    def set_status(self, key, text, folder=""):
         self.statuses[key] = None if text is None else str(text)
 
     def set_title(self, title):
@@ -137,33 +143,55 @@ class ScriptedUser(Display):
     def alert(self, text):
         self.alerts.append(text)
 
+    def refresh_panel(self, panel):
+        self.on_refresh(panel)
+
     def set_panels(self, panels):
         self.panels = {panel.key: panel for panel in panels}
 
 
-def scripted_runtime(places, script, *, setups=(), settings=None, env=None, clock=None, **options):
+def scripted_client(places, script, ui, *, setups=(), settings=None, env=None, clock=None, **options):
     """A runtime that has not started. `options` are fields of Options."""
     if settings is not None:
         (places.agent_dir / "settings.json").write_text(json.dumps(settings))
     options.setdefault("model", "scripted/alpha")
     env = {**os.environ, **(env or {})}
-    return Runtime(Options(cwd=places.cwd, env=env, setups=(script.setup, *setups), clock=clock or Clock(), **options))
+    return connect(
+        Options(cwd=places.cwd, env=env, setups=(script.setup, *setups), clock=clock or Clock(), **options), ui
+    )
 
 
 class ScriptedAgent:
-    def __init__(self, runtime, model, ui):
-        self.runtime, self.model, self.ui = runtime, model, ui
-        self.clock = runtime.options.clock
+    def __init__(self, client, model, ui):
+        self.client, self.model, self.ui = client, model, ui
+        self.clock = client.options.clock
         self.events = []
-        runtime.events.subscribe(self.events.append)
+        client.subscribe(self.events.append)
 
     async def submit(self, text, **keywords):
-        return await self.runtime.intake.submit(text, **keywords)
+        return await self.client.submit(text, **keywords)
 
     async def prompt(self, text):
         """Send a prompt or a command, and wait until the agent is idle."""
         await self.submit(text)
-        await self.runtime.runs.wait_for_idle()
+        await self.idle()
+
+    async def idle(self):
+        await self.client.wait_for_idle()
+        if not self.client.snapshot.jobs:
+            await self.client.wait_for_work()
+
+    async def tell(self, event):
+        """As a front end does, but it waits for the handlers."""
+        await Hooks(self.pi._host).tell_extensions(event)
+
+    @property
+    def pi(self):
+        return self.model.pi
+
+    @property
+    def session(self):
+        return self.client.snapshot.session
 
     def seen(self, kind):
         return [event for event in self.events if event.type == kind]
@@ -175,19 +203,23 @@ class ScriptedAgent:
 
 
 @asynccontextmanager
-async def scripted_agent(places, *replies, mode="rpc", answers=(), **keywords):
-    """Takes the keywords of `scripted_runtime`. Use it again with `continue_session=True` for a restart.
+async def scripted_agent(places, *replies, mode="rpc", answers=(), faulty=False, **keywords):
+    """Takes the keywords of `scripted_client`. Use it again with `continue_session=True` for a restart.
 
-    `answers` are for the dialogs of the start.
+    `answers` are for the dialogs of the start. Unless it is `faulty`, a fault in pit or an extension fails the test.
     """
-    model = ScriptedModel(*replies)
-    agent = ScriptedAgent(scripted_runtime(places, model, **keywords), model, ScriptedUser(mode))
+    model, ui = ScriptedModel(*replies), ScriptedUser(mode)
+    agent = ScriptedAgent(scripted_client(places, model, ui, **keywords), model, ui)
     agent.ui.answers.extend(answers)
     try:
-        await agent.runtime.start(agent.ui)
+        await agent.client.start()
         yield agent
     finally:
-        await agent.runtime.close()
+        await agent.client.close()
+    faults = [
+        text for text, level in ui.notices if level == "error" and re.match(r"(pit|Extension .*) failed in", text)
+    ]
+    assert faulty or not faults
 
 
 async def until(condition):

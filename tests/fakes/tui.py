@@ -18,9 +18,10 @@ from textual import events
 from pi_textual.base.json_files import update_json
 from pi_textual.resources.flags import ResourceFlags
 from pi_textual.runtime.options import Options
-from pi_textual.runtime.runtime import Runtime
+from pi_textual.runtime.wiring import connect
 from pi_textual.tui.app import PitApp
 from pi_textual.tui.key_parser import KeyParser
+from pi_textual.tui.ui_bridge import ScreenDisplay
 from tests.fakes.model_server import ModelServer
 
 PATIENCE = 30
@@ -38,10 +39,11 @@ class Clock:
 
 
 class RunningApp:
-    """`app` and `runtime` are there at once; `pilot` once the app is open."""
+    """`app` and `client` are there at once; `pilot` once the app is open."""
 
-    def __init__(self, runtime):
-        self.runtime, self.app = runtime, PitApp(runtime)
+    def __init__(self, options):
+        self.client = connect(options, display := ScreenDisplay())
+        self.app = PitApp(self.client, display)
 
     @asynccontextmanager
     async def opened(self, size=(80, 24)):
@@ -50,7 +52,7 @@ class RunningApp:
                 await self.attach(pilot)
                 yield self
         finally:
-            await self.runtime.close()
+            await self.client.close()
 
     async def attach(self, pilot):
         self.pilot = pilot
@@ -91,7 +93,7 @@ class RunningApp:
 
     async def idle(self):
         """Wait until the agent has finished and the screen has caught up."""
-        await self.until(lambda: not self.runtime.runs.is_busy)
+        await self.until(lambda: not self.client.snapshot.is_busy)
         await self.pilot.pause()
 
     async def type(self, text):
@@ -124,7 +126,7 @@ class Pit(RunningApp):
         server.say(*replies)
         update_json(places.agent_dir / "settings.json", lambda file: file.update(settings or {}))
         options.setdefault("resources", ResourceFlags(no_extensions=bare))
-        super().__init__(Runtime(Options(cwd=places.cwd, clock=self.clock, **options)))
+        super().__init__(Options(cwd=places.cwd, clock=self.clock, **options))
 
     async def ask(self, text):
         """Submit a prompt, and wait for the end of its run."""
@@ -157,7 +159,7 @@ def matches_snapshot(snap_compare, places, scene, *replies, size=(80, 24), **opt
 
         async def close():
             await shut_down()
-            await pit.runtime.close()
+            await pit.client.close()
 
         pit.app._shutdown = close
         return snap_compare(pit.app, terminal_size=size, run_before=play)

@@ -22,7 +22,7 @@ def setup(pi):
 
 
 async def ask(agent, kind, **fields):
-    data = await COMMANDS[kind].run(agent.runtime, fields)
+    data = await COMMANDS[kind].run(agent.client, fields)
     return json.loads(data.encoded) if isinstance(data, RawJson) else data
 
 
@@ -87,8 +87,8 @@ async def test_state_statistics_and_settings(places):
 async def test_the_tree_nests_branches_and_labels(places):
     path = write_session(places.cwd / "s.jsonl", places.cwd, user("root"), user("left"))
     async with scripted_agent(places, session=str(path)) as agent:
-        agent.runtime.session.move_to("e0")
-        agent.runtime.session.set_label("e1", "old")
+        agent.session.move_to("e0")
+        agent.session.set_label("e1", "old")
         [root] = (await ask(agent, "get_tree"))["tree"]
         assert [(node["entry"]["type"], node.get("label")) for node in root["children"]] == [
             ("message", "old"),
@@ -100,14 +100,14 @@ async def test_the_tree_nests_branches_and_labels(places):
 async def test_a_deep_tree_is_written_without_recursion(places):
     path = write_session(places.cwd / "s.jsonl", places.cwd, *[user("x")] * 5000)
     async with scripted_agent(places, session=str(path)) as agent:
-        encoded = (await COMMANDS["get_tree"].run(agent.runtime, {})).encoded
+        encoded = (await COMMANDS["get_tree"].run(agent.client, {})).encoded
     assert encoded.endswith(b"]}" * 5000 + b'],"leafId":"e4999"}')
 
 
 async def test_a_broken_image_becomes_a_note(places):
     async with scripted_agent(places) as agent:
         await ask(agent, "prompt", message="look", images=[{"type": "image", "data": "AAAA", "mimeType": "image/png"}])
-        await agent.runtime.runs.wait_for_idle()
+        await agent.idle()
     assert [block["type"] for block in agent.model.requests[0].messages[0]["content"]] == ["text"]
 
 

@@ -4,24 +4,28 @@ import sys
 import pytest
 
 SCRIPT = """
-import sys
+import inspect, os, sys
 from pi_textual.providers.lazy_sdk import import_sdk
 
+finders, environment = list(sys.meta_path), dict(os.environ)
 sdk = import_sdk({package!r})
-client = getattr(sdk, {client!r})
+getattr(sdk, {client!r})(api_key="key")
 few = len(sys.modules)
-assert not hasattr(sdk, "no_such_name")
-assert len(sys.modules) > few, "the whole SDK was loaded from the start"
+inspect.getmodule(compile("", "nowhere", "exec"))
+assert len(sys.modules) == few and not [name for name in sys.modules if name.partition(".")[0] == {package!r}]
+assert (sys.meta_path, dict(os.environ)) == (finders, environment)
 
-from {package} import *
-from {package}.types import ErrorObject
+import {package} as theirs
 
-assert {client} is client and ErrorObject is sdk.types.ErrorObject
+assert len(sys.modules) > few + 300, "the whole SDK was loaded from the start"
+theirs.api_key = "their own"
+assert sdk.types.ErrorObject.__name__ == "ErrorObject" and not hasattr(sdk, "NoSuchName")
+assert theirs.api_key == "their own" != getattr(sdk, "api_key", None)
 """
 
 
 @pytest.mark.parametrize("package, client", [("anthropic", "AsyncAnthropic"), ("openai", "AsyncOpenAI")])
-def test_an_sdk_loads_in_part_and_is_whole_for_whoever_wants_more(package, client):
+def test_pits_copy_of_an_sdk_loads_in_part_and_leaves_the_real_one_alone(package, client):
     done = subprocess.run(
         [sys.executable, "-c", SCRIPT.format(package=package, client=client)], capture_output=True, text=True
     )

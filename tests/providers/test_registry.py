@@ -54,7 +54,7 @@ model, _ = registry.resolve("own/one")
 registry.provider_for(model)
 print([path for path in opened if "catalogue" in path], "httpx" in sys.modules)
 registry.warm(model)
-print("httpx" in sys.modules, {{"rich", "click", "pygments", "openai", "anthropic", "pydantic"}} & set(sys.modules))
+print("httpx" in sys.modules, {{"openai", "anthropic", "pydantic"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[] False\nTrue set()\n"
     assert not (places.cwd / "ran").exists()

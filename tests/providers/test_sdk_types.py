@@ -15,6 +15,7 @@ from pi_textual.llm.provider import Request
 from pi_textual.providers import anthropic_messages, openai_responses
 from pi_textual.providers.history import History
 from pi_textual.tools.builtin import builtin_tools
+from pi_textual.tools.machine import Machine
 from pi_textual.tools.seen import SeenFiles
 from pi_textual.tools.shell import Shell
 from tests.fakes.model_client import results_for
@@ -72,7 +73,7 @@ async def test_a_tool_turn_fits_at_every_level_of_every_model(client, server, pl
     client.registry.override_key(provider, "unused")
     models = [model for model in client.registry.available() if model.provider == provider]
     tools, kind = (
-        [tool.spec for tool in builtin_tools(places, Shell(Secrets(), Path), SeenFiles())],
+        [tool.spec for tool in builtin_tools(Machine(places, Shell(Secrets(), Path)), SeenFiles())],
         parameter_type(provider),
     )
     for model in [client.registry.find(provider, unlisted), *models]:

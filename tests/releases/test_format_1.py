@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from pi_textual.bundled.checkpoints.store import digest
+from pi_textual.resources.settings_table import MAX_TURNS, THEME
 from pi_textual.tui.history import History
 from tests.fakes.git import repository
 from tests.fakes.runtime import call, scripted_agent
@@ -43,11 +44,11 @@ def opened(places, session):
 async def test_the_session_opens_with_its_pins_todos_notes_plan_draft_and_settings(places, session):
     written = session.read_bytes()
     async with opened(places, session) as agent:
-        assert len(agent.runtime.session.entries) == written.count(b"\n") - 1
+        assert len(agent.session.entries) == written.count(b"\n") - 1
         assert not [message for message, level in agent.ui.notices if level != "info"]
         assert agent.ui.editor_text == "half a thought" and "plan mode" in agent.ui.statuses["plan"]
-        settings = agent.runtime.workspace.settings
-        assert (settings.get("theme"), settings.get("maxTurns")) == (
+        settings = agent.client.settings
+        assert (settings.get(THEME), settings.get(MAX_TURNS)) == (
             "light",
             40,
         ) and "keyOfAnotherTool" in settings.user

@@ -7,27 +7,37 @@ import pytest
 from pi_textual.base.errors import PitError
 from pi_textual.base.schema import Schema
 from pi_textual.resources.settings import Settings
-from pi_textual.resources.settings_table import SETTINGS
+from pi_textual.resources.settings_table import (
+    AUTO_COMPACT,
+    AUTO_RETRY,
+    DEFAULT_TRUST,
+    HTTP_PROXY,
+    MODEL_TOKENS,
+    RESERVE_TOKENS,
+    RESIZE_IMAGES,
+    SETTINGS,
+    THEME,
+)
 
 
 def test_a_trusted_project_merges_over_the_user(places, configure):
     configure(theme="light", compaction={"enabled": False, "modelOverrides": {"a/b": {"reserveTokens": 1}}}, x={"y": 1})
     configure(project=True, compaction={"modelOverrides": {"a/b": {"keepRecentTokens": 2}}}, x={"z": 2}, theme="own")
     settings = Settings(places, trusted=True)
-    assert (settings.get("theme"), settings.get("compaction.enabled")) == ("own", False)
-    assert settings.get("compaction.modelOverrides") == {"a/b": {"reserveTokens": 1, "keepRecentTokens": 2}}
-    assert settings.get("compaction.reserveTokens") == 16384
+    assert (settings.get(THEME), settings.get(AUTO_COMPACT)) == ("own", False)
+    assert settings.get(MODEL_TOKENS) == {"a/b": {"reserveTokens": 1, "keepRecentTokens": 2}}
+    assert settings.get(RESERVE_TOKENS) == 16384
     assert settings.merged["x"] == {"y": 1, "z": 2} and not settings.problems
     settings.reload(trusted=False)
-    assert (settings.get("theme"), settings.project) == ("light", {})
+    assert (settings.get(THEME), settings.project) == ("light", {})
 
 
 def test_a_bad_value_is_named_and_falls_back_alone(places, configure):
     configure(retry={"maxRetries": 7, "baseDelayMs": "soon"}, compaction=False, theme="", locale=None)
     path = configure(project=True, retry={"maxRetries": -1, "enabled": False})
     settings = Settings(places, trusted=True)
-    assert [settings.get(f"retry.{key}") for key in ("maxRetries", "baseDelayMs", "enabled")] == [7, 2000, False]
-    assert settings.get("theme") == "dark"
+    assert [settings.named(f"retry.{key}") for key in ("maxRetries", "baseDelayMs", "enabled")] == [7, 2000, False]
+    assert settings.get(THEME) == "dark"
     compaction, delay, retries = settings.problems
     assert "compaction: " in compaction and "retry.baseDelayMs" in delay and f"{path}: retry.maxRetries" in retries
 
@@ -35,18 +45,18 @@ def test_a_bad_value_is_named_and_falls_back_alone(places, configure):
 def test_a_project_cannot_set_the_proxy_or_its_own_trust(places, configure):
     configure(project=True, httpProxy="http://proxy.invalid", defaultProjectTrust="always")
     settings = Settings(places, trusted=True)
-    assert (settings.get("httpProxy"), settings.get("defaultProjectTrust"), len(settings.problems)) == (None, "ask", 2)
+    assert (settings.get(HTTP_PROXY), settings.get(DEFAULT_TRUST), len(settings.problems)) == (None, "ask", 2)
 
 
 def test_saving_keeps_unknown_keys_and_outside_edits(places, configure):
     configure(theme="dark")
     settings = Settings(places, trusted=False)
     path = configure(theme="dark", other={"é": 1}, retry={"mine": True})
-    settings.save("retry.enabled", False)
-    settings.save("theme", None)
-    settings.save("images.autoResize", None)
+    settings.save(AUTO_RETRY, False)
+    settings.save(THEME, None)
+    settings.save(RESIZE_IMAGES, None)
     assert json.loads(path.read_text()) == {"other": {"é": 1}, "retry": {"mine": True, "enabled": False}}
-    assert settings.get("retry.enabled") is False
+    assert settings.get(AUTO_RETRY) is False
 
 
 @pytest.mark.parametrize(
@@ -59,22 +69,22 @@ def test_a_broken_file_is_named_and_never_overwritten(places, write, content, ca
     [problem] = [*settings.problems, *(lapse.problem for lapse in settings.lapses)]
     assert str(path) in problem and cause in problem
     with pytest.raises(PitError, match=cause):
-        settings.save("retry.enabled", False)
+        settings.save(AUTO_RETRY, False)
     assert path.read_bytes() == content
 
 
 def test_a_file_saved_on_windows_loads(places, write):
     write(places.agent_dir / "settings.json", b'\xef\xbb\xbf{\r\n"theme": "light"\r\n}\r\n\r\n')
-    assert Settings(places, trusted=False).get("theme") == "light"
+    assert Settings(places, trusted=False).get(THEME) == "light"
 
 
 def test_an_override_outlives_a_reload_but_not_a_saved_choice(places):
     settings = Settings(places, trusted=False)
-    settings.override("theme", "light")
+    settings.override(THEME, "light")
     settings.reload(trusted=True)
-    assert (settings.get("theme"), settings.user) == ("light", {})
-    settings.save("theme", "terminal")
-    assert settings.get("theme") == "system"
+    assert (settings.get(THEME), settings.user) == ("light", {})
+    settings.save(THEME, "terminal")
+    assert settings.get(THEME) == "system"
 
 
 def test_every_default_fits_its_schema():

@@ -18,7 +18,7 @@ async def talk(agent, turns=3, words=200):
 
 
 def compactions(agent):
-    return [entry for entry in agent.runtime.session.entries if entry["type"] == "compaction"]
+    return [entry for entry in agent.session.entries if entry["type"] == "compaction"]
 
 
 @pytest.mark.parametrize(
@@ -33,11 +33,11 @@ async def test_a_manual_compaction_replaces_old_turns_and_keeps_them_on_disk(pla
     async with scripted_agent(places, call("read", path="seen.py"), settings=SETTINGS) as agent:
         await talk(agent)
         agent.model.say("the-summary")
-        result = await agent.runtime.compactor.compact("mind the tests")
+        result = await agent.client.compact("mind the tests")
         assert "answer-0" in agent.model.last_text and "mind the tests" in agent.model.last_text
-        assert not agent.runtime.meter.is_reported and result["details"]["readFiles"] == ["seen.py"]
+        assert not agent.client.spending().is_reported and result["details"]["readFiles"] == ["seen.py"]
         await agent.prompt("next")
-        assert "answer-0" in agent.runtime.session.path.read_text()
+        assert "answer-0" in agent.session.path.read_text()
     assert "the-summary" in agent.model.last_text and "answer-0" not in agent.model.last_text
     assert "answer-2" in agent.model.last_text
 
@@ -63,7 +63,7 @@ async def test_a_result_larger_than_the_window_is_cut_for_the_model_and_kept_on_
     big = call("bash", command="seq -f 'line-%020g' 1900")
     async with scripted_agent(places, big, settings=SETTINGS, model="scripted/small") as agent:
         await agent.prompt("go")
-        assert "00000950" in agent.runtime.session.path.read_text()
+        assert "00000950" in agent.session.path.read_text()
     [sent] = agent.model.texts("toolResult")
     assert estimate_text(sent) < 4000 and "left out" in sent and "00001900" in sent and not compactions(agent)
 
@@ -83,7 +83,7 @@ async def test_a_bad_summary_changes_nothing(places, summary):
         await talk(agent)
         agent.model.say(summary)
         with pytest.raises(PitError, match="nothing changed"):
-            await agent.runtime.compactor.compact()
+            await agent.client.compact()
     assert not compactions(agent) and agent.seen("compaction_end")[0].error_message
 
 
@@ -99,10 +99,10 @@ async def test_a_compaction_that_fails_is_not_tried_again_on_every_turn(places):
 async def test_a_history_longer_than_the_window_is_summarised_in_pieces(places):
     async with scripted_agent(places, settings=SETTINGS) as agent:
         await talk(agent, turns=4, words=3000)
-        agent.runtime.models.cycle_model()
+        agent.client.models.cycle_model()
         agent.model.requests.clear()
         agent.model.say(Say(error=ProviderError("Busy.", "transient")))
-        await agent.runtime.compactor.compact()
+        await agent.client.compact()
     prompts = [request.messages[0]["content"][0]["text"] for request in agent.model.requests]
     assert all(estimate_text(prompt) < 6144 for prompt in prompts) and "<earlier-notes>" in prompts[-1]
     assert all(any(f"answer-{turn}" in prompt for prompt in prompts) for turn in range(3))
@@ -113,12 +113,12 @@ async def test_what_is_typed_during_a_compaction_is_delivered_once_afterwards(pl
     async with scripted_agent(places, settings=SETTINGS) as agent:
         await talk(agent)
         agent.model.say(Say("the-summary", hold=(hold := asyncio.Event())))
-        compacting = asyncio.create_task(agent.runtime.compactor.compact())
+        compacting = asyncio.create_task(agent.client.compact())
         await until(lambda: len(agent.model.requests) == 4)
         assert await agent.submit("meanwhile", deliver=None) == "queued"
         hold.set()
         await compacting
-        await agent.runtime.runs.wait_for_idle()
+        await agent.idle()
     assert agent.model.texts("user").count("meanwhile") == 1 and "the-summary" in agent.model.last_text
 
 
@@ -130,5 +130,5 @@ async def test_a_run_settles_only_after_what_was_queued_during_its_last_compacti
         await until(lambda: agent.seen("compaction_start"))
         await agent.submit("meanwhile", deliver="follow_up")
         hold.set()
-        await agent.runtime.runs.wait_for_idle()
+        await agent.idle()
     assert agent.model.texts("user")[-1] == "meanwhile" and len(agent.seen("agent_settled")) == 4

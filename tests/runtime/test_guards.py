@@ -52,7 +52,7 @@ async def test_headless_pit_does_not_start_and_the_app_asks(places, name):
             async with scripted_agent(places, mode=mode):
                 pass
     for answer in (None, KEEP_OFF, THIS_TIME):
-        async with app(places, answer) as agent:
+        async with app(places, answer, faulty=True) as agent:
             [(question, _)] = agent.ui.dialogs
             assert name in question and await tools_run(agent) == (answer == THIS_TIME)
             assert (agent.ui.statuses.get("guards") == "tools off") == (answer != THIS_TIME)
@@ -95,7 +95,7 @@ async def test_the_answer_for_a_typescript_gate_is_remembered_until_it_changes(p
 
 
 async def test_reload_asks_each_time_that_an_extension_breaks(places):
-    async with app(places) as agent:
+    async with app(places, faulty=True) as agent:
         for source, answer, runs in [
             (BROKEN, KEEP_OFF, False),
             (BROKEN, THIS_TIME, True),
@@ -105,7 +105,7 @@ async def test_reload_asks_each_time_that_an_extension_breaks(places):
         ]:
             put(places, {"extensions/gate.py": source})
             agent.ui.answers.extend([] if answer is None else [answer])
-            await agent.runtime.reload()
+            await agent.client.reload()
             assert await tools_run(agent) == runs
         assert len(agent.ui.dialogs) == 3
 
@@ -113,14 +113,14 @@ async def test_reload_asks_each_time_that_an_extension_breaks(places):
 async def test_settings_that_break_later_stay_in_force(places):
     async with app(places, settings={"defaultTools": ["read"]}) as agent:
         put(places, {"settings.json": "{oops"})
-        await agent.runtime.reload()
-        assert "bash" not in agent.runtime.tools.active and agent.ui.notified("stay in force") and not agent.ui.dialogs
+        await agent.client.reload()
+        assert "bash" not in agent.pi.active_tools and agent.ui.notified("stay in force") and not agent.ui.dialogs
 
 
 async def test_a_subagent_inherits_the_agreement(places, server):
     put(places, LAPSES["gate.py"])
     server.say(Answer(calls=[("subagent", {"task": "it"})]), "report")
-    async with app(places, THIS_TIME, model="completions/fake", tools=["+subagent"]) as agent:
+    async with app(places, THIS_TIME, model="completions/fake", tools=["+subagent"], faulty=True) as agent:
         await agent.prompt("go")
         assert agent.results[0].text == "report"
 

@@ -30,7 +30,7 @@ SOURCES = {
 def everything(agent):
     """What was sent, drawn or stored."""
     logs = [path.read_text() for path in Path(os.environ["TMPDIR"]).glob("*.log")]
-    return "".join([agent.model.last_text, str(agent.events), agent.runtime.session.path.read_text(), *logs])
+    return "".join([agent.model.last_text, str(agent.events), agent.session.path.read_text(), *logs])
 
 
 @pytest.mark.parametrize("options, files", SOURCES.values(), ids=SOURCES)
@@ -64,7 +64,7 @@ async def test_no_tool_shows_a_key(places, reply):
 
 async def test_the_users_own_command_is_masked_too(places):
     async with scripted_agent(places, env=ENV) as agent:
-        await agent.runtime.shell.run(f"echo $GROQ_API_KEY # {KEY}")
+        await agent.client.run_shell(f"echo $GROQ_API_KEY # {KEY}")
         await agent.prompt("go")
         assert MASK.search(agent.model.last_text) and KEY not in everything(agent)
 
@@ -75,14 +75,16 @@ async def test_a_key_in_a_stored_session_is_neither_sent_nor_exported(places):
         await agent.prompt("go")
         assert agent.model.last_text.count(KEY) == 1  # the user's own words stay
         for name in ("page.html", "copy.jsonl"):
-            assert KEY not in export_session(agent.runtime.session, places, agent.runtime.secrets, name).read_text()
+            assert (
+                KEY not in export_session(agent.session, places, agent.client.models.registry.secrets, name).read_text()
+            )
 
 
 async def test_a_mask_is_never_written_over_a_key(places):
     path = places.cwd / ".env"
     path.write_text(f"KEY={KEY}\nPORT=1\n")
     async with scripted_agent(places, env=ENV) as agent:
-        mask = agent.runtime.secrets.mask(KEY)
+        mask = agent.client.models.registry.secrets.mask(KEY)
         agent.model.say(call("write", path=".env", content=f"KEY={mask}\nPORT=2\n"))
         agent.model.say(call("edit", path=".env", oldText=f"KEY={mask}", newText=f"NAME={mask}"))
         agent.model.say(call("write", path=".env", content="KEY=[masked key 00000000]\n"))
@@ -95,12 +97,12 @@ async def test_a_variable_that_holds_no_credential_is_not_masked(places):
     lab = {**LAB, "headers": {"X-Title": "$TEAM"}, "compat": {"maxTokensField": "max_completion_tokens"}}
     (places.agent_dir / "models.json").write_text(json.dumps({"providers": {"lab": lab}}))
     async with scripted_agent(places, env={"TEAM": "payments-service-backend"}) as agent:
-        assert not agent.runtime.secrets.masks
+        assert not agent.client.models.registry.secrets.masks
 
 
 async def test_a_key_that_becomes_known_after_it_was_printed_is_sent_no_more(places):
     async with scripted_agent(places) as agent:
-        await agent.runtime.shell.run(f"echo {KEY}")
-        agent.runtime.secrets.add(KEY)
+        await agent.client.run_shell(f"echo {KEY}")
+        agent.client.models.registry.secrets.add(KEY)
         await agent.prompt("go")
         assert KEY not in agent.model.last_text

@@ -5,7 +5,9 @@ import os
 import pytest
 
 from pi_textual.extensions import Block, Cancel, PitError, ProviderError
+from pi_textual.resources.settings_table import STEERING_MODE
 from pi_textual.sessions.projection import prompts_in
+from pi_textual.sessions.tree import tree_target
 from tests.fakes.runtime import Say, call, scripted_agent, until
 from tests.fakes.sessions import user, write_session
 
@@ -14,14 +16,14 @@ async def two_turns(agent):
     agent.model.say("answer-one", "answer-two")
     await agent.prompt("one")
     await agent.prompt("two")
-    return [entry_id for entry_id, _ in prompts_in(agent.runtime.session.branch)]
+    return [entry_id for entry_id, _ in prompts_in(agent.session.branch)]
 
 
 async def test_choosing_a_prompt_branches_before_it_with_a_summary_of_the_rest(places):
     async with scripted_agent(places) as agent:
-        landing = agent.runtime.navigator.landing((await two_turns(agent))[1])
+        landing = tree_target(agent.session, (await two_turns(agent))[1])
         agent.model.say("what-was-left")
-        assert landing.text == "two" and await agent.runtime.navigator.move_to(landing.leaf_id, summary=True)
+        assert landing.text == "two" and await agent.client.move_to(landing.leaf_id, summary=True)
         assert "answer-two" in agent.model.last_text and "answer-one" not in agent.model.last_text
         await agent.prompt("other")
     assert "what-was-left" in agent.model.last_text and "answer-two" not in agent.model.last_text
@@ -31,28 +33,28 @@ async def test_choosing_a_prompt_branches_before_it_with_a_summary_of_the_rest(p
 async def test_a_failed_branch_summary_moves_nothing(places):
     async with scripted_agent(places) as agent:
         await two_turns(agent)
-        leaf = agent.runtime.session.leaf_id
+        leaf = agent.session.leaf_id
         agent.model.say(Say(error=ProviderError("No.")))
         with pytest.raises(PitError):
-            await agent.runtime.navigator.move_to(None, summary=True)
-        assert agent.runtime.session.leaf_id == leaf
+            await agent.client.move_to(None, summary=True)
+        assert agent.session.leaf_id == leaf
 
 
 async def test_a_fork_has_the_path_its_labels_and_its_parent(places):
     async with scripted_agent(places) as agent:
         first, second = await two_turns(agent)
-        source = agent.runtime.session
+        source = agent.session
         source.set_label(first, "start")
-        await agent.runtime.navigator.fork(second)
-        fork = agent.runtime.session
+        await agent.client.sessions.fork(second)
+        fork = agent.session
         assert [text for _, text in prompts_in(fork.entries)] == ["one"] and fork.labels[first]["label"] == "start"
         assert fork.is_stored and fork.header["parentSession"] == str(source.path)
 
 
 async def test_an_extension_can_veto_a_switch(places):
     async with scripted_agent(places, setups=[lambda pi: pi.on("session_before_switch", lambda *_: Cancel())]) as agent:
-        session = agent.runtime.session
-        assert not await agent.runtime.navigator.new_session() and agent.runtime.session is session
+        session = agent.session
+        assert not await agent.client.sessions.new_session() and agent.session is session
 
 
 async def test_resuming_moves_to_the_sessions_folder_and_its_instructions(places):
@@ -60,7 +62,7 @@ async def test_resuming_moves_to_the_sessions_folder_and_its_instructions(places
     path = write_session(other / "s.jsonl", other, user("there"))
     (other / "AGENTS.md").write_text("rule of the other folder")
     async with scripted_agent(places) as agent:
-        await agent.runtime.navigator.resume(path)
+        await agent.client.sessions.resume(path)
         await agent.prompt("go")
     assert "rule of the other folder" in agent.model.requests[0].system
 
@@ -78,7 +80,7 @@ async def test_a_bad_file_leaves_the_current_session_open(places):
     async with scripted_agent(places) as agent:
         await agent.prompt("one")
         with pytest.raises(PitError, match="No session file"):
-            await agent.runtime.navigator.resume(places.cwd / "missing.jsonl")
+            await agent.client.sessions.resume(places.cwd / "missing.jsonl")
         await agent.prompt("two")
     assert agent.model.texts("user") == ["one", "two"]
 
@@ -87,16 +89,16 @@ async def test_an_import_is_a_copy_with_the_same_id(places):
     path = write_session(places.home / "s.jsonl", "/nowhere", user("theirs"), version=1)
     before = path.read_text()
     async with scripted_agent(places) as agent:
-        await agent.runtime.navigator.import_session(path)
+        await agent.client.sessions.import_session(path)
     async with scripted_agent(places, continue_session=True) as agent:
-        assert agent.runtime.session.id == "stored" and path.read_text() == before
+        assert agent.session.id == "stored" and path.read_text() == before
 
 
 async def test_session_id_opens_or_creates_and_fork_copies(places):
     for prompt, options in [("one", {"session_id": "a"}), ("two", {"session_id": "a"}), ("three", {"fork": "a"})]:
         async with scripted_agent(places, session_dir="kept", name=prompt, **options) as agent:
             await agent.prompt(prompt)
-    assert agent.model.texts("user") == ["one", "two", "three"] and agent.runtime.session.name == "three"
+    assert agent.model.texts("user") == ["one", "two", "three"] and agent.session.name == "three"
     assert len(list((places.cwd / "kept").iterdir())) == 2
 
 
@@ -112,7 +114,7 @@ async def test_a_prompt_sent_during_a_reload_waits_for_the_gates(places):
     gate.set()
     async with scripted_agent(places, call("bash", command="touch ran"), setups=[setup]) as agent:
         gate.clear()
-        reloading = asyncio.create_task(agent.runtime.reload())
+        reloading = asyncio.create_task(agent.client.reload())
         await until(lambda: len(loading) == 2)
         prompting = asyncio.create_task(agent.prompt("go"))
         await asyncio.wait([prompting], timeout=0.1)
@@ -127,8 +129,8 @@ async def test_a_path_that_holds_no_session_is_refused_and_the_run_goes_on(place
     async with scripted_agent(places, Say(hold=asyncio.Event())) as agent:
         await agent.submit("go")
         with pytest.raises(PitError, match="No session file"):
-            await agent.runtime.navigator.resume(places.cwd / "pipe.jsonl")
-        assert agent.runtime.runs.is_busy
+            await agent.client.sessions.resume(places.cwd / "pipe.jsonl")
+        assert agent.client.snapshot.is_busy
 
 
 async def test_a_file_system_without_locks_still_saves(places, monkeypatch):
@@ -138,23 +140,22 @@ async def test_a_file_system_without_locks_still_saves(places, monkeypatch):
     monkeypatch.setattr("fcntl.flock", refuse)
     async with scripted_agent(places) as agent:
         await agent.prompt("kept")
-    assert "kept" in agent.runtime.session.path.read_text()
+    assert "kept" in agent.session.path.read_text()
 
 
 async def test_what_was_set_for_the_process_outlives_a_move_to_another_project(places):
     (other := places.home / "other").mkdir()
     async with scripted_agent(places) as agent:
-        agent.runtime.workspace.settings.override("steeringMode", "all")
-        await agent.runtime.navigator.resume(write_session(other / "s.jsonl", other, user("there")))
-    workspace = agent.runtime.workspace
-    assert (workspace.places.cwd, workspace.settings.get("steeringMode")) == (other, "all")
+        agent.client.settings.override(STEERING_MODE, "all")
+        await agent.client.sessions.resume(write_session(other / "s.jsonl", other, user("there")))
+    assert (agent.client.snapshot.places.cwd, agent.client.settings.get(STEERING_MODE)) == (other, "all")
 
 
 async def test_what_was_typed_during_a_branch_summary_that_fails_returns_to_the_editor(places):
     async with scripted_agent(places) as agent:
         await two_turns(agent)
         agent.model.say(Say(error=ProviderError("No."), hold=(hold := asyncio.Event())))
-        moving = asyncio.create_task(agent.runtime.navigator.move_to(None, summary=True))
+        moving = asyncio.create_task(agent.client.move_to(None, summary=True))
         await until(lambda: len(agent.model.requests) == 3)
         await agent.submit("meanwhile")
         hold.set()

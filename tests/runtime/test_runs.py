@@ -58,7 +58,7 @@ async def test_steering_comes_between_turns_and_follow_ups_at_the_end(places):
         assert await agent.submit("later", deliver="follow_up") == "queued"
         await agent.submit("sooner")
         hold.set()
-        await agent.runtime.runs.wait_for_idle()
+        await agent.idle()
     assert [agent.model.texts("user", at)[-1] for at in range(3)] == ["start", "sooner", "later"]
     assert len(agent.seen("agent_settled")) == 1
 
@@ -69,9 +69,9 @@ async def test_an_abort_answers_every_call_and_runs_no_more(places):
         await agent.submit("go")
         await until(lambda: any("begun" in each.partial_result.text for each in agent.seen("tool_execution_update")))
         await agent.submit("queued")
-        agent.runtime.queue.return_to_editor()
-        await agent.runtime.runs.abort()
-        results = [entry["message"] for entry in stored(agent.runtime.session.path)[-2:]]
+        agent.client.return_to_editor()
+        await agent.client.abort_and_go_on()
+        results = [entry["message"] for entry in stored(agent.session.path)[-2:]]
     assert [text_of(each["content"]) for each in results] == [
         "begun\n\nAborted before it finished.",
         "Aborted before it ran.",
@@ -89,7 +89,7 @@ async def test_an_abort_at_any_step_keeps_the_prompt_and_a_history_that_continue
             await agent.submit(f"prompt {steps}")
             for _ in range(steps):
                 await asyncio.sleep(0)
-            await agent.runtime.runs.abort()
+            await agent.client.abort_and_go_on()
         await agent.prompt("last")
     assert agent.model.texts("user") == [*(f"prompt {steps}" for steps in range(30)), "last"]
     assert len([each for each in agent.seen("message_end") if each.message["role"] == "user"]) == 31
@@ -126,9 +126,9 @@ async def test_backoff_doubles_honours_the_server_and_gives_up(places):
 async def test_the_wait_before_a_retry_can_be_cut_short(places, way, requests):
     async with scripted_agent(places, overloaded(), settings=SLOW) as agent:
         await agent.submit("go")
-        await until(lambda: agent.runtime.retry.is_waiting)
-        await agent.runtime.runs.abort() if way == "abort" else getattr(agent.runtime.retry, way)()
-        await agent.runtime.runs.wait_for_idle()
+        await until(lambda: agent.client.snapshot.phase == "retrying")
+        await agent.client.abort_and_go_on() if way == "abort" else getattr(agent.client, way)()
+        await agent.idle()
     assert len(agent.model.requests) == requests and len(agent.seen("auto_retry_end")) == 1
 
 
@@ -146,7 +146,7 @@ async def test_a_shell_command_during_a_run_never_parts_a_call_from_its_result(p
         await until(lambda: agent.seen("tool_execution_start"))
         await agent.submit("!!echo private")
         await agent.prompt("!echo shared; touch go")
-        roles = [each.message["role"] for each in project(agent.runtime.session.branch)]
+        roles = [each.message["role"] for each in project(agent.session.branch)]
         await agent.prompt("again")
     assert roles[:3] == ["user", "assistant", "toolResult"]
     assert "shared" in agent.model.last_text and "private" not in agent.model.last_text
@@ -163,7 +163,7 @@ async def test_an_unknown_command_is_refused_on_screen_but_a_path_is_a_prompt(pl
 
 async def test_with_no_model_a_prompt_is_refused_with_advice_and_leaves_no_file(places):
     async with scripted_agent(places) as agent:
-        agent.runtime.models.model = None
+        agent.client.models.model = None
         with pytest.raises(PitError, match="ANTHROPIC_API_KEY"):
             await agent.submit("go")
     assert not list(places.agent_dir.rglob("*.jsonl"))
@@ -188,7 +188,7 @@ async def test_tool_selection(places, options, default_tools, offered):
 
     settings = {"extensions": ["!builtin:*"], "defaultTools": default_tools}
     async with scripted_agent(places, setups=[setup], settings=settings, **options) as agent:
-        assert set(agent.runtime.tools.active) == set(offered.split())
+        assert set(agent.pi.active_tools) == set(offered.split())
 
 
 async def test_a_projects_default_tools_adjust_the_users(places):
@@ -196,7 +196,7 @@ async def test_a_projects_default_tools_adjust_the_users(places):
     (places.project_dir / "settings.json").write_text('{"defaultTools": ["+ls", "-bash"]}')
     settings = {"extensions": ["!builtin:*"], "defaultTools": ["read", "bash"]}
     async with scripted_agent(places, settings=settings, approve=True) as agent:
-        assert list(agent.runtime.tools.active) == ["read", "ls"]
+        assert list(agent.pi.active_tools) == ["read", "ls"]
 
 
 async def test_the_system_prompt_is_stable_and_holds_the_users_instructions(places):
@@ -213,11 +213,11 @@ async def test_the_system_prompt_is_stable_and_holds_the_users_instructions(plac
 async def test_a_session_resumes_on_its_own_model_and_level(places):
     async with scripted_agent(places, thinking="high") as agent:
         await agent.prompt("one")
-        assert agent.runtime.models.cycle_model().id == "small"
-        assert agent.runtime.models.thinking_level == "off"
-        agent.runtime.models.cycle_model()
+        assert agent.client.models.cycle_model().id == "small"
+        assert agent.client.models.thinking_level == "off"
+        agent.client.models.cycle_model()
     async with scripted_agent(places, continue_session=True, model=None) as agent:
-        assert (agent.runtime.models.model.id, agent.runtime.models.thinking_level) == ("alpha", "high")
+        assert (agent.client.models.model.id, agent.client.models.thinking_level) == ("alpha", "high")
 
 
 async def test_tracing_names_events_and_never_their_content(places):
@@ -239,7 +239,7 @@ async def test_steering_that_an_abort_left_goes_before_the_next_prompt(places):
         await agent.submit("first")
         await until(lambda: agent.model.requests)
         await agent.submit("older")
-        await agent.runtime.runs.abort(resume_queue=False)
+        await agent.client.abort()
         await agent.prompt("newer")
         assert agent.model.texts("user") == ["first", "older", "newer"]
 

@@ -5,7 +5,7 @@ import pytest
 
 from pi_textual.extensions import Cancel
 from pi_textual.sessions.projection import prompts_in
-from pi_textual.sessions.store import read_session
+from pi_textual.sessions.store import SessionStore, read_session
 from tests.fakes.runtime import scripted_agent, until
 
 
@@ -17,16 +17,16 @@ def prompts(path):
 async def test_a_session_that_was_left_on_a_full_disk_is_saved_when_there_is_room(places, disk_full_at, comes_back):
     async with scripted_agent(places) as agent:
         await agent.prompt("one")
-        path = agent.runtime.session.path
+        path = agent.session.path
         with disk_full_at(path.stat().st_size + 10):
             await agent.prompt("two")
-            await agent.runtime.navigator.new_session()
+            await agent.client.sessions.new_session()
             if comes_back:
-                await agent.runtime.navigator.resume(path)
+                await agent.client.sessions.resume(path)
                 await agent.prompt("three")
                 assert agent.model.texts("user") == ["one", "two", "three"]
         await until(lambda: prompts(path) == ["one", "two", "three"][: 2 + comes_back])
-        assert (agent.runtime.store.open(path)[1] is None) != comes_back
+        assert (SessionStore(places.agent_dir).open(path)[1] is None) != comes_back
     assert sum("save" in message for message, _ in agent.ui.notices) == 1
 
 
@@ -44,9 +44,9 @@ async def test_a_cancelled_resume_does_not_keep_the_session_locked(places, disk_
 
     async with scripted_agent(places, setups=[setup]) as agent:
         await agent.prompt("one")
-        path = agent.runtime.session.path
+        path = agent.session.path
         with disk_full_at(path.stat().st_size):
             await agent.prompt("two")
-            await agent.runtime.navigator.new_session()
-            assert not await agent.runtime.navigator.resume(path)
-        assert not agent.runtime.unsaved.retry() and agent.runtime.store.open(path)[1] is None
+            await agent.client.sessions.new_session()
+            assert not await agent.client.sessions.resume(path)
+        assert not agent.client.sessions.retry_saving() and SessionStore(places.agent_dir).open(path)[1] is None

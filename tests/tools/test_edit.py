@@ -12,6 +12,7 @@ from pi_textual.base.errors import PitError
 from pi_textual.base.schema import SchemaError
 from pi_textual.tools.changing import changing
 from pi_textual.tools.diff import describe_change
+from pi_textual.tools.machine import Machine
 from pi_textual.tools.replace import replace_all
 
 
@@ -154,7 +155,7 @@ async def test_a_full_disk_leaves_files_as_they_were(run, make, places, disk_ful
     assert path.read_text() == "old\nrest\n" and list(places.cwd.iterdir()) == [path]
 
 
-async def test_a_cancelled_change_finishes_and_says_so(places, updates, until):
+async def test_a_cancelled_change_finishes_and_says_so(places, shell, updates, until):
     began, go_on = threading.Event(), threading.Event()
 
     def change(path, arguments):
@@ -163,7 +164,7 @@ async def test_a_cancelled_change_finishes_and_says_so(places, updates, until):
         return ToolResult("changed")
 
     task = asyncio.create_task(
-        changing(change, places.home)({"path": "f"}, Invocation("id", places.cwd, updates.append))
+        changing(change, Machine(places, shell))({"path": "f"}, Invocation("id", places.cwd, updates.append))
     )
     await until(began.is_set)
     task.cancel()

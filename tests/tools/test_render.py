@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from pi_textual.agent.tool import ToolResult
 from pi_textual.base.text import sanitize
+from pi_textual.tools.stored import result_of
 
 
 @pytest.fixture
@@ -63,7 +64,7 @@ def test_results_that_pi_wrote(tools):
     text = tools["edit"].render_result({}, edit, True)
     assert text.plain == " 1 -a\n 1 +b\n⋮\n40 -c"
     assert [span.style for span in text.spans] == ["toolDiffRemoved", "toolDiffAdded", "dim", "toolDiffRemoved"]
-    bash = ToolResult("no\n\n\nCommand exited with code 2", is_error=True)
+    bash = result_of({"content": "no\n\n\nCommand exited with code 2", "isError": True})
     assert tools["bash"].render_call({"command": "make"}, bash).plain == "$ make · exit 2"
     assert tools["bash"].render_result({}, bash, False).plain == "no"
 

@@ -30,7 +30,7 @@ async def test_the_model_picker_rereads_the_file_and_saves_only_when_asked(place
         await pit.see("late/newcomer")
         assert pit.lines[pit.row("newcomer")].split()[-4:] == ["64k", "$2", "/", "$10"]
         await pit.type("newc\t\r")
-        await pit.until(lambda: pit.runtime.models.model.id == "newcomer")
+        await pit.until(lambda: pit.client.models.model.id == "newcomer")
         assert (saved(places)["defaultModel"], saved(places)["enabledModels"]) == ("fake", ["late/newcomer"])
         await pit.submit("/model")
         await pit.see("★")

@@ -2,8 +2,9 @@ import subprocess
 
 import pytest
 
+from pi_textual.extensions.ui import Display
 from pi_textual.runtime.options import Options
-from pi_textual.runtime.runtime import Runtime
+from pi_textual.runtime.wiring import connect
 from pi_textual.tui.completion import Completer
 
 
@@ -14,7 +15,7 @@ def completed(places):
         (places.cwd / name).touch()
     (places.cwd / "src/loop").symlink_to(places.cwd)
     (places.cwd / ".gitignore").write_text("build\nnode_modules\n")
-    completer = Completer(Runtime(Options(cwd=places.cwd)))
+    completer = Completer(connect(Options(cwd=places.cwd), Display()))
 
     async def complete(before):
         return [before[: each.start] + each.text for each in await completer.files(before)]

@@ -6,7 +6,6 @@ import pytest
 from PIL import Image, ImageGrab
 from textual._context import active_app
 
-from pi_textual.extensions import custom_message
 from pi_textual.tui import actions
 from pi_textual.tui.history import History
 from pi_textual.widgets.editor import Editor
@@ -29,7 +28,7 @@ def pasted(text):
 async def test_a_burst_is_sent_in_order_and_steering_comes_before_a_follow_up(places):
     async with open_pit(places, Answer("First.", hold_after=1)) as pit:
         await pit.type("one\x1b[27;2;13~two\nthree\rlater\x1b\rsooner\r")
-        await pit.until(lambda: len(pit.runtime.queue) == 2 and pit.server.requests)
+        await pit.until(lambda: len(pit.client._runner.state.queue) == 2 and pit.server.requests)
         pit.server.release()
         await pit.until(lambda: len(pit.server.requests) == 3)
         assert pit.server.last.texts("user") == ["one\ntwo\nthree", "sooner", "later"]
@@ -40,7 +39,7 @@ async def test_a_paste_survives_the_queue_and_escape_whole_and_once(places):
         await pit.submit("start")
         await pit.until(lambda: pit.server.requests)
         await pit.type(pasted("first\tblock\r" * 50) + pasted("second\tblock\r" * 50) + "\x01\x1b[3~\r")
-        await pit.until(lambda: len(pit.runtime.queue))
+        await pit.until(lambda: len(pit.client._runner.state.queue))
         await pit.type(ESC)
         await pit.idle()
         await pit.ask("end")
@@ -63,7 +62,7 @@ async def test_the_menu_completes_commands_arguments_and_files(places):
         await pit.type("/thin")
         await pit.see("Choose how hard the model thinks")
         await pit.type(f"\t{DOWN}\r")
-        await pit.until(lambda: pit.runtime.models.thinking_level == "minimal")
+        await pit.until(lambda: pit.client.models.thinking_level == "minimal")
         await pit.type("see @user_s")
         await pit.see("user_service.py")
         await pit.type("\r")
@@ -130,11 +129,11 @@ async def test_deleting_a_session_deletes_its_prompts_its_draft_and_its_logs(pla
     async with open_pit(places, Answer(calls=[("bash", {"command": "yes regretted | head -9000"})])) as pit:
         await pit.ask("regretted")
         pit.ui.editor_text = "regretted draft"
-        path = pit.runtime.session.path
+        path = pit.client.snapshot.session.path
     assert len(holders(b"regretted")) == 4
     async with open_pit(places) as pit:
         await pit.ask("kept")
-        await pit.runtime.navigator.delete(path)
+        await pit.client.sessions.delete(path)
         await pit.until(lambda: pit.app.chat.query_one(Editor).history == ["unrelated", "kept"])
     assert not holders(b"regretted")
 
@@ -142,7 +141,7 @@ async def test_deleting_a_session_deletes_its_prompts_its_draft_and_its_logs(pla
 async def test_quitting_with_unsaved_messages_asks_first(places, disk_full_at):
     async with open_pit(places) as pit:
         await pit.ask("one")
-        with disk_full_at(pit.runtime.session.path.stat().st_size):
+        with disk_full_at(pit.client.snapshot.session.path.stat().st_size):
             await pit.ask("two")
             await pit.submit("/quit")
             await pit.see("Quit anyway?")
@@ -153,7 +152,7 @@ async def test_quitting_with_unsaved_messages_asks_first(places, disk_full_at):
 async def test_enter_retries_at_once_during_a_wait(places):
     async with open_pit(places, Answer("busy", status=503), "Back.", settings={"retry": {"baseDelayMs": 6e4}}) as pit:
         await pit.submit("go")
-        await pit.until(lambda: pit.runtime.retry.is_waiting)
+        await pit.until(lambda: pit.client.snapshot.phase == "retrying")
         await pit.press("enter")
         await pit.see("Back.")
 
@@ -171,7 +170,7 @@ async def test_keybindings_shortcuts_and_draft_changes_reach_extensions(places):
         await pit.type("abc\x1b\x0b\x1b[15~")
         screen = await pit.see("draft: abc")
         assert "cannot have f5" in screen and '"nope" is not a key' in screen
-        await pit.until(lambda: pit.runtime.models.thinking_level == "high" and seen[-1:] == ["abc"])
+        await pit.until(lambda: pit.client.models.thinking_level == "high" and seen[-1:] == ["abc"])
 
 
 async def test_a_commands_answer_comes_into_view(places):
@@ -185,19 +184,19 @@ async def test_a_commands_answer_comes_into_view(places):
 
 @pytest.mark.parametrize("mishap", [{"cut_after": 1}, {"truncated": True}])
 async def test_follow_ups_wait_for_a_message_after_a_reply_that_failed(places, mishap):
-    settings = {"retry": {"enabled": False}}
-    async with open_pit(places, Answer("half", hold_after=1, **mishap), settings=settings) as pit:
+    settings, apis = {"retry": {"enabled": False}}, []
+    async with open_pit(places, Answer("half", hold_after=1, **mishap), settings=settings, setups=[apis.append]) as pit:
         await pit.submit("migrate")
         await pit.until(lambda: pit.server.requests)
         await pit.type("then deploy\x1b\r")
-        await pit.until(lambda: pit.runtime.queue)
+        await pit.until(lambda: pit.client.snapshot.queued.follow_up)
         pit.server.release()
         await pit.idle()
         assert "then deploy" in await pit.see("The follow-ups wait") and len(pit.server.requests) == 1
         await pit.submit("/compact")
         await pit.see("Nothing to compact")
         await pit.idle()
-        pit.runtime.extensions.backend.send_message(custom_message("news", "woken"), "steer", trigger_turn=True)
+        apis[0].send_message("news", "woken", trigger_turn=True)
         await pit.idle()
         await pit.ask("try again")
         assert [each.texts("user")[-1] for each in pit.server.requests[1:]] == ["woken", "try again", "then deploy"]

@@ -6,9 +6,10 @@ from contextlib import asynccontextmanager
 import pytest
 
 from pi_textual.base.json_files import read_json
+from pi_textual.extensions.ui import Display
 from pi_textual.resources.flags import ResourceFlags
 from pi_textual.runtime.options import Options
-from pi_textual.runtime.runtime import Runtime
+from pi_textual.runtime.wiring import connect
 from pi_textual.tui.login.pasted import bare_key
 from tests.fakes.model_server import ModelServer
 from tests.fakes.tui import RunningApp, open_pit
@@ -30,7 +31,7 @@ def server():
 @asynccontextmanager
 async def first_run(places, *arguments):
     options = Options(cwd=places.cwd, arguments=arguments, resources=ResourceFlags(no_extensions=True))
-    async with RunningApp(Runtime(options)).opened() as pit:
+    async with RunningApp(options).opened() as pit:
         await pit.see("Welcome to pit")
         yield pit
 
@@ -94,7 +95,7 @@ async def test_a_key_pasted_too_early_is_kept_and_not_shown(places, is_listing):
         assert KEY[:9] not in await step(pit, pasted(KEY), "Got the key")
         await step(pit, "\r", "•" * len(KEY))
         await step(pit, "\r", "Saved the key for Anthropic")
-        assert (pit.ui.editor_text, pit.runtime.models.problem) == ("", None)
+        assert (pit.ui.editor_text, pit.client.models.problem) == ("", None)
     assert read_json(places.agent_dir / "auth.json")["anthropic"]["key"] == KEY
 
 
@@ -127,7 +128,7 @@ async def test_a_key_that_names_its_provider_is_not_offered_to_the_first_one(pla
 async def test_logging_out_of_the_model_in_use_points_to_the_others(places):
     store(places, "auth.json", {name: {"type": "api_key", "key": KEY} for name in ("groq", "cerebras")})
     options = Options(cwd=places.cwd, resources=ResourceFlags(no_extensions=True))
-    async with RunningApp(Runtime(options)).opened() as pit:
+    async with RunningApp(options).opened() as pit:
         await step(pit, "/logout\r", "Remove a stored key")
         assert "/model has" in " ".join((await step(pit, "\r", "No API key for Groq")).split())
 
@@ -158,7 +159,7 @@ async def test_a_second_key_keeps_the_model_and_logout_removes_only_that_key(pla
     async with open_pit(places, bare=True) as pit:
         await step(pit, "/login OpenAI\r", "API key for OpenAI")
         await step(pit, f"{KEY}\r", "Its models are in")
-        assert pit.runtime.models.model.id == "fake"
+        assert pit.client.models.model.id == "fake"
         await step(pit, "/logout\r", "Remove a stored key")
         await step(pit, "\r", "Removed the key for OpenAI")
     assert read_json(places.agent_dir / "auth.json") == {"other": {"type": "unknown"}}
@@ -184,7 +185,7 @@ async def test_a_server_that_is_down_gets_another_try_and_the_choice_becomes_the
             await step(pit, "\r", "is now your default model")
             await step(pit, "hi\r", "Done.")
             await step(pit, "/login llama.cpp\r", f"Press Enter to ask {server.url},")
-    model = Runtime(Options(cwd=places.cwd)).models.model
+    model = connect(Options(cwd=places.cwd), Display()).models.model
     assert (model.reference, model.context_window) == ("llama-cpp/tiny.gguf", 16_384)
 
 

@@ -64,7 +64,7 @@ async def test_a_running_command_shows_its_tail_and_time_and_then_that_it_was_in
 async def test_work_that_a_crash_cut_off_shows_as_interrupted(places):
     async with open_pit(places, bash("true")) as pit:
         await pit.ask("go")
-    path = pit.runtime.session.path
+    path = pit.client.snapshot.session.path
     lines = path.read_text().splitlines(keepends=True)
     cut = next(n for n, line in enumerate(lines) if json.loads(line).get("message", {}).get("role") == "toolResult")
     path.write_text("".join(lines[:cut]))
@@ -81,7 +81,7 @@ async def test_a_retry_counts_down_and_then_replaces_the_failure(places):
         pit.clock.advance(10)
         await pit.see("Retry 1/3 in 20s")
         assert "Overloaded" in pit.lines[pit.row("Retry 1/3")]
-        pit.runtime.retry.retry_now()
+        pit.client.retry_now()
         await pit.idle()
         assert conversation(pit) == [" › go", " Back."]
 

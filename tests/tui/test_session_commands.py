@@ -59,11 +59,11 @@ async def test_fork_clone_export_new_and_import_carry_the_right_messages(places)
     async with open_pit(places, "One.", "Two.") as pit:
 
         async def switch(keys):
-            before = pit.runtime.session
+            before = pit.client.snapshot.session
             await pit.submit(keys)
-            await pit.until(lambda: pit.runtime.session is not before)
-            await pit.runtime.navigator.settled()
-            return pit.runtime.meter.totals.roles["user"]
+            await pit.until(lambda: pit.client.snapshot.session is not before)
+            await pit.until(lambda: pit.client.snapshot.phase != "switching")
+            return pit.client.spending().totals.roles["user"]
 
         await pit.ask("first")
         await pit.ask("second")
@@ -101,7 +101,7 @@ async def test_resume_renames_deletes_after_asking_and_opens(places):
         await pit.press("tab")
         await pit.see("far away")
         await pit.press("ctrl+n", "enter")
-        await pit.until(lambda: pit.runtime.session.path == kept)
+        await pit.until(lambda: pit.client.snapshot.session.path == kept)
 
 
 @dataclass

@@ -196,7 +196,7 @@ async def test_a_short_dialog_hides_all_of_a_tall_draft(places):
 
 async def test_the_footer_names_the_folder_once(places):
     async with open_pit(places, size=(200, 10)) as pit:
-        pit.ui.set_status("git", f"acme/{places.cwd.name} · main")
+        pit.ui.set_status("git", f"acme/{places.cwd.name} · main", folder=places.cwd.name)
         await pit.see("main")
         assert pit.lines[-1].startswith(f" acme/{places.cwd.name} · main  ")
         pit.ui.set_status("git", "acme/other · main")

@@ -1,7 +1,5 @@
 """Checkpoints: `/diff`, `/undo` and `/redo` for the files that each run changed in a git work tree."""
 
-from pi_textual.base.files import Json
-from pi_textual.base.paths import shorten_path
 from pi_textual.bundled.checkpoints import text
 from pi_textual.bundled.checkpoints.commands import Commands
 from pi_textual.bundled.checkpoints.folders import forget, private_paths, prune_all
@@ -17,7 +15,9 @@ from pi_textual.extensions import (
     PitError,
     SessionStart,
     SessionView,
+    channels,
 )
+from pi_textual.extensions.helpers import Json, shorten_path
 
 
 class _Checkpoints:
@@ -68,13 +68,14 @@ class _Checkpoints:
 
     async def before_tool_run(self, event: BeforeToolRun, ctx: Context) -> None:
         if self._recorder and event.writes:
-            await self._recorder.tool_starts(event.tool_call_id, event.tool_name, event.input.get("command"))
+            kind = self._pi.tool_kinds.get(event.tool_name, "other")
+            await self._recorder.tool_starts(event.tool_call_id, kind, event.input.get("command"))
         elif self._recorder:
             self._recorder.tool_looks()
 
-    async def subagent_writes(self, call: Json) -> None:
+    async def subagent_writes(self, call: channels.SubagentCall) -> None:
         if self._recorder:
-            await self._recorder.tool_starts(call["id"], call["tool_name"], call["command"])
+            await self._recorder.tool_starts(call["id"], call["kind"], call["command"])
 
     def tool_ends(self, call_id: str) -> None:
         if self._recorder:
@@ -84,18 +85,12 @@ class _Checkpoints:
         if self._recorder:
             await self._recorder.turn_ends()
 
-    async def agent_settled(self, event: Event, ctx: Context) -> None:
+    async def end(self, event: Event, ctx: Context) -> None:
         if self._recorder:
             await self._recorder.end()
 
-    async def subagent_failed(self, agent: object) -> None:
-        """If the last one was stopped, no run follows."""
-        await self._pi.ctx.wait_for_idle()
-        if self._recorder and not await self._pi.events.ask("subagents:working"):
-            await self._recorder.end()
-
     async def session_tree(self, event: Event, ctx: Context) -> None:
-        if ctx.has_ui and not await self._pi.events.ask("subagents:working") and (commands := self._commands()):
+        if ctx.has_ui and not any(job.wakes for job in ctx.jobs) and (commands := self._commands()):
             await commands.offer_files_of_leaf()
 
     async def latest_changes(self, payload: Json | None) -> list[Json] | None:
@@ -123,13 +118,13 @@ def setup(pi: ExtensionAPI) -> None:
     pi.on("before_tool_run", checkpoints.before_tool_run)
     pi.on("tool_execution_end", lambda event, ctx: checkpoints.tool_ends(event.tool_call_id))
     pi.on("turn_end", checkpoints.turn_end)
-    pi.on("agent_settled", checkpoints.agent_settled)
+    pi.on("agent_settled", checkpoints.end)
+    pi.on("work_ended", checkpoints.end)  # a job may have written since its run ended
     pi.on("session_tree", checkpoints.session_tree)
     pi.on("session_deleted", lambda event, ctx: forget(pi, event.session))
-    pi.events.on("subagents:tool_starts", checkpoints.subagent_writes)
-    pi.events.on("subagents:tool_ends", lambda call: checkpoints.tool_ends(call["id"]))
-    pi.events.on("subagents:failed", checkpoints.subagent_failed)
-    pi.events.on("checkpoints:changes", checkpoints.latest_changes)
+    pi.events.on(channels.SUBAGENTS_TOOL_STARTS, checkpoints.subagent_writes)
+    pi.events.on(channels.SUBAGENTS_TOOL_ENDS, lambda call: checkpoints.tool_ends(call["id"]))
+    pi.events.on(channels.CHECKPOINTS_CHANGES, checkpoints.latest_changes)
     pi.register_command("diff", checkpoints.diff, "Show what the last run changed", _complete_diff, "[all]")
     pi.register_command("undo", lambda typed, ctx: checkpoints.move("undo", typed), "Take back a run's file changes")
     pi.register_command("redo", lambda typed, ctx: checkpoints.move("redo", typed), "Bring back what /undo took back")

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import dropwhile
 
-from pi_textual.base.files import Json
-from pi_textual.base.paths import shorten_path
 from pi_textual.bundled.checkpoints import text
 from pi_textual.bundled.checkpoints.folders import rescue_for
 from pi_textual.bundled.checkpoints.ledger import Ledger
@@ -29,6 +27,7 @@ from pi_textual.bundled.checkpoints.state import (
 )
 from pi_textual.bundled.checkpoints.store import Gone
 from pi_textual.extensions import ExtensionAPI, PitError
+from pi_textual.extensions.helpers import Json, shorten_path
 
 
 class Commands:
@@ -159,8 +158,11 @@ class Commands:
         return outcome
 
     async def _require_idle(self) -> None:
-        if await self._pi.events.ask("subagents:working"):
-            raise PitError("A subagent is still working. Wait for it or run /stop-subagents, and then try again.")
+        for job in self._pi.ctx.jobs:
+            if job.wakes:
+                raise PitError(
+                    f"{job.name} is still working in the background. Wait for it or press Esc, and try again."
+                )
         if not self._pi.ctx.is_idle:
             raise PitError("The agent is still working. Stop it or wait, and then try again.")
 

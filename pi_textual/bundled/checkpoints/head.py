@@ -7,8 +7,8 @@ from itertools import groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from pi_textual.base.git import GitError, run_git
 from pi_textual.bundled.checkpoints.store import GIT_BYTES, GIT_SECONDS, as_input, diff_rows, names_in
+from pi_textual.extensions.helpers import GitError, run_git
 
 # In the reflog. Any other move, such as a commit or a reset, records or discards the run's own work.
 _BY_GIT = re.compile(r"checkout|merge|pull|rebase|commit \(merge\)")

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from rich.cells import chop_cells
 from rich.text import Text
 
-from pi_textual.base.text import cell_width, sanitize
-from pi_textual.base.units import plural
 from pi_textual.bundled.checkpoints.patches import MOST_LINES_PER_FILE, FileDiff
 from pi_textual.bundled.checkpoints.state import SYMLINK, Change
 from pi_textual.bundled.checkpoints.text import shown_path
+from pi_textual.extensions.helpers import cell_width, plural, sanitize
 
 _ROLES = {"+": "toolDiffAdded", "-": "toolDiffRemoved", " ": "toolDiffContext"}
 _LONGEST_LINE = 500

@@ -7,12 +7,12 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from pi_textual.base.units import format_bytes
 from pi_textual.bundled.checkpoints.ledger import Ledger
 from pi_textual.bundled.checkpoints.records import load_snapshot, record_files
 from pi_textual.bundled.checkpoints.run_note import RunNote
 from pi_textual.bundled.checkpoints.store import INDEX_NOTES, KEPT_DAYS, MAX_STORE_BYTES, Gone, Store, as_input
 from pi_textual.extensions import PitError
+from pi_textual.extensions.helpers import format_bytes
 
 DAY = 86_400
 _PACKED = "packed.json"

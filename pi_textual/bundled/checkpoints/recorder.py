@@ -6,14 +6,13 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pi_textual.base.errors import explain
-from pi_textual.base.files import Json
 from pi_textual.bundled.checkpoints.folders import prune_all, store_for
 from pi_textual.bundled.checkpoints.records import save_ledger
 from pi_textual.bundled.checkpoints.run_note import RunNote
 from pi_textual.bundled.checkpoints.state import ENTRY_TYPE, last_of_role
 from pi_textual.bundled.checkpoints.watch import Watch
-from pi_textual.extensions import ExtensionAPI, PitError
+from pi_textual.extensions import ExtensionAPI, PitError, ToolKind
+from pi_textual.extensions.helpers import Json, explain
 
 _STATUS_KEY = "checkpoints"
 _PATIENCE_SECONDS = 1
@@ -50,7 +49,7 @@ class Recorder:
     def tool_looks(self) -> None:
         self._has_run_tools = True
 
-    async def tool_starts(self, call_id: str, tool_name: str, command: object) -> None:
+    async def tool_starts(self, call_id: str, kind: ToolKind, command: object) -> None:
         """For a call that can write. `command` is its argument of that name."""
         self._has_run_tools = True
         if self._may_have_moved and not self._writers:
@@ -67,7 +66,7 @@ class Recorder:
                     with self._warning_on_failure():
                         await self._watch.open()
                         self._heartbeat, self._may_have_moved = self._pi.spawn(self.note.beat()), False
-                self._may_have_moved |= tool_name not in ("edit", "write")
+                self._may_have_moved |= kind != "edit"
                 if self._watch.spell and isinstance(command, str):
                     await asyncio.to_thread(self._watch.clues.read, command, self._pi.ctx.cwd, self._pi.home)
 

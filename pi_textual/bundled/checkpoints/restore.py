@@ -7,11 +7,11 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pi_textual.base.errors import explain
 from pi_textual.bundled.checkpoints.state import Change, Goal, goals_of
 from pi_textual.bundled.checkpoints.store import Store
 from pi_textual.bundled.checkpoints.worktree import Files, content_of, put, remove
 from pi_textual.extensions import PitError
+from pi_textual.extensions.helpers import explain
 
 
 class Plan(NamedTuple):

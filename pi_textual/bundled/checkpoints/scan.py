@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from pi_textual.base.units import format_bytes
 from pi_textual.bundled.checkpoints.birth import born_before
 from pi_textual.bundled.checkpoints.store import MAX_FILE_BYTES, Snapshot
 from pi_textual.bundled.checkpoints.worktree import Files, empty_folders, is_repository
 from pi_textual.extensions import PitError
+from pi_textual.extensions.helpers import format_bytes
 
 MOST_FILES = 200_000
 MOST_NEW_BYTES = 2 << 30

@@ -11,12 +11,12 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pi_textual.base.git import GitError
 from pi_textual.bundled.checkpoints.birth import born_before
 from pi_textual.bundled.checkpoints.scan import Baseline, Scan
 from pi_textual.bundled.checkpoints.store import INDEX_NOTES, Snapshot, Store, as_input, names_in
 from pi_textual.bundled.checkpoints.worktree import Files, list_files, list_ignored
 from pi_textual.extensions import PitError
+from pi_textual.extensions.helpers import GitError
 
 _WORTH_A_PACK = 200
 
@@ -37,7 +37,7 @@ class Later(NamedTuple):
     older: set[str]
 
 
-class Camera:
+class Snapshotter:
     """Takes snapshots of the work tree at `root`, except for the `excluded` paths. The store must be locked."""
 
     def __init__(self, store: Store, root: Path, env: Mapping[str, str], excluded: Iterable[Path] = ()) -> None:

@@ -1,19 +1,17 @@
 """Where one work tree's snapshots are kept: a private git directory that shares nothing with the user's."""
 
 import asyncio
-import fcntl
 import hashlib
 import json
 import os
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from pi_textual.base.git import run_git
-from pi_textual.base.units import format_bytes
 from pi_textual.bundled.checkpoints.state import SYMLINK, Change, Version
 from pi_textual.extensions import PitError
+from pi_textual.extensions.helpers import format_bytes, run_git, take_lock
 
 KEPT_DAYS = 30
 MAX_FILE_BYTES = 10 * 1024 * 1024
@@ -205,7 +203,10 @@ def digest(data: bytes) -> str:
 
 async def _lock(descriptor: int) -> None:
     for _ in range(GIT_SECONDS * 50):
-        with suppress(BlockingIOError):
-            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        match take_lock(descriptor):
+            case "taken":
+                return
+            case "unsupported":
+                raise PitError("The file system of pit's folder has no locks.")
         await asyncio.sleep(0.02)
     raise PitError("Another pit is holding this repository's checkpoints.")

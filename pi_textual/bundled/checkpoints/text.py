@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from pi_textual.base.units import format_bytes, plural
 from pi_textual.bundled.checkpoints.ledger import Ledger
 from pi_textual.bundled.checkpoints.restore import Outcome, Plan
 from pi_textual.bundled.checkpoints.state import Change
 from pi_textual.bundled.checkpoints.store import KEPT_DAYS, MAX_FILE_BYTES
+from pi_textual.extensions.helpers import format_bytes, plural
 
 NOT_COVERED = f"Ignored files and files over {format_bytes(MAX_FILE_BYTES)} are not covered."
 INTERRUPTED = "The end of that run was missed, so this may include changes that were made after it."

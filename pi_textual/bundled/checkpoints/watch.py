@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from pi_textual.base.git import GitError
 from pi_textual.bundled.checkpoints.birth import is_older
 from pi_textual.bundled.checkpoints.checkouts import leave_to_git
 from pi_textual.bundled.checkpoints.head import Head, Repository
@@ -15,10 +14,11 @@ from pi_textual.bundled.checkpoints.origins import Clues
 from pi_textual.bundled.checkpoints.pruning import compact_if_grown
 from pi_textual.bundled.checkpoints.run_note import RunNote, Spell, Unfinished
 from pi_textual.bundled.checkpoints.scan import Baseline
-from pi_textual.bundled.checkpoints.snapshots import Camera, Later
+from pi_textual.bundled.checkpoints.snapshots import Later, Snapshotter
 from pi_textual.bundled.checkpoints.state import Change
 from pi_textual.bundled.checkpoints.store import Store
 from pi_textual.bundled.checkpoints.worktree import Files
+from pi_textual.extensions.helpers import GitError
 
 
 class Watch:
@@ -28,7 +28,7 @@ class Watch:
         self, root: Path, store: Store, note: RunNote, env: Mapping[str, str], excluded: Collection[Path]
     ) -> None:
         self._root, self._store, self._note = root, store, note
-        self._camera, self._env = Camera(store, root, env, excluded), env
+        self._snapshotter, self._env = Snapshotter(store, root, env, excluded), env
         self.clues = Clues()
         self.spell: Spell | None = None
         self.start_afresh()
@@ -44,11 +44,11 @@ class Watch:
     async def warm_up(self) -> None:
         """Copy what has changed since the store was last used, so that no tool waits for all of it."""
         async with self._store.locked():
-            await self._camera.before()
+            await self._snapshotter.before()
 
     async def open(self) -> None:
         async with self._store.locked():
-            baseline = await self._camera.before(self._covered or ())
+            baseline = await self._snapshotter.before(self._covered or ())
             heads, self.clues = await self._heads(baseline.repositories), Clues()
             if self._covered is None:
                 self.empty_folders, self._started_ns = list(baseline.empty_folders), baseline.started_ns
@@ -59,7 +59,7 @@ class Watch:
         assert self.spell
         (baseline, heads), self.spell = self.spell, None
         async with self._store.locked():
-            later = await self._camera.after(baseline)
+            later = await self._snapshotter.after(baseline)
             changes = await self._store.changes(baseline.snapshot, later.snapshot)
             if is_late:
                 self.changed_later = await asyncio.to_thread(self._note.changed_later, self._root, changes)

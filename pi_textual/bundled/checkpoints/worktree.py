@@ -9,9 +9,9 @@ from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
-from pi_textual.base.git import run_git
 from pi_textual.bundled.checkpoints.state import SYMLINK, Version
 from pi_textual.bundled.checkpoints.store import GIT_BYTES, GIT_SECONDS, MAX_FILE_BYTES, names_in
+from pi_textual.extensions.helpers import run_git
 
 # Equal to no version in any snapshot.
 _UNKNOWN = Version("", 0)

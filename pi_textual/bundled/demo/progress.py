@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from pi_textual.base.files import Json
 from pi_textual.bundled.demo import script
 from pi_textual.bundled.demo.script import Call, Step
 from pi_textual.extensions import text_of
+from pi_textual.extensions.helpers import Json
 
 _PIN_REPLY = "Replying to pin #"
 

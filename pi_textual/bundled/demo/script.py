@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from pi_textual.base.files import Json
+from pi_textual.extensions.helpers import Json
 
 
 class Call(NamedTuple):

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from pi_textual.base.files import write_atomically
-from pi_textual.base.git import run_git
 from pi_textual.extensions import PitError
+from pi_textual.extensions.helpers import run_git, write_atomically
 
 _FILES = {
     "basket.py": '''\

@@ -2,7 +2,6 @@
 
 import asyncio
 
-from pi_textual.base.errors import explain
 from pi_textual.bundled.drafts.store import Slot, Unsent, claim
 from pi_textual.extensions import (
     Context,
@@ -15,6 +14,7 @@ from pi_textual.extensions import (
     SessionView,
     text_of,
 )
+from pi_textual.extensions.helpers import explain
 
 _TYPING_SECONDS = 0.3
 
@@ -119,7 +119,7 @@ def _undelivered(unsent: Unsent, session: SessionView) -> list[str]:
 
 
 def setup(pi: ExtensionAPI) -> None:
-    if pi.ctx.mode == "tui":
+    if pi.ctx.ui.has_editor:
         drafts = _Drafts(pi)
         pi.on("session_start", drafts.session_start)
         pi.on("session_shutdown", drafts.session_shutdown)

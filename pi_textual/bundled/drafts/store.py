@@ -1,6 +1,5 @@
 """Unsent text on disk. Everything here blocks."""
 
-import fcntl
 import json
 import os
 import time
@@ -9,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from pi_textual.base.files import PRIVATE, json_line, write_atomically
+from pi_textual.extensions.helpers import PRIVATE, json_line, take_lock, write_atomically
 
 _KEPT_SECONDS = 30 * 86_400
 
@@ -30,13 +29,9 @@ class Slot:
     def __init__(self, lock: Path) -> None:
         self._lock, self._file = lock, lock.with_suffix(".json")
         self._descriptor = os.open(lock, os.O_RDWR | os.O_CREAT, PRIVATE)
-        try:
-            fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if take_lock(self._descriptor) == "held":  # where there are no locks, a draft shown twice beats one lost
             self.release()
-            raise
-        except OSError:
-            pass  # A file system without locks: a draft shown twice is better than one lost.
+            raise BlockingIOError
 
     @classmethod
     def create(cls, folder: Path) -> "Slot":

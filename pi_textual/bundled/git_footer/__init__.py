@@ -1,11 +1,11 @@
 """The git footer: the repository that the agent is in, its branch and open pull request, and the session's age."""
 
-from pi_textual.base.paths import resolve_path
 from pi_textual.bundled.git_footer.evidence import evidence_of
 from pi_textual.bundled.git_footer.footer import Footer
 from pi_textual.bundled.git_footer.state import Stored
 from pi_textual.bundled.git_footer.text import HINT, SUBCOMMANDS, USAGE
 from pi_textual.extensions import Completion, Context, Event, ExtensionAPI, ToolCallEvent
+from pi_textual.extensions.helpers import resolve_path
 
 
 def setup(pi: ExtensionAPI) -> None:
@@ -33,7 +33,8 @@ def setup(pi: ExtensionAPI) -> None:
 
     @pi.on("tool_call")
     def note_call(event: ToolCallEvent, ctx: Context) -> None:
-        footer().tracker.note_call(event.tool_call_id, evidence_of(event.tool_name, event.input, ctx.cwd, pi.home))
+        kind = pi.tool_kinds.get(event.tool_name)
+        footer().tracker.note_call(event.tool_call_id, evidence_of(kind, event.input, ctx.cwd, pi.home))
 
     pi.on("tool_result", lambda event, ctx: footer().tracker.note_result(event.tool_call_id))
     pi.on("turn_end", lambda event, ctx: footer().mark_in_use())

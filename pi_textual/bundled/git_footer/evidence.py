@@ -7,9 +7,9 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pi_textual.base.paths import resolve_path
+from pi_textual.extensions import ToolKind
+from pi_textual.extensions.helpers import resolve_path
 
-_FILE_TOOLS = {"read", "write", "edit", "grep", "find", "ls"}
 _PATH_COMMANDS = {"cat", "du", "file", "find", "head", "ls", "readlink", "realpath", "stat", "tail", "tree", "wc"}
 _GIT_MUTATIONS = {"switch", "checkout", "branch", "remote", "config", "worktree", "init"}
 _GIT_QUERIES = {"--get", "--get-all", "--get-regexp", "--list", "--show-current", "get-url", "list"}
@@ -48,11 +48,11 @@ class Evidence(NamedTuple):
     effect: Effect | None = None
 
 
-def evidence_of(tool_name: str, arguments: Mapping[str, Any], cwd: Path, home: Path) -> Evidence:
+def evidence_of(kind: ToolKind | None, arguments: Mapping[str, Any], cwd: Path, home: Path) -> Evidence:
     path, command = arguments.get("path"), arguments.get("command")
-    if tool_name in _FILE_TOOLS and isinstance(path, str) and path:
+    if kind in ("read", "search", "edit") and isinstance(path, str) and path:
         return Evidence(Hint(Tier.FILE_TOOL, resolve_path(path.removeprefix("@"), cwd, home)))
-    if tool_name == "bash" and isinstance(command, str) and len(command) <= _LONGEST_COMMAND:
+    if kind == "execute" and isinstance(command, str) and len(command) <= _LONGEST_COMMAND:
         return _of_bash(command.strip(), cwd)
     return Evidence()
 

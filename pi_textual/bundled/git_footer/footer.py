@@ -73,7 +73,7 @@ class Footer:
     def _draw(self) -> None:
         if (status := self._status()) != self._published:
             self._published = status
-            self._pi.ctx.ui.set_status(STATUS_KEY, status)
+            self._pi.ctx.ui.set_status(STATUS_KEY, status, folder=text.name_in(self._segment.shown))
 
     def _store(self) -> None:
         stored, shown = self._cell.value, self._segment.shown

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 from weakref import WeakValueDictionary
 
-from pi_textual.base.errors import PitError, explain
-from pi_textual.base.git import GitError, run_git
 from pi_textual.bundled.git_footer.cache import Cache
 from pi_textual.bundled.git_footer.state import Checkout
+from pi_textual.extensions import PitError
+from pi_textual.extensions.helpers import GitError, explain, run_git
 
 _NO_REPOSITORY = "fatal: not a git repository (or any "
 _GITHUB_URL = (

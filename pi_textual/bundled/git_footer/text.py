@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from pi_textual.base.text import one_line
 from pi_textual.bundled.git_footer.state import Ambiguous, Known, PullRequest, Shown
+from pi_textual.extensions.helpers import one_line
 
 HINT = "[status|help|pin <path>|unpin|refresh]"
 USAGE = f"Usage: /pr-footer {HINT}"
@@ -18,6 +18,13 @@ SUBCOMMANDS = {
 
 def status_line(shown: Shown, is_pinned: bool, age_seconds: float) -> str:
     return ("📌 " if is_pinned else "") + " · ".join([*_segments(shown), session_age(age_seconds)])
+
+
+def name_in(shown: Shown | None) -> str:
+    """The repository's name without its owner."""
+    if not isinstance(shown, Known):
+        return ""
+    return (shown.checkout.github or shown.checkout.folder_name).rpartition("/")[2]
 
 
 def _segments(shown: Shown) -> list[str]:

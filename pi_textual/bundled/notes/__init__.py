@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pi_textual.base.units import plural
 from pi_textual.bundled.notes import text
 from pi_textual.bundled.notes.commands import NoteCommands
 from pi_textual.bundled.notes.delivery import Courier
 from pi_textual.bundled.notes.shortcuts import resolve_keys
 from pi_textual.bundled.notes.state import Notes
 from pi_textual.extensions import Context, ExtensionAPI, SessionStart, State
+from pi_textual.extensions.helpers import plural
 
 if TYPE_CHECKING:
     from rich.text import Text

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from pi_textual.base.units import plural
 from pi_textual.bundled.notes.delivery import Courier
 from pi_textual.bundled.notes.state import Note, Notes
 from pi_textual.bundled.notes.text import first_line, label
 from pi_textual.extensions import Completion, Context, PitError, State
+from pi_textual.extensions.helpers import plural
 
 _VERBS = {
     "add": "Park some text",
@@ -113,5 +113,5 @@ class NoteCommands:
     def _refuse(self, message: str, typed: str) -> None:
         """`/note` with the `add` forgotten holds a thought that must not be lost, so it goes back to the editor."""
         self._ctx.ui.notify(message, "warning")
-        if self._ctx.mode == "tui" and not self._ctx.ui.editor_text:
+        if self._ctx.ui.has_editor and not self._ctx.ui.editor_text:
             self._ctx.ui.editor_text = typed

@@ -4,8 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from pi_textual.base.files import Json
-from pi_textual.base.keys import normalize_key
+from pi_textual.extensions.helpers import Json, normalize_key
 
 
 class _Shortcut(NamedTuple):

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pi_textual.base.text import one_line, sanitize, truncate
-from pi_textual.base.units import plural
 from pi_textual.bundled.notes.state import Note, Notes
+from pi_textual.extensions.helpers import one_line, plural, sanitize, truncate
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -42,7 +41,7 @@ def expanded_lines(notes: Sequence[Note], width: int, height: int, toggle_key: s
     """Every note in full. Where `height` is too little for that, the longest are cut first."""
     from rich.text import Text
 
-    from pi_textual.widgets.wrapping import clip, wrap
+    from pi_textual.extensions.drawing import clip, wrap
 
     column = max(len(f"#{note.id}") for note in notes)
     blocks = []

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-from pi_textual.base.files import Json
-from pi_textual.base.text import graphemes
 from pi_textual.bundled.pins.cleaning import clean
 from pi_textual.bundled.pins.config import Config
 from pi_textual.bundled.pins.state import LONGEST_LABEL, MOST_OPTIONS, Pins
 from pi_textual.extensions import PitError
+from pi_textual.extensions.helpers import Json, graphemes
 
 
 def apply(state: Pins, arguments: Json, config: Config, at: str) -> tuple[Pins, str]:

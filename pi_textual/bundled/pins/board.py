@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from pi_textual.base.files import Json
 from pi_textual.bundled.pins import state, text
 from pi_textual.bundled.pins.cleaning import clean, shorten
 from pi_textual.bundled.pins.config import Config
 from pi_textual.bundled.pins.state import LEVELS, Pin, Pins
-from pi_textual.extensions import Context, ExtensionAPI, SessionShutdown, SessionView
+from pi_textual.extensions import Context, ExtensionAPI, SessionShutdown, SessionView, channels
+from pi_textual.extensions.helpers import Json
 
 TOOL_NAME = "pin_for_user"
 
@@ -59,7 +59,7 @@ class Board:
     def record_reply(self, pin: Pin, words: str) -> None:
         self._record([state.answer(pin, words, self.stamp())])
 
-    def raise_pin(self, request: Json) -> bool | None:
+    def raise_pin(self, request: channels.PinRequest) -> bool | None:
         """Pin something for pit itself. A twin that the user has answered gives way, since this is news again."""
         words, level = shorten(clean(request["text"]), self.config.max_chars), request.get("level", "warning")
         if not words or level not in LEVELS:
@@ -93,7 +93,8 @@ class Board:
     def _announce(self, arrived: Sequence[Pin]) -> None:
         before, self._announced = self._announced, self.open_pins()
         if before != self._announced:
-            self._pi.events.emit("pins:changed", {"open": self.open_pins(), "new": _on_bus(arrived)})
+            change = channels.PinsChange(open=self.open_pins(), new=_on_bus(arrived))
+            self._pi.events.emit(channels.PINS_CHANGED, change)
 
 
 def _on_bus(pins: Sequence[Pin]) -> list[Json]:

@@ -3,7 +3,7 @@
 import re
 from unicodedata import category
 
-from pi_textual.base.text import graphemes, one_line
+from pi_textual.extensions.helpers import graphemes, one_line
 
 # A lone surrogate in a model's reply has become U+FFFD by the time that it gets here.
 _SURROGATES = re.compile("[\ud800-\udfff\ufffd]")

@@ -3,7 +3,7 @@
 import re
 
 from pi_textual.bundled.pins.board import Board
-from pi_textual.bundled.pins.surfaces import Surfaces
+from pi_textual.bundled.pins.controller import PanelController
 from pi_textual.bundled.pins.text import listing_for_user
 from pi_textual.extensions import Completion, Context, ExtensionAPI
 
@@ -14,7 +14,7 @@ _PANEL_WORDS = (
 )
 
 
-def register_commands(pi: ExtensionAPI, board: Board, surfaces: Surfaces) -> None:
+def register_commands(pi: ExtensionAPI, board: Board, controller: PanelController) -> None:
     def complete_pins(typed: str) -> list[Completion]:
         return [word for word in _PANEL_WORDS if word.text.startswith(typed)]
 
@@ -22,11 +22,11 @@ def register_commands(pi: ExtensionAPI, board: Board, surfaces: Surfaces) -> Non
     def pins(arguments: str, ctx: Context) -> None:
         match arguments.strip().lower():
             case "show":
-                surfaces.show()
+                controller.show()
             case "hide":
-                surfaces.hide()
+                controller.hide()
             case "focus":
-                surfaces.focus()
+                controller.focus()
             case _:
                 ctx.ui.notify(listing_for_user(board.value, pi.now()))
 

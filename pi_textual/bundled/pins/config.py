@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from pi_textual.base.keys import normalize_key
+from pi_textual.extensions.helpers import normalize_key
 
 TOGGLE_KEY, FOCUS_KEY = "ctrl+alt+t", "ctrl+alt+p"
 

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from pi_textual.base.text import cell_width
-from pi_textual.base.units import plural
 from pi_textual.bundled.pins.rail import LEVEL_ROLES, glyph, number, words
 from pi_textual.bundled.pins.sections import Heading, Scroll, sections
 from pi_textual.bundled.pins.state import LEVELS, Pin
 from pi_textual.bundled.pins.text import GLYPHS, age
-from pi_textual.widgets.wrapping import clip, wrap
+from pi_textual.extensions.drawing import clip, wrap
+from pi_textual.extensions.helpers import cell_width, plural
 
 # The border and a space, on either side of a row.
 _EDGE = 2

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from pi_textual.bundled.pins.state import Level, Pin
 from pi_textual.bundled.pins.text import GLYPHS, age
-from pi_textual.widgets.wrapping import clip
+from pi_textual.extensions.drawing import clip
 
 LEVEL_ROLES: dict[Level, str] = {"warning": "warning", "action": "accent", "info": "muted"}
 

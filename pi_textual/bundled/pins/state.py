@@ -8,10 +8,9 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from pi_textual.base.files import Json
-from pi_textual.base.text import graphemes
 from pi_textual.bundled.pins.cleaning import clean, shorten
 from pi_textual.extensions import CAMEL_CASE, SessionView
+from pi_textual.extensions.helpers import Json, graphemes
 
 Level = Literal["warning", "action", "info"]
 Actor = Literal["agent", "user"]

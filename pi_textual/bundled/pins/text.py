@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from pi_textual.base.units import format_age, plural
 from pi_textual.bundled.pins.state import Level, Pin, Pins
+from pi_textual.extensions.helpers import format_age, plural
 
 GLYPHS: dict[Level, str] = {"warning": "!", "action": "?", "info": "•"}
 NOTHING_PINNED = "Nothing is pinned."

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pi_textual.base.files import Json
-from pi_textual.base.schema import Schema
 from pi_textual.bundled.pins import actions
 from pi_textual.bundled.pins.board import TOOL_NAME, Board
 from pi_textual.bundled.pins.cleaning import clean, shorten
 from pi_textual.bundled.pins.state import LEVELS
 from pi_textual.bundled.pins.text import listing_for_model, numbered_options
 from pi_textual.extensions import ExtensionAPI, Invocation, PitError, Tool, ToolResult
+from pi_textual.extensions.helpers import Json, Schema
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -28,8 +27,7 @@ class _SelfChecking(Tool):
 
 def pin_tool(pi: ExtensionAPI, board: Board) -> Tool:
     config = board.config
-    parameters = _parameters(config.max_chars)
-    schema = Schema(parameters)
+    schema = Schema(_parameters(config.max_chars))
 
     async def execute(arguments: Json, call: Invocation) -> ToolResult:
         try:
@@ -50,7 +48,7 @@ def pin_tool(pi: ExtensionAPI, board: Board) -> Tool:
         TOOL_NAME,
         f"Keep a short message on the user's screen until it is resolved ({config.max_pins} at most). "
         "pin needs text; update needs id; unpin needs ids. It does not wait: a reply comes as a user message.",
-        parameters,
+        schema,
         execute,
         snippet="Pin a message on the user's screen",
         guidelines=[

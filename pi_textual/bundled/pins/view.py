@@ -1,61 +1,60 @@
-"""The widgets. They draw what `Surfaces` gives them, and the panel passes on keys and clicks."""
+"""The widgets. They draw what `PanelController` gives them, and the panel passes on keys and clicks."""
 
 from collections.abc import Sequence
 
 from rich.text import Text
 from textual import events
 
+from pi_textual.bundled.pins.controller import PanelController
 from pi_textual.bundled.pins.frame import Frame
-from pi_textual.bundled.pins.surfaces import Surfaces
-from pi_textual.widgets.bindings import key_name
-from pi_textual.widgets.fitted import FittedLines
+from pi_textual.extensions.widgets import FittedLines, key_name
 
 _PAGES = {"pageup": -1, "pagedown": 1}
 _MOST_KEPT_ROWS = 4
 
 
 class PinRail(FittedLines):
-    def __init__(self, surfaces: Surfaces) -> None:
-        super().__init__(surfaces.rail)
-        self._surfaces = surfaces
+    def __init__(self, controller: PanelController) -> None:
+        super().__init__(controller.rail)
+        self._controller = controller
 
     @property
     def least_rows(self) -> int:
         """The pins that wait for the user, between the heading and the count of the rest, but never all the room."""
-        return min(count + 2, _MOST_KEPT_ROWS) if (count := self._surfaces.open_count) else 1
+        return min(count + 2, _MOST_KEPT_ROWS) if (count := self._controller.open_count) else 1
 
 
 class PinPanel(FittedLines):
-    def __init__(self, surfaces: Surfaces) -> None:
+    def __init__(self, controller: PanelController) -> None:
         super().__init__(self._compose_frame)
-        self._surfaces = surfaces
+        self._controller = controller
         self._frame = Frame()
 
     def allow_focus(self) -> bool:
         """Only when the user asks for it, so that a pin never takes what they are typing."""
-        return self._surfaces.is_focused
+        return self._controller.is_focused
 
     def on_key(self, event: events.Key) -> None:
         key = key_name(event)
         if key in _PAGES and self._frame.overflows:
-            self._surfaces.scroll(_PAGES[key] * max(1, self.rows - 3))
-        elif not self._surfaces.press(key):
+            self._controller.scroll(_PAGES[key] * max(1, self.rows - 3))
+        elif not self._controller.press(key):
             return
         event.stop()
         event.prevent_default()
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop()
-        self._surfaces.paste(event.text)
+        self._controller.paste(event.text)
 
     def on_blur(self) -> None:
         # Switching to another window blurs it too, and that is not leaving the frame.
-        if self._surfaces.is_focused and self.app.app_focus and self.screen.focused is not self:
-            self._surfaces.move("leave")
+        if self._controller.is_focused and self.app.app_focus and self.screen.focused is not self:
+            self._controller.move("leave")
 
     def on_click(self, event: events.Click) -> None:
         if option := self._frame.option_at(event.x, event.y):
-            self._surfaces.reply(*option)
+            self._controller.reply(*option)
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
         self._wheel(event, -1)
@@ -66,9 +65,9 @@ class PinPanel(FittedLines):
     def _wheel(self, event: events.MouseEvent, rows: int) -> None:
         """With nothing to scroll here, the wheel is the transcript's."""
         if self._frame.overflows:
-            self._surfaces.scroll(rows)
+            self._controller.scroll(rows)
             event.stop()
 
     def _compose_frame(self, width: int, rows: int) -> Sequence[Text]:
-        self._frame = self._surfaces.draw(width, rows)
+        self._frame = self._controller.draw(width, rows)
         return [row.text for row in self._frame.rows]

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pi_textual.base.files import Json
-from pi_textual.base.text import sanitize
 from pi_textual.bundled.plan import text
 from pi_textual.extensions import (
     Block,
@@ -17,10 +15,12 @@ from pi_textual.extensions import (
     Tool,
     ToolCallEvent,
     ToolResult,
+    channels,
 )
+from pi_textual.extensions.helpers import Json, Schema, sanitize
 
 _SUBMIT = "submit_plan"
-_LOOKING = ("read", "grep", "find", "ls")
+_LOOKING = ("read", "search")
 
 
 @dataclass(frozen=True)
@@ -65,19 +65,22 @@ class PlanMode:
 
     def gate(self, event: ToolCallEvent, ctx: Context) -> Block | None:
         """For calls from before the mode was on, and for tools that another extension has switched on since."""
-        return Block(text.BLOCKED) if self.is_on and event.tool_name not in (*_LOOKING, _SUBMIT) else None
+        if not self.is_on or event.tool_name == _SUBMIT or self._pi.tool_kinds.get(event.tool_name) in _LOOKING:
+            return None
+        return Block(text.BLOCKED)
 
     async def submit(self, arguments: Json, call: Invocation) -> ToolResult:
-        ctx, events, proposal = self._pi.ctx, self._pi.events, {"id": call.id, "plan": arguments["plan"]}
+        ctx, events = self._pi.ctx, self._pi.events
+        proposal = channels.Proposal(id=call.id, plan=arguments["plan"])
         if not sanitize(arguments["plan"]).strip():
             raise PitError("The plan is empty.")
-        if objections := await events.ask("plan:proposed", proposal):
+        if objections := await events.ask(channels.PLAN_PROPOSED, proposal):
             raise PitError(" ".join(["The plan was not shown to the user.", *objections]))
         if not ctx.has_ui:
             return ToolResult(text.NOBODY_THERE, {"outcome": "not reviewed"})
         if not await ctx.ui.confirm(text.QUESTION, arguments["plan"], markdown=True):
             return ToolResult(text.SENT_BACK, {"outcome": "sent back"})
-        notes = await events.ask("plan:approved", proposal)
+        notes = await events.ask(channels.PLAN_APPROVED, proposal)
         self._state.commit(Planning(False))
         return ToolResult("\n".join([text.APPROVED, *notes]), {"outcome": "approved"})
 
@@ -93,7 +96,11 @@ class PlanMode:
         pi.set_active_tools(None)
         self._tools_before = None if before == pi.active_tools else before
         # Searching stands in for bash, but a user who has switched reading off keeps it off.
-        pi.set_active_tools([*(name for name in _LOOKING if "read" in before or name in before), _SUBMIT])
+        kinds = pi.tool_kinds
+        looking = [name for name in before if kinds[name] in _LOOKING]
+        if any(kinds[name] == "read" for name in before):
+            looking += [name for name in kinds if kinds[name] == "search"]
+        pi.set_active_tools([*looking, _SUBMIT])
 
 
 def setup(pi: ExtensionAPI) -> None:
@@ -104,12 +111,12 @@ def setup(pi: ExtensionAPI) -> None:
     pi.on("session_tree", mode.follow_move)
     pi.on("session_shutdown", lambda event, ctx: mode.release())
     pi.on("tool_call", mode.gate)
-    pi.events.on("plan:active", lambda _: mode.is_on)
+    pi.events.on(channels.PLAN_ACTIVE, lambda _: mode.is_on)
     pi.register_tool(
         Tool(
             _SUBMIT,
             text.DESCRIPTION,
-            {"type": "object", "properties": {"plan": {"type": "string"}}, "required": ["plan"]},
+            Schema(type="object", properties={"plan": {"type": "string"}}, required=["plan"]),
             mode.submit,
             snippet="Propose a plan for approval",
             guidelines=text.GUIDELINES,

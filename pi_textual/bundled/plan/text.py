@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pi_textual.base.files import Json
-from pi_textual.base.text import one_line, sanitize, truncate
-from pi_textual.base.units import plural
 from pi_textual.extensions import ToolResult
+from pi_textual.extensions.helpers import Json, one_line, plural, sanitize, truncate
 
 if TYPE_CHECKING:
     from rich.text import Text

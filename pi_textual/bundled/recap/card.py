@@ -5,10 +5,8 @@ from typing import TypeVar
 
 from rich.text import Text
 
-from pi_textual.base.files import Json
-from pi_textual.base.text import cell_width, one_line, truncate
-from pi_textual.base.units import format_cost, format_duration, plural
 from pi_textual.bundled.recap.facts import Failure, Run
+from pi_textual.extensions.helpers import Json, cell_width, format_cost, format_duration, one_line, plural, truncate
 
 T = TypeVar("T")
 _MOST_ROWS = 5

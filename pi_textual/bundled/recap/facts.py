@@ -1,15 +1,13 @@
 """What a run did, read from its entries. They may be Pi's, so no field is taken for granted."""
 
 import os
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from pi_textual.base.files import Json
-from pi_textual.base.paths import resolve_path, shorten_path
-from pi_textual.extensions import text_of
+from pi_textual.extensions import ToolKind, result_of
+from pi_textual.extensions.helpers import Json, resolve_path, shorten_path
 
 _OUTCOMES = {"stop": "finished", "length": "cut off", "error": "failed"}
 _SPEAKERS = ("user", "assistant", "toolResult")
@@ -43,7 +41,7 @@ def start_of_last_run(branch: Sequence[Json]) -> int:
     return 0
 
 
-def read_run(entries: Sequence[Json], cwd: Path, home: Path) -> Run | None:
+def read_run(entries: Sequence[Json], kinds: Mapping[str, ToolKind], cwd: Path, home: Path) -> Run | None:
     """None if nothing was said."""
     if not (said := [entries[at] for at in _conversation(entries)]):
         return None
@@ -55,8 +53,8 @@ def read_run(entries: Sequence[Json], cwd: Path, home: Path) -> Run | None:
         _time_of(said[-1]) - _time_of(said[0]),
         sum(map(_cost_of, entries)),
         sum(each["role"] == "assistant" and each.get("stopReason") != "error" for each in messages),
-        _edited_files(calls, cwd, home),
-        _last_failure(calls),
+        _edited_files(_of_kind(calls, kinds, "edit"), cwd, home),
+        _last_failure(_of_kind(calls, kinds, "execute")),
     )
 
 
@@ -90,11 +88,15 @@ def _finished_calls(messages: Sequence[Json]) -> Iterator[tuple[Json, Json]]:
                 yield calls[call_id], message
 
 
+def _of_kind(calls: Sequence[tuple[Json, Json]], kinds: Mapping[str, ToolKind], kind: str) -> list[tuple[Json, Json]]:
+    return [(call, result) for call, result in calls if kinds.get(str(call.get("name"))) == kind]
+
+
 def _edited_files(calls: Sequence[tuple[Json, Json]], cwd: Path, home: Path) -> list[Json]:
     files: dict[str, Json] = {}
     for call, result in calls:
         match call:
-            case {"name": "edit" | "write", "arguments": {"path": str(path)} as arguments} if not result.get("isError"):
+            case {"arguments": {"path": str(path)} as arguments} if not result.get("isError"):
                 name = shorten_path(Path(os.path.normpath(resolve_path(path, cwd, home))), home, cwd)
                 added, removed = _lines_changed(arguments, result)
                 file = files.setdefault(name, {"path": name, "added": 0, "removed": 0})
@@ -118,11 +120,12 @@ def _last_failure(calls: Sequence[tuple[Json, Json]]) -> Failure | None:
     passed = set()
     for call, result in reversed(calls):
         match call:
-            case {"name": "bash", "arguments": {"command": str(command)}}:
-                if not result.get("isError"):
-                    passed.add(command)
-                elif ending := re.search(
-                    r"Command (?:exited with code (-?\d+)|timed out.*)\s*$", text_of(result.get("content", ""))[-200:]
-                ):
-                    return Failure(command, f"exit {ending[1]}" if ending[1] else "timed out", command in passed)
+            case {"arguments": {"command": str(command)}} if not result.get("isError"):
+                passed.add(command)
+            case {"arguments": {"command": str(command)}}:
+                outcome = result_of(result).outcome
+                if outcome.get("exitCode"):
+                    return Failure(command, f"exit {outcome['exitCode']}", command in passed)
+                if outcome.get("ending") == "timedOut":
+                    return Failure(command, "timed out", command in passed)
     return None

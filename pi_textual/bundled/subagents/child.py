@@ -7,10 +7,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from pi_textual.base.errors import explain
-from pi_textual.base.files import Json, json_line
-from pi_textual.base.process import signal_group
-from pi_textual.extensions import BeforeToolRun, Context, Launch, PitError
+from pi_textual.extensions import BeforeToolRun, Context, ExtensionAPI, Launch, PitError
+from pi_textual.extensions.helpers import Json, explain, json_line, signal_group
 
 # One record can hold every message of a run, images included.
 _LONGEST_RECORD = 1 << 28
@@ -20,10 +18,10 @@ _GRACE_SECONDS = 3
 ABOUT_TO_WRITE = "pit:about-to-write"
 
 
-async def announce_writing(event: BeforeToolRun, ctx: Context) -> None:
+async def announce_writing(pi: ExtensionAPI, event: BeforeToolRun, ctx: Context) -> None:
     """In the child. The call waits until the parent has taken its checkpoint."""
     if event.writes:
-        call = {"id": event.tool_call_id, "tool_name": event.tool_name, "command": event.input.get("command")}
+        call = {"id": event.tool_call_id, "kind": pi.tool_kinds[event.tool_name], "command": event.input.get("command")}
         await ctx.ui.confirm(ABOUT_TO_WRITE, json.dumps(call))
 
 
@@ -74,8 +72,8 @@ class Child:
 
 
 @asynccontextmanager
-async def started(launch: Launch, cwd: Path, parent_mode: str) -> AsyncIterator[Child]:
-    pipe = asyncio.subprocess.PIPE
+async def started(launch: Launch, cwd: Path, is_attended: bool) -> AsyncIterator[Child]:
+    pipe, parent = asyncio.subprocess.PIPE, "attended" if is_attended else "unattended"
     try:
         process = await asyncio.create_subprocess_exec(
             *launch.argv,
@@ -84,7 +82,7 @@ async def started(launch: Launch, cwd: Path, parent_mode: str) -> AsyncIterator[
             stdout=pipe,
             stderr=pipe,
             cwd=cwd,
-            env={**launch.env, "PI_ENSEMBLE_ROLE": "subagent", "PIT_PARENT_MODE": parent_mode},
+            env={**launch.env, "PI_ENSEMBLE_ROLE": "subagent", "PIT_PARENT": parent},
             limit=_LONGEST_RECORD,
             start_new_session=True,
         )

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from pi_textual.base.files import Json
-from pi_textual.base.text import one_line, sanitize, truncate
-from pi_textual.base.units import format_cost, plural
-from pi_textual.bundled.subagents.job import Job
+from pi_textual.bundled.subagents.subagent import Subagent
 from pi_textual.extensions import ToolResult
+from pi_textual.extensions.helpers import Json, format_cost, one_line, plural, sanitize, truncate
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -34,34 +32,36 @@ _SHORTEST_TASK = 16
 _ROW_CHROME = 16
 
 
-def started(job: Job) -> str:
-    return f"Subagent @{job.name} is working in the background. Its answer will wake you, so do not wait or poll."
+def started(agent: Subagent) -> str:
+    return f"Subagent @{agent.name} is working in the background. Its answer will wake you, so do not wait or poll."
 
 
-def ended(job: Job, result: ToolResult) -> str:
-    return result.text if result.is_error else f"Subagent @{job.name} finished:\n\n{result.text}"
+def ended(agent: Subagent, result: ToolResult) -> str:
+    return result.text if result.is_error else f"Subagent @{agent.name} finished:\n\n{result.text}"
 
 
 def stopped(name: str) -> str:
     return f"Subagent @{name} was stopped before it finished."
 
 
-def details(job: Job) -> Json:
-    return {"id": job.id, "name": job.name, "calls": job.calls, "cost": job.cost, "activity": job.activity}
+def details(agent: Subagent) -> Json:
+    return {"id": agent.id, "name": agent.name, "calls": agent.calls, "cost": agent.cost, "activity": agent.activity}
 
 
-def panel_rows(jobs: Sequence[Job]) -> list[Text]:
+def panel_rows(agents: Sequence[Subagent]) -> list[Text]:
     """One for each that is at work, and one for all that are queued."""
-    if not jobs:
+    if not agents:
         return []
     from rich.text import Text
 
     rows = [
-        Text.assemble((f" ● @{job.name}", "accent"), (" · ".join(["", *_totals(details(job)), job.activity]), "muted"))
-        for job in jobs
-        if job.activity != "queued"
+        Text.assemble(
+            (f" ● @{agent.name}", "accent"), (" · ".join(["", *_totals(details(agent)), agent.activity]), "muted")
+        )
+        for agent in agents
+        if agent.activity != "queued"
     ]
-    queued = [f"@{job.name}" for job in jobs if job.activity == "queued"]
+    queued = [f"@{agent.name}" for agent in agents if agent.activity == "queued"]
     return [*rows, Text(f" ○ {len(queued)} queued: {', '.join(queued)}", "dim")] if queued else rows
 
 

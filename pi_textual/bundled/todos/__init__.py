@@ -2,26 +2,26 @@
 
 import asyncio
 
-from pi_textual.base.files import Json
 from pi_textual.bundled.todos import text
 from pi_textual.bundled.todos.actions import Refusal
+from pi_textual.bundled.todos.agent_tracker import AgentTracker
 from pi_textual.bundled.todos.config import read_config
-from pi_textual.bundled.todos.keeper import Keeper
-from pi_textual.bundled.todos.lookout import Lookout
+from pi_textual.bundled.todos.controller import PanelController
+from pi_textual.bundled.todos.reminders import Reminders
 from pi_textual.bundled.todos.state import TodoList
-from pi_textual.bundled.todos.surfaces import Surfaces
 from pi_textual.bundled.todos.tool import todo_tool
-from pi_textual.extensions import ExtensionAPI, State
+from pi_textual.extensions import ExtensionAPI, State, channels
+from pi_textual.extensions.helpers import Json
 
 
 def setup(pi: ExtensionAPI) -> None:
     todos = pi.state("rpiv-todo-state", TodoList, from_details={"todo": lambda details: details}, summary=_summary)
     config = read_config(pi.env, pi.home)
-    lookout = Lookout(pi, todos)
-    surfaces = Surfaces(pi, todos, lookout, config.collapse_keys)
-    Keeper(pi, todos, lookout)
-    pi.register_tool(todo_tool(pi.ctx, todos, config, lambda: surfaces.labels))
-    pi.events.on("todos:open", lambda _: _open_tasks(todos.value))
+    tracker = AgentTracker(pi, todos)
+    controller = PanelController(pi, todos, tracker, config.collapse_keys)
+    Reminders(pi, todos, tracker)
+    pi.register_tool(todo_tool(pi.ctx, todos, config, lambda: controller.labels))
+    pi.events.on(channels.TODOS_OPEN, lambda _: _open_tasks(todos.value))
     _follow_plans(pi, todos)
 
 
@@ -34,21 +34,21 @@ def _open_tasks(todos: TodoList) -> list[Json]:
 
 
 def _follow_plans(pi: ExtensionAPI, todos: State[TodoList]) -> None:
-    def with_plan(before: TodoList, event: Json) -> TodoList:
+    def with_plan(before: TodoList, event: channels.Proposal) -> TodoList:
         from pi_textual.bundled.todos.plan_items import adopt, parse_plan
 
         return adopt(before, parse_plan(event["plan"]), event["id"])
 
-    async def object_to(event: Json) -> str | None:
+    async def object_to(event: channels.Proposal) -> str | None:
         try:
             await asyncio.to_thread(with_plan, todos.value, event)
         except Refusal as refusal:
             return f"Its steps cannot become todos: {refusal}."
         return None
 
-    def take_up(event: Json) -> str:
+    def take_up(event: channels.Proposal) -> str:
         todos.commit(with_plan(todos.value, event))
         return text.after_approval(todos.value)
 
-    pi.events.on("plan:proposed", object_to)
-    pi.events.on("plan:approved", take_up)
+    pi.events.on(channels.PLAN_PROPOSED, object_to)
+    pi.events.on(channels.PLAN_APPROVED, take_up)

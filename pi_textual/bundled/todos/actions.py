@@ -5,12 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
-from pi_textual.base.errors import PitError
-from pi_textual.base.files import Json
-from pi_textual.base.schema import Schema, SchemaError
-from pi_textual.base.text import graphemes, one_line
 from pi_textual.bundled.todos import text
 from pi_textual.bundled.todos.state import MAX_SUBJECT, MAX_TASKS, STATUSES, Task, TodoList, is_plan_item
+from pi_textual.extensions import PitError
+from pi_textual.extensions.helpers import Json, Schema, SchemaError, graphemes, one_line
 
 MAX_OPS = 100
 _TEXTS = ("subject", "description", "activeForm", "owner")
@@ -59,8 +57,7 @@ def _call_schema(actions: Sequence[str], fields: Json) -> Json:
 
 
 _OPS = {"type": "array", "items": _call_schema(("create", "update", "delete"), _OP)}
-PARAMETERS = _call_schema(list(_FIELDS), {**_OP, "includeDeleted": {"type": "boolean"}, "ops": _OPS})
-_CALL = Schema(PARAMETERS)
+PARAMETERS = Schema(_call_schema(list(_FIELDS), {**_OP, "includeDeleted": {"type": "boolean"}, "ops": _OPS}))
 
 
 class Refusal(PitError):
@@ -74,7 +71,7 @@ class Outcome(NamedTuple):
 
 def apply(todos: TodoList, arguments: Json) -> Outcome:
     try:
-        call = _CALL.validate(arguments)
+        call = PARAMETERS.validate(arguments)
     except SchemaError as error:
         raise Refusal(str(error)) from None
     return _perform(todos, call)

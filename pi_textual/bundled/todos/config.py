@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pi_textual.base.errors import PitError
-from pi_textual.base.json_files import read_json
-from pi_textual.base.keys import normalize_key
 from pi_textual.bundled.todos import text
+from pi_textual.extensions import PitError
+from pi_textual.extensions.helpers import normalize_key, read_json
 
 # A plain terminal cannot send the second.
 DEFAULT_KEYS = ("alt+t", "ctrl+shift+t")

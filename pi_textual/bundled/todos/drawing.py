@@ -6,15 +6,14 @@ from typing import Any
 
 from rich.text import Text
 
-from pi_textual.base.files import Json
-from pi_textual.base.text import one_line, sanitize, truncate
 from pi_textual.bundled.todos.board import Board
 from pi_textual.bundled.todos.locales import Labels
 from pi_textual.bundled.todos.state import STATUSES, Status, Task, TodoList, is_plan_item
 from pi_textual.bundled.todos.text import id_list, owner_label
 from pi_textual.bundled.todos.workers import Workers
 from pi_textual.extensions import ToolResult
-from pi_textual.widgets.wrapping import clip
+from pi_textual.extensions.drawing import clip
+from pi_textual.extensions.helpers import Json, one_line, sanitize, truncate
 
 _GLYPHS = {"pending": "○", "in_progress": "◐", "completed": "✓", "deferred": "◌", "deleted": "⊘"}
 _ROLES = {"pending": "dim", "in_progress": "warning", "completed": "success", "deferred": "muted", "deleted": "muted"}

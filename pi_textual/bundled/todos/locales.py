@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from pi_textual.base.json_files import read_json
+from pi_textual.extensions.helpers import read_json
 
 Labels = Mapping[str, str]
 LOCALES = ("de", "en", "es", "fr", "pt", "pt-BR", "ru", "uk", "zh")

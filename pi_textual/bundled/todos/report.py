@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from enum import Enum
 from typing import Literal, NamedTuple
 
-from pi_textual.base.text import truncate
-from pi_textual.base.units import plural
 from pi_textual.bundled.todos.state import Task, TodoList
 from pi_textual.bundled.todos.text import named, owner_label
 from pi_textual.bundled.todos.workers import Workers
+from pi_textual.extensions.helpers import plural, truncate
 
 _NAMED_PER_GROUP = 3
 _LONGEST_NAME = 100

@@ -8,8 +8,7 @@ from typing import Any, Literal, NotRequired, TypedDict, get_args
 
 from pydantic_core import CoreSchema, core_schema
 
-from pi_textual.base.files import Json
-from pi_textual.base.schema import Schema, SchemaError
+from pi_textual.extensions.helpers import Json, Schema, SchemaError
 
 Status = Literal["pending", "in_progress", "completed", "deferred", "deleted"]
 STATUSES: tuple[Status, ...] = get_args(Status)

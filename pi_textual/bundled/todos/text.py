@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from pi_textual.base.text import one_line
 from pi_textual.bundled.todos.state import Task, TodoList, is_plan_item
+from pi_textual.extensions.helpers import one_line
 
 DESCRIPTION = (
     "Keep a task list that the user sees. create: subject; starts pending. update: id and what changes; completed needs"

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from pi_textual.base.files import Json
-from pi_textual.base.text import one_line
 from pi_textual.bundled.todos import text
 from pi_textual.bundled.todos.actions import PARAMETERS, Refusal, apply
 from pi_textual.bundled.todos.config import Config
 from pi_textual.bundled.todos.locales import Labels
 from pi_textual.bundled.todos.state import Task, TodoList
 from pi_textual.extensions import Context, Invocation, State, Tool, ToolResult
+from pi_textual.extensions.helpers import Json, one_line
 
 if TYPE_CHECKING:
     from rich.text import Text

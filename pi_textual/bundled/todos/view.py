@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from rich.text import Text
 from textual import events
 
-from pi_textual.widgets.fitted import FittedLines
+from pi_textual.extensions.widgets import FittedLines
 
 
 class TodoPanel(FittedLines):

@@ -13,14 +13,15 @@ from pi_textual.extensions.events import Delivery
 from pi_textual.extensions.host import invoke
 from pi_textual.llm.messages import text_of
 from pi_textual.llm.model import THINKING_LEVELS
-from pi_textual.runtime.runtime import Runtime
+from pi_textual.resources.settings_table import AUTO_COMPACT, AUTO_RETRY, FOLLOW_UP_MODE, RESIZE_IMAGES, STEERING_MODE
+from pi_textual.runtime.client import Client
 from pi_textual.sessions.entries import message_of
 from pi_textual.sessions.export import export_session
 from pi_textual.sessions.projection import last_answer, prompts_in
 from pi_textual.tools.images import prepare_image
 
 NO_DATA = object()
-Handler = Callable[[Runtime, Json], Any]
+Handler = Callable[[Client, Json], Any]
 
 _TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
 _IMAGES = {"type": "array", "items": {"type": "object", "properties": {"data": _TEXT}, "required": ["data"]}}
@@ -36,8 +37,8 @@ class Command(NamedTuple):
     handler: Handler
     has_data: bool
 
-    async def run(self, runtime: Runtime, record: Json) -> Any:
-        data = await invoke(self.handler, runtime, self.fields.validate(record))
+    async def run(self, client: Client, record: Json) -> Any:
+        data = await invoke(self.handler, client, self.fields.validate(record))
         return data if self.has_data else NO_DATA
 
 
@@ -60,8 +61,8 @@ def _present(**fields: Any) -> Json:
 # Prompting
 
 
-async def _submit(runtime: Runtime, args: Json, deliver: Delivery | None, *, queue_only: bool) -> Json:
-    resize = runtime.workspace.settings.get("images.autoResize")
+async def _submit(client: Client, args: Json, deliver: Delivery | None, *, queue_only: bool) -> Json:
+    resize = client.settings.get(RESIZE_IMAGES)
     blocks = [
         await asyncio.to_thread(prepare_image, base64.b64decode(image["data"]), f"image {number}", resize)
         for number, image in enumerate(args.get("images", ()), 1)
@@ -70,35 +71,33 @@ async def _submit(runtime: Runtime, args: Json, deliver: Delivery | None, *, que
     images = [block for block in blocks if block["type"] == "image"]
     for image in images:
         image.pop("name", None)
-    return {
-        "disposition": await runtime.intake.submit(text, images, source="rpc", deliver=deliver, queue_only=queue_only)
-    }
+    return {"disposition": await client.submit(text, images, source="rpc", deliver=deliver, queue_only=queue_only)}
 
 
 @command({"images": _IMAGES, "streamingBehavior": {"enum": ["steer", "followUp"]}}, message=_TEXT)
-async def prompt(runtime: Runtime, args: Json) -> Json:
+async def prompt(client: Client, args: Json) -> Json:
     queues: dict[str | None, Delivery] = {"steer": "steer", "followUp": "follow_up"}
-    return await _submit(runtime, args, queues.get(args.get("streamingBehavior")), queue_only=False)
+    return await _submit(client, args, queues.get(args.get("streamingBehavior")), queue_only=False)
 
 
 @command({"images": _IMAGES}, message=_TEXT)
-async def steer(runtime: Runtime, args: Json) -> Json:
-    return await _submit(runtime, args, "steer", queue_only=True)
+async def steer(client: Client, args: Json) -> Json:
+    return await _submit(client, args, "steer", queue_only=True)
 
 
 @command({"images": _IMAGES}, message=_TEXT)
-async def follow_up(runtime: Runtime, args: Json) -> Json:
-    return await _submit(runtime, args, "follow_up", queue_only=True)
+async def follow_up(client: Client, args: Json) -> Json:
+    return await _submit(client, args, "follow_up", queue_only=True)
 
 
 @command(has_data=False)
-async def abort(runtime: Runtime, args: Json) -> None:
-    await runtime.runs.interrupt()
+async def abort(client: Client, args: Json) -> None:
+    await client.interrupt()
 
 
 @command()
-def clear_queue(runtime: Runtime, args: Json) -> Json:
-    texts = runtime.queue.clear()
+def clear_queue(client: Client, args: Json) -> Json:
+    texts = client.take_back()
     return {"steering": texts.steering, "followUp": texts.follow_up}
 
 
@@ -106,36 +105,36 @@ def clear_queue(runtime: Runtime, args: Json) -> Json:
 
 
 @command()
-def get_state(runtime: Runtime, args: Json) -> Json:
-    session, model, setting = runtime.session, runtime.models.model, runtime.workspace.settings.get
-    queued = runtime.queue.texts
+def get_state(client: Client, args: Json) -> Json:
+    session, model, setting = client.snapshot.session, client.models.model, client.settings.get
+    queued = client.snapshot.queued
     return _present(
         model=model and model.to_wire(),
-        thinkingLevel=runtime.models.thinking_level,
-        isStreaming=runtime.runs.run is not None,
-        isCompacting=runtime.compactor.is_running,
-        steeringMode=setting("steeringMode"),
-        followUpMode=setting("followUpMode"),
+        thinkingLevel=client.models.thinking_level,
+        isStreaming=client.snapshot.in_run,
+        isCompacting=client.snapshot.phase == "compacting",
+        steeringMode=setting(STEERING_MODE),
+        followUpMode=setting(FOLLOW_UP_MODE),
         sessionFile=session.path and str(session.path),
         sessionId=session.id,
         sessionName=session.name,
-        autoCompactionEnabled=runtime.compactor.is_enabled,
+        autoCompactionEnabled=client.settings.get(AUTO_COMPACT),
         messageCount=len(session.context),
         pendingMessageCount=len(queued.steering) + len(queued.follow_up),
     )
 
 
 @command()
-def get_messages(runtime: Runtime, args: Json) -> Json:
-    return {"messages": [each.message for each in runtime.session.context]}
+def get_messages(client: Client, args: Json) -> Json:
+    return {"messages": [each.message for each in client.snapshot.session.context]}
 
 
 @command()
-def get_commands(runtime: Runtime, args: Json) -> Json:
-    resources = runtime.workspace.resources
+def get_commands(client: Client, args: Json) -> Json:
+    resources = client.resources
     found = [
         (it.name, it.description, "extension", it.owner.source)
-        for it in runtime.extensions.commands.values()
+        for it in client.extensions.commands.values()
         if it.owner
     ]
     found += [(it.name, it.description, "prompt", it.source.to_wire()) for it in resources.prompts.values()]
@@ -147,82 +146,82 @@ def get_commands(runtime: Runtime, args: Json) -> Json:
 
 
 @command(provider=_TEXT, modelId=_TEXT)
-def set_model(runtime: Runtime, args: Json) -> Json:
-    registry, name = runtime.models.registry, (args["provider"], args["modelId"])
+def set_model(client: Client, args: Json) -> Json:
+    registry, name = client.models.registry, (args["provider"], args["modelId"])
     if not (registry.lists(*name) and (model := registry.find(*name))):
         raise PitError(f"Model not found: {'/'.join(name)}")
-    runtime.models.set_model(model)
+    client.models.set_model(model)
     return model.to_wire()
 
 
 @command()
-def cycle_model(runtime: Runtime, args: Json) -> Json | None:
-    models = runtime.models
+def cycle_model(client: Client, args: Json) -> Json | None:
+    models = client.models
     if (model := models.cycle_model()) is None:
         return None
     return {"model": model.to_wire(), "thinkingLevel": models.thinking_level, "isScoped": bool(models.favourites)}
 
 
 @command()
-def get_available_models(runtime: Runtime, args: Json) -> Json:
-    return {"models": [model.to_wire() for model in runtime.models.registry.available()]}
+def get_available_models(client: Client, args: Json) -> Json:
+    return {"models": [model.to_wire() for model in client.models.registry.available()]}
 
 
 @command(has_data=False, level={"enum": list(THINKING_LEVELS)})
-def set_thinking_level(runtime: Runtime, args: Json) -> None:
-    runtime.models.set_thinking_level(args["level"])
+def set_thinking_level(client: Client, args: Json) -> None:
+    client.models.set_thinking_level(args["level"])
 
 
 @command()
-def cycle_thinking_level(runtime: Runtime, args: Json) -> Json | None:
-    return {"level": level} if (level := runtime.models.cycle_thinking_level()) else None
+def cycle_thinking_level(client: Client, args: Json) -> Json | None:
+    return {"level": level} if (level := client.models.cycle_thinking_level()) else None
 
 
 @command()
-def get_available_thinking_levels(runtime: Runtime, args: Json) -> Json:
-    return {"levels": runtime.models.model.thinking_levels if runtime.models.model else ["off"]}
+def get_available_thinking_levels(client: Client, args: Json) -> Json:
+    return {"levels": client.models.model.thinking_levels if client.models.model else ["off"]}
 
 
 # Settings, for this process alone
 
 
 @command(has_data=False, mode=_QUEUE_MODE)
-def set_steering_mode(runtime: Runtime, args: Json) -> None:
-    runtime.workspace.settings.override("steeringMode", args["mode"])
+def set_steering_mode(client: Client, args: Json) -> None:
+    client.settings.override(STEERING_MODE, args["mode"])
 
 
 @command(has_data=False, mode=_QUEUE_MODE)
-def set_follow_up_mode(runtime: Runtime, args: Json) -> None:
-    runtime.workspace.settings.override("followUpMode", args["mode"])
+def set_follow_up_mode(client: Client, args: Json) -> None:
+    client.settings.override(FOLLOW_UP_MODE, args["mode"])
 
 
 @command(has_data=False, enabled=_FLAG)
-def set_auto_compaction(runtime: Runtime, args: Json) -> None:
-    runtime.workspace.settings.override("compaction.enabled", args["enabled"])
+def set_auto_compaction(client: Client, args: Json) -> None:
+    client.settings.override(AUTO_COMPACT, args["enabled"])
 
 
 @command(has_data=False, enabled=_FLAG)
-def set_auto_retry(runtime: Runtime, args: Json) -> None:
-    runtime.workspace.settings.override("retry.enabled", args["enabled"])
+def set_auto_retry(client: Client, args: Json) -> None:
+    client.settings.override(AUTO_RETRY, args["enabled"])
 
 
 # Compaction, retry and the shell
 
 
 @command({"customInstructions": _TEXT})
-async def compact(runtime: Runtime, args: Json) -> Json:
-    return await runtime.compactor.compact(args.get("customInstructions", ""))
+async def compact(client: Client, args: Json) -> Json:
+    return await client.compact(args.get("customInstructions", ""))
 
 
 @command(has_data=False)
-def abort_retry(runtime: Runtime, args: Json) -> None:
-    runtime.retry.give_up()
+def abort_retry(client: Client, args: Json) -> None:
+    client.give_up()
 
 
 @command({"excludeFromContext": _FLAG}, command=_TEXT)
-async def bash(runtime: Runtime, args: Json) -> Json:
+async def bash(client: Client, args: Json) -> Json:
     excluded = args.get("excludeFromContext", False)
-    message = await runtime.shell.run(args["command"], exclude_from_context=excluded, ticket=args.get("id"))
+    message = await client.run_shell(args["command"], exclude_from_context=excluded, ticket=args.get("id"))
     return {
         key: value
         for key, value in message.items()
@@ -231,54 +230,58 @@ async def bash(runtime: Runtime, args: Json) -> Json:
 
 
 @command(has_data=False)
-async def abort_bash(runtime: Runtime, args: Json) -> None:
-    await runtime.shell.abort()
+async def abort_bash(client: Client, args: Json) -> None:
+    await client.abort_shell()
 
 
 # Sessions
 
 
 @command({"parentSession": _TEXT})
-async def new_session(runtime: Runtime, args: Json) -> Json:
-    return {"cancelled": not await runtime.navigator.new_session(args.get("parentSession"))}
+async def new_session(client: Client, args: Json) -> Json:
+    return {"cancelled": not await client.sessions.new_session(args.get("parentSession"))}
 
 
 @command(sessionPath=_TEXT)
-async def switch_session(runtime: Runtime, args: Json) -> Json:
-    return {"cancelled": not await runtime.navigator.resume(runtime.workspace.places.resolve(args["sessionPath"]))}
+async def switch_session(client: Client, args: Json) -> Json:
+    return {"cancelled": not await client.sessions.resume(client.snapshot.places.resolve(args["sessionPath"]))}
 
 
 @command(entryId=_TEXT)
-async def fork(runtime: Runtime, args: Json) -> Json:
-    message = message_of(runtime.session.entry(args["entryId"]))
+async def fork(client: Client, args: Json) -> Json:
+    message = message_of(client.snapshot.session.entry(args["entryId"]))
     if not message or message["role"] != "user":
         raise PitError(f"Entry {args['entryId']} is not a user message.")
-    if await runtime.navigator.fork(args["entryId"]):
+    if await client.sessions.fork(args["entryId"]):
         return {"text": text_of(message["content"]), "cancelled": False}
     return {"cancelled": True}
 
 
 @command()
-async def clone(runtime: Runtime, args: Json) -> Json:
-    return {"cancelled": not await runtime.navigator.clone()}
+async def clone(client: Client, args: Json) -> Json:
+    return {"cancelled": not await client.sessions.clone()}
 
 
 @command()
-def get_fork_messages(runtime: Runtime, args: Json) -> Json:
-    return {"messages": [{"entryId": key, "text": text} for key, text in prompts_in(runtime.session.entries) if text]}
+def get_fork_messages(client: Client, args: Json) -> Json:
+    return {
+        "messages": [
+            {"entryId": key, "text": text} for key, text in prompts_in(client.snapshot.session.entries) if text
+        ]
+    }
 
 
 @command({"since": _TEXT})
-def get_entries(runtime: Runtime, args: Json) -> Json:
-    session = runtime.session
+def get_entries(client: Client, args: Json) -> Json:
+    session = client.snapshot.session
     first = session.entries.index(session.entry(args["since"])) + 1 if "since" in args else 0
     return {"entries": session.entries[first:], "leafId": session.leaf_id}
 
 
 @command()
-def get_tree(runtime: Runtime, args: Json) -> RawJson:
+def get_tree(client: Client, args: Json) -> RawJson:
     """Written by hand, since it nests as deep as the session is long and `json` would overflow the stack."""
-    session, children = runtime.session, defaultdict(list)
+    session, children = client.snapshot.session, defaultdict(list)
     for entry in session.entries:
         children[session.parent_id(entry["id"])].append(entry)
     parts, open_lists = [b'{"tree":['], [iter(children[None])]
@@ -295,21 +298,21 @@ def get_tree(runtime: Runtime, args: Json) -> RawJson:
 
 
 @command()
-def get_last_assistant_text(runtime: Runtime, args: Json) -> Json:
-    return {"text": last_answer(runtime.session.branch)}
+def get_last_assistant_text(client: Client, args: Json) -> Json:
+    return {"text": last_answer(client.snapshot.session.branch)}
 
 
 @command(has_data=False, name=_TEXT)
-def set_session_name(runtime: Runtime, args: Json) -> None:
+def set_session_name(client: Client, args: Json) -> None:
     if not args["name"].strip():
         raise PitError("Session name cannot be empty")
-    runtime.navigator.rename(args["name"])
+    client.rename(args["name"])
 
 
 @command()
-def get_session_stats(runtime: Runtime, args: Json) -> Json:
-    session, meter, model = runtime.session, runtime.meter, runtime.models.model
-    totals, tokens = meter.totals, meter.context_tokens if meter.is_reported else None
+def get_session_stats(client: Client, args: Json) -> Json:
+    session, spending, model = client.snapshot.session, client.spending(), client.models.model
+    totals, tokens = spending.totals, spending.context_tokens if spending.is_reported else None
     percent = tokens * 100 / model.context_window if model and tokens is not None else None
     return _present(
         sessionFile=session.path and str(session.path),
@@ -326,7 +329,9 @@ def get_session_stats(runtime: Runtime, args: Json) -> Json:
 
 
 @command({"outputPath": _TEXT})
-async def export_html(runtime: Runtime, args: Json) -> Json:
-    places, destination = runtime.workspace.places, args.get("outputPath")
-    path = await asyncio.to_thread(export_session, runtime.session, places, runtime.secrets, destination)
+async def export_html(client: Client, args: Json) -> Json:
+    places, destination = client.snapshot.places, args.get("outputPath")
+    path = await asyncio.to_thread(
+        export_session, client.snapshot.session, places, client.models.registry.secrets, destination
+    )
     return {"path": str(path)}

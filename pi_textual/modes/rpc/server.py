@@ -13,8 +13,9 @@ from pi_textual.base.files import Json, json_line
 from pi_textual.modes.rpc.commands import COMMANDS, NO_DATA, RawJson
 from pi_textual.modes.rpc.ui import RpcDisplay
 from pi_textual.modes.stdio import ProtocolOut, run_until_signalled
+from pi_textual.runtime.headless import started
 from pi_textual.runtime.options import Options
-from pi_textual.sdk import Agent
+from pi_textual.runtime.wiring import connect
 
 LONGEST_LINE = 64 << 20
 # Commands are taken in order, but a slow one holds up the next for no longer than this.
@@ -44,16 +45,16 @@ class _Server:
     def __init__(self, options: Options, write: Callable[[bytes], None]) -> None:
         self._write = write
         self._display = RpcDisplay(self._send)
-        self._agent = Agent(options, _display=self._display)
-        self._agent.subscribe(self._relay)
+        self._client = connect(options, self._display)
+        self._client.subscribe(self._relay)
         self._commands: asyncio.Queue[Json | None] = asyncio.Queue()
         self._running: set[asyncio.Task[None]] = set()
 
     async def serve(self) -> int:
         # It reads from the start, as an extension may ask a question before pit is ready.
         threading.Thread(target=self._read, args=(asyncio.get_running_loop(),), daemon=True).start()
-        async with self._agent:
-            if any(word.startswith("@") for word in self._agent._runtime.extensions.flags.positionals):
+        async with started(self._client):
+            if any(word.startswith("@") for word in self._client.extensions.flags.positionals):
                 raise PitError("RPC mode takes no @file arguments. Send the text in a prompt command.")
             warming = asyncio.create_task(self._warm())
             while (command := await self._commands.get()) is not None:
@@ -67,7 +68,7 @@ class _Server:
         """Import off the event loop what a run will need, unless the client only asks one thing and leaves."""
         await asyncio.sleep(_SECONDS_BEFORE_WARMING)
         with suppress(Exception):  # it is reported where it is met again
-            await asyncio.to_thread(self._agent._runtime.warm)
+            await asyncio.to_thread(self._client.warm)
 
     def _read(self, loop: asyncio.AbstractEventLoop) -> None:
         # A stream of its own, since Python cannot exit while a thread holds the lock of `sys.stdin`.
@@ -103,7 +104,7 @@ class _Server:
         try:
             if name not in COMMANDS:
                 raise PitError(f"Unknown command: {name}" if name else "The command has no type.")
-            data = await COMMANDS[name].run(self._agent._runtime, command)
+            data = await COMMANDS[name].run(self._client, command)
             if isinstance(data, RawJson):
                 self._write(json_line({**head, "success": True})[:-2] + b',"data":' + data.encoded + b"}\n")
             else:
@@ -115,7 +116,8 @@ class _Server:
         # A client made for Pi knows nothing of `stopReason` here, but shows a notification.
         if isinstance(event, AgentSettled) and event.stop_reason:
             self._display.notify(event.stop_reason, "warning")
-        self._send(event.to_wire())
+        if event.on_wire:
+            self._send(event.to_wire())
 
     def _send(self, record: Json) -> None:
         self._write(json_line(record))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 class RpcDisplay(Display):
     mode = "rpc"
+    has_dialogs = stays_open = True
 
     def __init__(self, send: Callable[[Json], None]) -> None:
         self._send = send
@@ -44,11 +45,8 @@ class RpcDisplay(Display):
         return (await self._ask("confirm", title=title, message=message)).get("confirmed") is True
 
     async def select(self, title: str, options: Sequence[str]) -> str | None:
-        return (
-            chosen
-            if (chosen := await self._ask_text("select", title=title, options=list(options))) in options
-            else None
-        )
+        chosen = await self._ask_text("select", title=title, options=list(options))
+        return chosen if chosen in options else None
 
     async def input(self, title: str, placeholder: str = "") -> str | None:
         return await self._ask_text("input", title=title, placeholder=placeholder)
@@ -56,7 +54,7 @@ class RpcDisplay(Display):
     async def editor(self, title: str, text: str = "") -> str | None:
         return await self._ask_text("editor", title=title, prefill=text)
 
-    def set_status(self, key: str, text: str | Text | None) -> None:
+    def set_status(self, key: str, text: str | Text | None, *, folder: str = "") -> None:
         plain = None if text is None else sanitize(str(text))
         if self._statuses.get(key) != plain:
             self._statuses[key] = plain

@@ -9,9 +9,8 @@ from pi_textual.base.paths import Places
 from pi_textual.resources.filters import decide, plain_entries
 from pi_textual.resources.packages.address import Address, parse_address, scope_folder
 from pi_textual.resources.settings import Settings, Tier, settings_path
+from pi_textual.resources.settings_table import PACKAGES, PIT_PACKAGES
 from pi_textual.resources.source import Kind, Scope
-
-PACKAGE_KEYS = ("packages", "pitPackages")
 
 
 class Package(NamedTuple):
@@ -37,13 +36,13 @@ class Package(NamedTuple):
 
 def declared_in(tier: Tier, places: Places, settings: Settings, problems: list[str]) -> list[Package]:
     packages = []
-    for key in PACKAGE_KEYS:
-        for written in settings.get_in(tier, key):
+    for setting in (PACKAGES, PIT_PACKAGES):
+        for written in settings.get_in(tier, setting):
             entry = {"source": written} if isinstance(written, str) else written
             try:
                 address = parse_address(entry["source"], scope_folder(places, tier), places.home)
             except PitError as error:
-                problems.append(f"{settings_path(places, tier)}: {key}: {error}")
+                problems.append(f"{settings_path(places, tier)}: {setting.key}: {error}")
             else:
                 packages.append(Package(entry["source"], address, tier, (entry,)))
     return packages

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import read_text
+from pi_textual.base.git import clean_environment, repositories
 from pi_textual.base.json_files import read_json
 from pi_textual.base.paths import Places
 from pi_textual.base.process import run_program
@@ -33,8 +34,6 @@ _UNATTENDED = {
     # Pi's packages name Pi itself as a peer.
     "npm_config_legacy_peer_deps": "true",
 }
-# Set inside git hooks, where they would turn a checkout on the user's own repository.
-_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
 class Installer:
@@ -45,7 +44,7 @@ class Installer:
     ) -> None:
         self._places = places
         self._npm_command = npm_command
-        self._env = _UNATTENDED | {name: value for name, value in env.items() if name not in _REPOSITORY_VARIABLES}
+        self._env = _UNATTENDED | clean_environment(env)
         self._progress = progress
 
     def is_installed(self, address: Address, scope: Scope) -> bool:
@@ -114,10 +113,10 @@ class Installer:
 
     def _clone(self, address: Address, folder: Path) -> None:
         self._progress(f"Cloning {address.name}…")
-        self._run(["git", "clone", "--quiet", "--", address.target, str(folder)], folder.parent)
-        if address.pin:
-            self._progress(f"Checking out {address.pin}…")
-            self._run(["git", "checkout", "--quiet", address.pin, "--"], folder)
+        with repositories(self._env, _TIMEOUT) as repo, repo.clone_from(address.target, folder, quiet=True) as clone:
+            if address.pin:
+                self._progress(f"Checking out {address.pin}…")
+                clone.git.checkout(address.pin, "--", quiet=True)
         (folder / _CHECKED_OUT).write_text(address.pin, encoding="utf-8")
         # Pi shares this checkout, and expects the dependencies of its extensions to be in it.
         if read_json(folder / "package.json").get("dependencies") and self._which(self._npm_command[0]):

@@ -12,10 +12,13 @@ from pi_textual.base.json_files import read_json, update_json
 from pi_textual.base.paths import Places
 from pi_textual.resources.packages.address import Address, parse_address, scope_folder
 from pi_textual.resources.packages.contents import Contents, read_contents, suits_pi
-from pi_textual.resources.packages.declared import PACKAGE_KEYS, Package, active_packages, declared_in
+from pi_textual.resources.packages.declared import Package, active_packages, declared_in
 from pi_textual.resources.packages.installer import Installer
 from pi_textual.resources.settings import Settings, Tier, settings_path
+from pi_textual.resources.settings_table import NPM_COMMAND, PACKAGES, PIT_PACKAGES
 from pi_textual.resources.trust import needs_trust
+
+_KEYS = (PACKAGES.key, PIT_PACKAGES.key)
 
 
 class PackageManager:
@@ -25,7 +28,7 @@ class PackageManager:
         self._places = places
         self._trusted = trusted
         self._settings = Settings(places, trusted)
-        self._installer = Installer(places, self._settings.get("npmCommand"), env, progress)
+        self._installer = Installer(places, self._settings.get(NPM_COMMAND), env, progress)
         self.problems = self._settings.problems
 
     def declared(self, tier: Tier) -> list[Package]:
@@ -91,7 +94,7 @@ class PackageManager:
             raise PitError("This project is not trusted. Add --approve, or save a decision with /trust.")
         path = settings_path(self._places, tier)
         document = read_json(path)
-        for key in PACKAGE_KEYS:
+        for key in _KEYS:
             if not isinstance(document.get(key) or [], list):
                 raise PitError(f"{path}: {key} should be a list in square brackets.")
         return path
@@ -105,7 +108,7 @@ class PackageManager:
 
     def _withdraw(self, document: Json, tier: Tier, address: Address) -> list[object]:
         withdrawn = []
-        for key in PACKAGE_KEYS:
+        for key in _KEYS:
             if entries := document.get(key):
                 withdrawn += [entry for entry in entries if self._names(entry, tier, address)]
                 document[key] = [entry for entry in entries if entry not in withdrawn]

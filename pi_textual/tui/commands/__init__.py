@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from pi_textual.extensions.context import Context
 from pi_textual.extensions.registrations import Command, Completion
 from pi_textual.tui.commands import login, model, session, sharing, system
 from pi_textual.tui.frontend import Frontend
@@ -52,7 +51,7 @@ COMMANDS = (
 
 
 def app_commands(frontend: Frontend) -> dict[str, Command]:
-    def handle(run: Run, arguments: str, _: Context) -> Awaitable[None]:
+    def handle(run: Run, arguments: str) -> Awaitable[None]:
         return run(frontend, arguments.strip())
 
     def complete(choices: Choices, typed: str) -> Sequence[Completion]:

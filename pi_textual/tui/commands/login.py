@@ -3,23 +3,22 @@
 from pi_textual.base.errors import PitError
 from pi_textual.base.paths import shorten_path
 from pi_textual.extensions.registrations import Completion
-from pi_textual.providers.builtin import BUILTIN_PROVIDERS
-from pi_textual.providers.registry import ModelRegistry
 from pi_textual.tui.frontend import Frontend
+from pi_textual.tui.login.names import is_named, key_takers, provider_name
 from pi_textual.widgets.picker import Picker
 
 
 async def login(frontend: Frontend, provider: str) -> None:
     from pi_textual.tui.login.welcome import connect
 
-    if frontend.runtime.options.demo:
+    if frontend.client.options.demo:
         raise PitError("The demo saves nothing. To log in, quit it and run pit.")
-    frontend.runtime.models.registry.reload()
+    frontend.client.models.registry.reload()
     await connect(frontend, provider)
 
 
 async def logout(frontend: Frontend, wanted: str) -> None:
-    models, places = frontend.runtime.models, frontend.runtime.workspace.places
+    models, places = frontend.client.models, frontend.client.snapshot.places
     credentials, file = models.registry.credentials, shorten_path(places.agent_dir / "auth.json", places.home)
     credentials.reload()
     if not (stored := credentials.stored()):
@@ -39,26 +38,13 @@ async def logout(frontend: Frontend, wanted: str) -> None:
         frontend.ui.notify(problem + others, "warning")
 
 
-def provider_name(provider: str) -> str:
-    return BUILTIN_PROVIDERS[provider].name if provider in BUILTIN_PROVIDERS else provider
-
-
-def is_named(provider: str, typed: str) -> bool:
-    return typed.casefold() in (provider.casefold(), provider_name(provider).casefold())
-
-
-def key_takers(registry: ModelRegistry) -> list[str]:
-    """The built-in providers and those of `models.json`."""
-    return [provider for provider in registry.providers() if not registry.is_registered(provider)]
-
-
 def login_names(frontend: Frontend) -> list[Completion]:
     from pi_textual.providers.local import LOCAL_SERVERS
 
-    names = {provider: provider_name(provider) for provider in key_takers(frontend.runtime.models.registry)}
+    names = {provider: provider_name(provider) for provider in key_takers(frontend.client.models.registry)}
     names |= {server.id: f"{server.name}, a local server" for server in LOCAL_SERVERS}
     return [Completion(provider, name) for provider, name in names.items()]
 
 
 def logout_names(frontend: Frontend) -> list[Completion]:
-    return [Completion(each, provider_name(each)) for each in frontend.runtime.models.registry.credentials.stored()]
+    return [Completion(each, provider_name(each)) for each in frontend.client.models.registry.credentials.stored()]

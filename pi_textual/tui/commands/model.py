@@ -6,14 +6,15 @@ from pi_textual.base.errors import PitError
 from pi_textual.base.units import format_tokens
 from pi_textual.extensions.registrations import Completion
 from pi_textual.llm.model import Model, ThinkingLevel
-from pi_textual.runtime.model_choice import NO_MODEL
+from pi_textual.resources.settings_table import DEFAULT_MODEL, DEFAULT_PROVIDER, DEFAULT_THINKING, ENABLED_MODELS
+from pi_textual.runtime.client import NO_MODEL
 from pi_textual.tui.frontend import Frontend
 from pi_textual.widgets.picker import Picker, PickerKey
 from pi_textual.widgets.rows import spread, tick
 
 
 async def choose_model(frontend: Frontend, pattern: str) -> None:
-    models = frontend.runtime.models
+    models = frontend.client.models
     models.registry.reload()
     for problem in models.registry.problems:
         frontend.ui.notify(problem, "warning")
@@ -30,7 +31,7 @@ async def choose_model(frontend: Frontend, pattern: str) -> None:
 
 
 def model_names(frontend: Frontend) -> list[Completion]:
-    return [Completion(model.reference, _facts(model)) for model in frontend.runtime.models.registry.available()]
+    return [Completion(model.reference, _facts(model)) for model in frontend.client.models.registry.available()]
 
 
 def _facts(model: Model) -> str:
@@ -43,7 +44,7 @@ class _ModelPicker(Picker[Model]):
     """Favourites come first."""
 
     def __init__(self, frontend: Frontend) -> None:
-        self._runtime, models = frontend.runtime, frontend.runtime.models
+        self._client, models = frontend.client, frontend.client.models
         self._in_use = models.model.reference if models.model else ""
         self._favourites = self._read_favourites()
         listed = sorted(models.registry.available(), key=lambda model: model.reference not in self._favourites)
@@ -61,7 +62,7 @@ class _ModelPicker(Picker[Model]):
 
     def _read_favourites(self) -> dict[str, str]:
         """The pattern that names each favourite alone, by its reference."""
-        favourites = self._runtime.models.favourites
+        favourites = self._client.models.favourites
         return {model.reference: model.reference + (f":{level}" if level else "") for model, level in favourites}
 
     def _draw(self, model: Model, width: int) -> Text:
@@ -70,33 +71,33 @@ class _ModelPicker(Picker[Model]):
         return spread(name, Text(_facts(model), "muted"), width)
 
     def _save_default(self, model: Model) -> None:
-        self._runtime.workspace.settings.save("defaultProvider", model.provider)
-        self._runtime.workspace.settings.save("defaultModel", model.id)
+        self._client.settings.save(DEFAULT_PROVIDER, model.provider)
+        self._client.settings.save(DEFAULT_MODEL, model.id)
         self.close(model)
 
     def _toggle_favourite(self, model: Model) -> None:
-        settings = self._runtime.workspace.settings
-        if self._runtime.options.models or "enabledModels" in settings.project:
+        settings = self._client.settings
+        if self._client.options.models or ENABLED_MODELS.key in settings.project:
             raise PitError("The favourites come from --models or the project's settings.")
-        patterns = settings.get("enabledModels")
+        patterns = settings.get(ENABLED_MODELS)
         if (own := self._favourites.pop(model.reference, None)) is None:
             patterns = [*patterns, model.reference]
         elif own in patterns:
             patterns = [each for each in patterns if each != own]
         else:  # a wider pattern names it, and must be spelled out
             patterns = list(self._favourites.values())
-        settings.save("enabledModels", patterns or None)
+        settings.save(ENABLED_MODELS, patterns or None)
         self._favourites = self._read_favourites()
 
 
 async def choose_thinking(frontend: Frontend, wanted: str) -> None:
-    models = frontend.runtime.models
+    models = frontend.client.models
     if not models.model:
         raise PitError(NO_MODEL)
     levels, in_use = models.model.thinking_levels, models.thinking_level
 
     def save_default(level: ThinkingLevel) -> None:
-        frontend.runtime.workspace.settings.save("defaultThinkingLevel", level)
+        frontend.client.settings.save(DEFAULT_THINKING, level)
         picker.close(level)
 
     picker: Picker[ThinkingLevel] = Picker(
@@ -115,5 +116,5 @@ async def choose_thinking(frontend: Frontend, wanted: str) -> None:
 
 
 def level_names(frontend: Frontend) -> list[Completion]:
-    model = frontend.runtime.models.model
+    model = frontend.client.models.model
     return [Completion(level) for level in model.thinking_levels] if model else []

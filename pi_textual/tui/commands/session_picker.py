@@ -13,9 +13,9 @@ from pi_textual.base.paths import shorten_path
 from pi_textual.base.text import one_line, truncate
 from pi_textual.base.units import format_age, plural
 from pi_textual.llm.messages import text_of
-from pi_textual.runtime.runtime import Runtime
+from pi_textual.runtime.client import Client
 from pi_textual.sessions.entries import message_of, role_of
-from pi_textual.sessions.listing import Listed, list_sessions, rename_session
+from pi_textual.sessions.listing import Listed, rename_session
 from pi_textual.sessions.projection import was_interrupted
 from pi_textual.sessions.store import read_session
 from pi_textual.sessions.view import SessionView
@@ -36,11 +36,11 @@ class _Details(NamedTuple):
 
 class SessionPicker(Picker[Listed]):
     @classmethod
-    async def load(cls, runtime: Runtime) -> "SessionPicker":
-        return cls(runtime, await asyncio.to_thread(list_sessions, runtime.store, runtime.workspace.places.cwd))
+    async def load(cls, client: Client) -> "SessionPicker":
+        return cls(client, await client.sessions.stored())
 
-    def __init__(self, runtime: Runtime, listed: list[Listed]) -> None:
-        self._runtime, self._listed = runtime, listed
+    def __init__(self, client: Client, listed: list[Listed]) -> None:
+        self._client, self._listed = client, listed
         self._everywhere = self._named_only = self._oldest_first = self._shows_files = False
         self._details: dict[Path, _Details] = {}
         self._words: dict[Path, str] = {}
@@ -78,7 +78,7 @@ class SessionPicker(Picker[Listed]):
         self._show()
 
     def _is_open(self, listed: Listed) -> bool:
-        return listed.path == self._runtime.session.path
+        return listed.path == self._client.snapshot.session.path
 
     def _draw(self, listed: Listed, width: int) -> Text:
         if listed.path not in self._details and not self._is_reading:
@@ -87,13 +87,13 @@ class SessionPicker(Picker[Listed]):
         title = Text(listed.path.name if self._shows_files else _title(listed), "accent" if listed.name else "")
         folder = [Path(listed.cwd).name] if self._everywhere else []
         badges = one_line(" · ".join([*self._details.get(listed.path, _Details()).badges, *folder]))
-        age = format_age(self._runtime.options.clock().timestamp() - listed.modified)
+        age = format_age(self._client.options.clock().timestamp() - listed.modified)
         right = Text.assemble((truncate(badges, width * 3 // 5 - 6), "muted"), (f"{age:>5}", "dim"))
         return spread(Text.assemble(tick(self._is_open(listed)), title), right, width)
 
     def _describe(self, listed: Listed, width: int) -> Sequence[Text]:
         details = self._details.get(listed.path, _Details())
-        folder = shorten_path(Path(listed.cwd), self._runtime.workspace.places.home)
+        folder = shorten_path(Path(listed.cwd), self._client.snapshot.places.home)
         return [
             Text(" · ".join(filter(None, [details.size, *details.badges, folder])), "dim"),
             Text.assemble(("› " if details.last_prompt else "", "accent"), details.last_prompt),
@@ -108,9 +108,9 @@ class SessionPicker(Picker[Listed]):
 
     def _read(self, listed: Listed) -> _Details:
         try:
-            session = self._runtime.session if self._is_open(listed) else read_session(listed.path)
+            session = self._client.snapshot.session if self._is_open(listed) else read_session(listed.path)
             ending = "interrupted" if not self._is_open(listed) and was_interrupted(session.branch) else None
-            badges = self._runtime.extensions.states.summaries(SessionView(session), ending)
+            badges = self._client.extensions.session_badges(SessionView(session), ending)
         except Exception:  # a file that is gone, or an extension's faulty summary, must not close the picker
             return _Details()
         spoken = [entry for entry in session.branch if role_of(entry) in ("user", "assistant", "toolResult")]
@@ -132,8 +132,7 @@ class SessionPicker(Picker[Listed]):
 
     async def _toggle_scope(self) -> None:
         everywhere = self._everywhere = not self._everywhere
-        cwd = None if everywhere else self._runtime.workspace.places.cwd
-        listed = await asyncio.to_thread(list_sessions, self._runtime.store, cwd)
+        listed = await self._client.sessions.stored(everywhere=everywhere)
         if everywhere == self._everywhere:
             self._listed = listed
             self._show()
@@ -154,7 +153,7 @@ class SessionPicker(Picker[Listed]):
             return
         name = one_line(name)
         if self._is_open(listed):
-            self._runtime.navigator.rename(name)
+            self._client.rename(name)
         else:
             await asyncio.to_thread(rename_session, listed.path, name)
         self._listed = [each._replace(name=name or None) if each is listed else each for each in self._listed]
@@ -165,7 +164,7 @@ class SessionPicker(Picker[Listed]):
             raise PitError("This is the session that you are in. Leave it first.")
         question = ConfirmDialog("Delete this session for good?", truncate(_title(listed), 200), default=False)
         if await ask(self.app, question):
-            await self._runtime.navigator.delete(listed.path)
+            await self._client.sessions.delete(listed.path)
             self._listed = [each for each in self._listed if each is not listed]
             self._show()
 

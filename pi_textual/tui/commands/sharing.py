@@ -26,7 +26,7 @@ _SHARE_WARNING = (
 
 
 async def copy(frontend: Frontend, _: str) -> None:
-    for entry in reversed(frontend.runtime.session.branch):
+    for entry in reversed(frontend.client.snapshot.session.branch):
         reply: Any = message_of(entry) if role_of(entry) == "assistant" else None
         if reply and (text := text_of(reply["content"]).strip()):
             await copy_and_report(frontend, text)
@@ -35,13 +35,13 @@ async def copy(frontend: Frontend, _: str) -> None:
 
 
 async def export(frontend: Frontend, argument: str) -> None:
-    session, places = frontend.runtime.session, frontend.runtime.workspace.places
+    session, places = frontend.client.snapshot.session, frontend.client.snapshot.places
     path = path_in(argument, places)
     if await asyncio.to_thread(_holds_other_work, path):
         name = shorten_path(path, places.home, places.cwd)
         if not await frontend.ui.confirm(f"Replace {name}?", "It exists, and /undo cannot bring it back."):
             return
-    path = await asyncio.to_thread(export_session, session, places, frontend.runtime.secrets, str(path))
+    path = await asyncio.to_thread(export_session, session, places, frontend.client.models.registry.secrets, str(path))
     frontend.ui.notify(f"Exported to {shorten_path(path, places.home, places.cwd)}")
 
 
@@ -51,18 +51,18 @@ def _holds_other_work(path: Path) -> bool:
 
 
 async def share(frontend: Frontend, _: str) -> None:
-    runtime = frontend.runtime
-    if not shutil.which("gh", path=runtime.env.get("PATH")):
+    client = frontend.client
+    if not shutil.which("gh", path=client.env.get("PATH")):
         raise PitError("/share needs the GitHub CLI, gh. Install it and run gh auth login, or use /export.")
     with tempfile.TemporaryDirectory(prefix="pit-") as folder:
         page = await asyncio.to_thread(
-            export_session, runtime.session, runtime.workspace.places, runtime.secrets, folder
+            export_session, client.snapshot.session, client.snapshot.places, client.models.registry.secrets, folder
         )
         question = ConfirmDialog("Upload this session to GitHub as a secret gist?", _SHARE_WARNING, default=False)
         if not await frontend.show(question):
             return
         frontend.flash("Uploading…")
-        made = await run_program(["gh", "gist", "create", str(page)], env=runtime.env, timeout=120)
+        made = await run_program(["gh", "gist", "create", str(page)], env=client.env, timeout=120)
     if made.code:
         raise PitError(f"gh could not create the gist: {one_line(made.stderr) or f'status {made.code}'}")
     frontend.ui.notify(f"Shared as a secret gist: {one_line(made.stdout)}")

@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Awaitable, Collection, Mapping
+from typing import Any
 
 from rich.text import Text
 
-from pi_textual.agent.events import Reloaded
 from pi_textual.base.errors import PitError
 from pi_textual.base.paths import shorten_path
 from pi_textual.base.text import one_line
 from pi_textual.extensions.registrations import Completion
-from pi_textual.resources.settings_table import SETTINGS, Setting
+from pi_textual.resources.settings_table import SETTINGS, THEME, Setting
 from pi_textual.tui.frontend import Frontend
 from pi_textual.tui.keymap import GROUPS
 from pi_textual.widgets.bindings import bindings_of
@@ -40,22 +40,22 @@ async def quit_app(frontend: Frontend, _: str) -> None:
 
 
 async def reload(frontend: Frontend, _: str) -> None:
-    await frontend.runtime.reload()
+    await frontend.client.reload()
     frontend.flash("Reloaded")
 
 
 async def decide_trust(frontend: Frontend, _: str) -> None:
-    workspace = frontend.runtime.workspace
-    folder = shorten_path(workspace.places.cwd, workspace.places.home)
-    state = "trusted" if workspace.trusted else "not trusted"
+    before = frontend.client.snapshot
+    folder = shorten_path(before.places.cwd, before.places.home)
+    state = "trusted" if before.trusted else "not trusted"
     question = f"{folder} is {state}. Its own settings, skills and extensions can run code as you."
     if not (choice := await frontend.ui.select(question, list(_TRUST_CHOICES))):
         return
     trusted, save = _TRUST_CHOICES[choice]
-    workspace.decide_trust(trusted, save=save)
-    is_pending = trusted != workspace.trusted
-    if is_pending and not frontend.runtime.runs.is_busy:
-        await frontend.runtime.reload()
+    frontend.client.decide_trust(trusted, save=save)
+    is_pending = trusted != before.trusted
+    if is_pending and not frontend.client.snapshot.is_busy:
+        await frontend.client.reload()
         is_pending = False
     outcome = f"{folder} is {'trusted' if trusted else 'not trusted'}"
     frontend.ui.notify(f"{outcome} from the next /reload on." if is_pending else f"{outcome}.")
@@ -84,7 +84,7 @@ async def choose_theme(frontend: Frontend, name: str) -> None:
         frontend.use_theme(original)
     if chosen:
         frontend.use_theme(chosen)
-        frontend.runtime.workspace.settings.save("theme", chosen)
+        frontend.client.settings.save(THEME, chosen)
 
 
 def theme_names(frontend: Frontend) -> list[Completion]:
@@ -92,23 +92,22 @@ def theme_names(frontend: Frontend) -> list[Completion]:
 
 
 async def edit_settings(frontend: Frontend, _: str) -> None:
-    settings = frontend.runtime.workspace.settings
+    settings = frontend.client.settings
 
-    def draw(setting: Setting, width: int) -> Text:
-        value = frontend.theme_name if setting.key == "theme" else settings.get(setting.key)
+    def draw(setting: Setting[Any], width: int) -> Text:
+        value = frontend.theme_name if setting is THEME else settings.get(setting)
         shown = value if isinstance(value, str) else json.dumps(value)
         return Text.assemble(fitted(Text(setting.description), min(50, width - 15)), "  ", (shown, "accent"))
 
-    def change(setting: Setting) -> None:
-        choices, old = setting.choices, settings.get(setting.key)
+    def change(setting: Setting[Any]) -> None:
+        choices, old = setting.choices, settings.get(setting)
         new = choices[(choices.index(old) + 1) % len(choices)] if old in choices else choices[0]
-        settings.save(setting.key, new)
-        frontend.runtime.events.deliver(Reloaded())  # the screen takes up its settings then
-        if settings.get(setting.key) != new:
+        frontend.client.save_setting(setting, new)
+        if settings.get(setting) != new:
             raise PitError("Saved, but this project's .pi/settings.json overrides it.")
 
-    def choose(setting: Setting) -> Awaitable[None] | None:
-        if setting.key == "theme":
+    def choose(setting: Setting[Any]) -> Awaitable[None] | None:
+        if setting is THEME:
             return choose_theme(frontend, "")
         change(setting)
         return None
@@ -135,14 +134,14 @@ async def hotkeys(frontend: Frontend, _: str) -> None:
         for title, actions in GROUPS.items()
     }
     shortcuts: dict[str, list[str]] = {}
-    for shortcut in frontend.runtime.extensions.shortcuts.values():
+    for shortcut in frontend.client.extensions.shortcuts.values():
         shortcuts.setdefault(shortcut.description or shortcut.owner.name, []).append(shortcut.key)
     theirs = [(", ".join(each), description) for description, each in shortcuts.items()]
     await _page(frontend, "Keys", {"Agent": sections["Agent"], "Extensions": theirs} | sections)
 
 
 async def show_help(frontend: Frontend, _: str) -> None:
-    commands = [(f"/{it.name} {it.hint}".rstrip(), it.description) for it in frontend.runtime.intake.invocables()]
+    commands = [(f"/{it.name} {it.hint}".rstrip(), it.description) for it in frontend.client.slash_commands()]
     await _page(frontend, "Help · /hotkeys lists the keys", {"In a prompt": _PREFIXES.items(), "Commands": commands})
 
 

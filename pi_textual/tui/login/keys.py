@@ -7,8 +7,8 @@ from pi_textual.base.paths import shorten_path
 from pi_textual.base.text import one_line
 from pi_textual.providers.builtin import BUILTIN_PROVIDERS
 from pi_textual.providers.registry import ModelRegistry
-from pi_textual.tui.commands.login import key_takers, provider_name
 from pi_textual.tui.frontend import Frontend
+from pi_textual.tui.login.names import key_takers, provider_name
 from pi_textual.tui.login.pasted import bare_key, likely_provider
 from pi_textual.tui.login.sheets import KeySheet
 from pi_textual.widgets.picker import Picker
@@ -50,14 +50,14 @@ class _ProviderPicker(Picker[str]):
 
 async def choose_provider(frontend: Frontend, key: str) -> bool:
     """Whether a key was stored. `key` is one that was pasted already."""
-    while provider := await frontend.show(picker := _ProviderPicker(frontend.runtime.models.registry, key)):
+    while provider := await frontend.show(picker := _ProviderPicker(frontend.client.models.registry, key)):
         if await add_key(frontend, provider, key := picker.key):
             return True
     return False
 
 
 async def add_key(frontend: Frontend, provider: str, key: str = "") -> bool:
-    models, name = frontend.runtime.models, provider_name(provider)
+    models, name = frontend.client.models, provider_name(provider)
     credentials, file = models.registry.credentials, _auth_file(frontend)
     words = f"It is saved in {file}, which only you can read."
     if provider in credentials.oauth_logins():
@@ -88,5 +88,5 @@ async def add_key(frontend: Frontend, provider: str, key: str = "") -> bool:
 
 
 def _auth_file(frontend: Frontend) -> str:
-    places = frontend.runtime.workspace.places
+    places = frontend.client.snapshot.places
     return shorten_path(places.agent_dir / "auth.json", places.home)

@@ -21,6 +21,7 @@ from pi_textual.providers.local import (
     measure,
     save_models,
 )
+from pi_textual.resources.settings_table import DEFAULT_MODEL, DEFAULT_PROVIDER, ENABLED_MODELS
 from pi_textual.tui.frontend import Frontend
 from pi_textual.tui.login.sheets import Choice, ChoiceSheet, FieldSheet, KeySheet, wait_for
 from pi_textual.widgets.picker import Picker
@@ -69,7 +70,7 @@ async def use_server(frontend: Frontend, server: LocalServer) -> bool:
 
 def _usual_address(frontend: Frontend, server: LocalServer) -> str:
     """The one that was used last time, if any."""
-    saved = frontend.runtime.models.registry.find(server.id, "")
+    saved = frontend.client.models.registry.find(server.id, "")
     return saved.base_url.removesuffix("/v1") if saved and saved.base_url else server.url
 
 
@@ -95,7 +96,7 @@ async def _choose_model(frontend: Frontend, server: LocalServer) -> bool:
 
 async def _list(frontend: Frontend, server: LocalServer) -> tuple[_Key, list[LocalModel] | None]:
     """The key, if the server wants one, and its models. They are None if the user gave up."""
-    credentials, key = frontend.runtime.models.registry.credentials, _Key()
+    credentials, key = frontend.client.models.registry.credentials, _Key()
 
     async def ask() -> tuple[_Key, list[LocalModel]]:
         sent = None
@@ -124,7 +125,7 @@ def _draw(model: LocalModel, width: int) -> Text:
 
 
 def _adopt(frontend: Frontend, server: LocalServer, key: str, chosen: LocalModel, others: Sequence[LocalModel]) -> None:
-    models, settings = frontend.runtime.models, frontend.runtime.workspace.settings
+    models, settings = frontend.client.models, frontend.client.settings
     credentials, has_moved = models.registry.credentials, _has_moved(frontend, server)
     save_models(models.registry.models_path, server, [chosen, *others])
     if key:
@@ -135,10 +136,10 @@ def _adopt(frontend: Frontend, server: LocalServer, key: str, chosen: LocalModel
     models.registry.reload()
     if (model := models.registry.find(server.id, chosen.id)) is None:
         raise PitError(" ".join(models.registry.problems))
-    settings.save("defaultProvider", model.provider)
-    settings.save("defaultModel", model.id)
-    if favourites := settings.get_in("user", "enabledModels"):  # a default that is not among them is passed over
-        settings.save("enabledModels", list(dict.fromkeys([*favourites, model.reference])))
+    settings.save(DEFAULT_PROVIDER, model.provider)
+    settings.save(DEFAULT_MODEL, model.id)
+    if favourites := settings.get_in("user", ENABLED_MODELS):  # a default that is not among them is passed over
+        settings.save(ENABLED_MODELS, list(dict.fromkeys([*favourites, model.reference])))
     models.set_model(model)
     ui, size = frontend.ui, f"{model.context_window:,} tokens"
     ui.notify(f"{model.reference} is now your default model, with {size} of context.")

@@ -6,12 +6,12 @@ from rich.text import Text
 
 from pi_textual.base.errors import PitError
 from pi_textual.providers.local import LOCAL_SERVERS
-from pi_textual.tui.commands.login import is_named, key_takers, provider_name
 from pi_textual.tui.frontend import Frontend
-from pi_textual.tui.handover import run_outside
 from pi_textual.tui.login.keys import add_key, choose_provider
+from pi_textual.tui.login.names import is_named, key_takers, provider_name
 from pi_textual.tui.login.servers import choose_server, use_server
 from pi_textual.tui.login.sheets import Choice, ChoiceSheet, Pasted
+from pi_textual.tui.suspend import run_outside
 
 _KEY = Choice("Paste an API key", "Anthropic, OpenAI, Gemini, OpenRouter and more")
 _SERVER = Choice("Use a local server", ", ".join(server.name for server in LOCAL_SERVERS))
@@ -36,9 +36,7 @@ async def connect(frontend: Frontend, name: str = "") -> None:
 async def _connect_named(frontend: Frontend, name: str) -> None:
     if server := next((each for each in LOCAL_SERVERS if name.casefold() in (each.id, each.name.casefold())), None):
         await use_server(frontend, server)
-    elif provider := next(
-        (each for each in key_takers(frontend.runtime.models.registry) if is_named(each, name)), None
-    ):
+    elif provider := next((each for each in key_takers(frontend.client.models.registry) if is_named(each, name)), None):
         await add_key(frontend, provider)
     else:  # what was typed is not repeated, since it may be a key
         raise PitError(
@@ -47,7 +45,7 @@ async def _connect_named(frontend: Frontend, name: str) -> None:
 
 
 def _first_sheet(frontend: Frontend) -> ChoiceSheet:
-    models = frontend.runtime.models
+    models = frontend.client.models
     words = [
         Text("Add a provider or a server." if models.model else "To start, give pit a model. Or watch it work first.")
     ]
@@ -61,5 +59,5 @@ def _first_sheet(frontend: Frontend) -> ChoiceSheet:
 
 async def _show_demo(frontend: Frontend) -> None:
     argv = [sys.executable, "-P", "-m", "pi_textual", "--demo"]
-    if status := await run_outside(frontend.app, argv, frontend.runtime.env):
+    if status := await run_outside(frontend.app, argv, frontend.client.env):
         frontend.ui.notify(f"The demo ended with status {status}. Run pit --demo to see why.", "warning")

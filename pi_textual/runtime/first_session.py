@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pi_textual.base.errors import PitError
+from pi_textual.resources.settings_table import SESSION_DIR
 from pi_textual.runtime.options import Options
 from pi_textual.runtime.workspace import Workspace
 from pi_textual.sessions.session import Session
@@ -12,7 +13,7 @@ from pi_textual.sessions.store import SessionStore, belongs_to, read_session
 
 
 def session_store(options: Options, workspace: Workspace, env: Mapping[str, str]) -> SessionStore:
-    folder = options.session_dir or env.get("PI_CODING_AGENT_SESSION_DIR") or workspace.settings.get("sessionDir")
+    folder = options.session_dir or env.get("PI_CODING_AGENT_SESSION_DIR") or workspace.settings.get(SESSION_DIR)
     places = workspace.places
     return SessionStore(places.agent_dir, places.resolve(folder) if folder else None, persist=not options.no_session)
 

@@ -4,24 +4,29 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
-from pi_textual.base.files import Json
 from pi_textual.bundled.todos.state import TodoList
 from pi_textual.bundled.todos.workers import AgentState, Workers, handles, read_ancestors
-from pi_textual.extensions import Context, ExtensionAPI, SessionStart, State
+from pi_textual.extensions import Channel, Context, ExtensionAPI, SessionStart, State, channels
+from pi_textual.extensions.helpers import Json
 
-_STATES: dict[str, AgentState] = {"created": "queued", "started": "running", "completed": "done", "failed": "failed"}
+_STATES: dict[Channel[Json, None], AgentState] = {
+    channels.SUBAGENTS_CREATED: "queued",
+    channels.SUBAGENTS_STARTED: "running",
+    channels.SUBAGENTS_COMPLETED: "done",
+    channels.SUBAGENTS_FAILED: "failed",
+}
 
 
-class Lookout:
+class AgentTracker:
     def __init__(self, pi: ExtensionAPI, todos: State[TodoList]) -> None:
         self._pi, self._todos = pi, todos
         self.on_change: Callable[[], None] = lambda: None
         self._workers = Workers("")
-        for name, state in _STATES.items():
-            pi.events.on(f"subagents:{name}", partial(self._hear_agent, state))
-        pi.events.on("subagents:other_session_survivor", self._hear_survivor)
-        pi.events.on("session-kit:monitor:started", partial(self._hear_monitor, True))
-        pi.events.on("session-kit:monitor:stopped", partial(self._hear_monitor, False))
+        for channel, state in _STATES.items():
+            pi.events.on(channel, partial(self._hear_agent, state))
+        pi.events.on(channels.SUBAGENTS_OTHER_SESSION_SURVIVOR, self._hear_survivor)
+        pi.events.on(channels.MONITOR_STARTED, partial(self._hear_monitor, True))
+        pi.events.on(channels.MONITOR_STOPPED, partial(self._hear_monitor, False))
         pi.on("session_start", self._start)
         todos.watch(lambda: self.workers.forget_reassigned(todos.value.tasks))
 
@@ -32,17 +37,17 @@ class Lookout:
             self._workers = Workers(self._pi.ctx.session.id)
         return self._workers
 
-    async def call_roll(self) -> None:
+    async def refresh(self) -> None:
         """Have the agents that outlived a change of session announced afresh."""
         workers = self.workers
         workers.survivors.clear()
-        await self._pi.events.ask("subagents:announce_survivors", {"session_id": workers.session_id})
+        await self._pi.events.ask(channels.SUBAGENTS_ANNOUNCE_SURVIVORS, {"session_id": workers.session_id})
         if parent := self._pi.ctx.session.header.get("parentSession"):
             workers.ancestors = await asyncio.to_thread(read_ancestors, parent)
 
     async def _start(self, event: SessionStart, ctx: Context) -> None:
         self.workers.expect_owners(self._todos.value.tasks if event.reason == "startup" else ())
-        await self.call_roll()
+        await self.refresh()
 
     def _hear_agent(self, state: AgentState, event: Json) -> None:
         if self._is_ours(event):

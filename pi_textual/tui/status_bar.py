@@ -8,7 +8,7 @@ from pi_textual.agent import events
 from pi_textual.base.paths import shorten_path
 from pi_textual.base.text import one_line
 from pi_textual.base.units import format_cost, format_tokens
-from pi_textual.runtime.runtime import Runtime
+from pi_textual.runtime.client import Client
 from pi_textual.widgets.footer import Fact, Footer
 from pi_textual.widgets.status import Queued, Retry, StatusRule
 
@@ -21,11 +21,12 @@ _CHANGES_FOOTER = (
 )
 
 
-class Vitals:
-    def __init__(self, runtime: Runtime, clock: Callable[[], float]) -> None:
+class StatusBar:
+    def __init__(self, client: Client, clock: Callable[[], float]) -> None:
         self.footer, self.rule, self.queued = Footer(), StatusRule(clock), Queued()
-        self._runtime, self._clock = runtime, clock
+        self._client, self._clock = client, clock
         self._statuses: dict[str, Text] = {}
+        self._named_folders: dict[str, str] = {}
         self._labels: dict[str, str | None] = dict.fromkeys(("job", "run", "shell"))  # the first one set is shown
         self._retry: Retry | None = None
         self._usage: list[Fact] = []  # measuring a long session would hold up the first frame
@@ -56,7 +57,8 @@ class Vitals:
             self._usage = list(self._usage_facts())
             self.draw_footer()
 
-    def set_status(self, key: str, text: str | Text | None) -> None:
+    def set_status(self, key: str, text: str | Text | None, folder: str) -> None:
+        self._named_folders[key] = folder
         if text:
             self._statuses[key] = text if isinstance(text, Text) else Text(one_line(text), "muted")
         else:
@@ -68,12 +70,12 @@ class Vitals:
         self.draw_footer()
 
     def draw_footer(self) -> None:
-        runtime, model = self._runtime, self._runtime.models.model
-        level = runtime.models.thinking_level
+        client, model = self._client, self._client.models.model
+        level = client.models.thinking_level
         self.footer.show(
             [
                 self._folder(),
-                Fact(Text(one_line(runtime.session.name or ""), "text"), _NAME, can_be_cut=True),
+                Fact(Text(one_line(client.snapshot.session.name or ""), "text"), _NAME, can_be_cut=True),
                 *(Fact(text, _STATUS, can_be_cut=True) for _, text in sorted(self._statuses.items())),
                 *self._usage,
                 _right(one_line(model.id) if model else "no model", _MODEL, "text" if model else "warning"),
@@ -82,10 +84,10 @@ class Vitals:
         )
 
     def _folder(self) -> Fact:
-        """Empty if a status begins with the folder's name, as the repository's does."""
-        places = self._runtime.workspace.places
+        """Empty if a status names the folder, as the repository's does."""
+        places = self._client.snapshot.places
         name = one_line(places.cwd.name)
-        if any(text.plain.partition(" · ")[0].rpartition("/")[2] == name for text in self._statuses.values()):
+        if any(self._named_folders[key] == places.cwd.name for key in self._statuses):
             return Fact(Text(), _FOLDER)
         return Fact(Text(one_line(shorten_path(places.cwd, places.home)), "muted"), _FOLDER, brief=Text(name, "muted"))
 
@@ -95,7 +97,7 @@ class Vitals:
         self.rule.show(next(filter(None, self._labels.values()), None), retry)
 
     def _usage_facts(self) -> Iterator[Fact]:
-        meter, model = self._runtime.meter, self._runtime.models.model
+        meter, model = self._client.spending(), self._client.models.model
         totals = meter.totals
         sent = sum(totals.tokens[kind] for kind in ("input", "cacheRead", "cacheWrite"))
         if sent or totals.tokens["output"]:

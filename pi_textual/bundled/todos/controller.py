@@ -6,12 +6,12 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from pi_textual.bundled.todos.agent_tracker import AgentTracker
 from pi_textual.bundled.todos.board import Board
 from pi_textual.bundled.todos.config import read_config
 from pi_textual.bundled.todos.locales import Labels, choose_locale, labels_for
-from pi_textual.bundled.todos.lookout import Lookout
 from pi_textual.bundled.todos.state import TodoList
-from pi_textual.extensions import Completion, Context, ExtensionAPI, PitError, SessionStart, State
+from pi_textual.extensions import Completion, Context, ExtensionAPI, PitError, SessionStart, State, settings
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -22,12 +22,12 @@ if TYPE_CHECKING:
 _FOLD = "Fold or unfold the todo list"
 
 
-class Surfaces:
-    def __init__(self, pi: ExtensionAPI, todos: State[TodoList], lookout: Lookout, keys: Sequence[str]) -> None:
-        self._pi, self._todos, self._lookout, self._keys = pi, todos, lookout, keys
+class PanelController:
+    def __init__(self, pi: ExtensionAPI, todos: State[TodoList], tracker: AgentTracker, keys: Sequence[str]) -> None:
+        self._pi, self._todos, self._tracker, self._keys = pi, todos, tracker, keys
         self._board = Board()
         self._panel = pi.register_panel("rpiv-todos", lines=self._lines, widget=self._widget)
-        lookout.on_change = self._panel.refresh
+        tracker.on_change = self._panel.refresh
         todos.watch(lambda: self._change(lambda: self._board.show(todos.value)))
         for key in keys:
             pi.register_shortcut(key, lambda ctx: self._toggle(), f"{_FOLD} (/todos fold)")
@@ -38,7 +38,7 @@ class Surfaces:
 
     @property
     def labels(self) -> Labels:
-        return labels_for(choose_locale(self._pi.setting("locale"), self._pi.env))
+        return labels_for(choose_locale(self._pi.setting(settings.LOCALE), self._pi.env))
 
     def _lines(self, width: int, room: int = sys.maxsize) -> list[Text]:
         if not self._board.rows:
@@ -68,7 +68,7 @@ class Surfaces:
     def _painter(self) -> Painter:
         from pi_textual.bundled.todos.drawing import Painter
 
-        return Painter(self.labels, self._lookout.workers)
+        return Painter(self.labels, self._tracker.workers)
 
     def _widget(self) -> TodoPanel:
         from pi_textual.bundled.todos.view import TodoPanel
@@ -81,7 +81,7 @@ class Surfaces:
             ctx.ui.notify(config.problem, "warning")
         is_resumed = event.reason in ("startup", "resume") and bool(self._todos.value.listed)
         # A client over RPC has no key to unfold it with.
-        self._board.is_collapsed = is_resumed and config.collapse_on_resume and ctx.mode == "tui"
+        self._board.is_collapsed = is_resumed and config.collapse_on_resume and ctx.ui.has_screen
         self._change(self._board.restore_completed)
 
     def _command(self, arguments: str, ctx: Context) -> None:

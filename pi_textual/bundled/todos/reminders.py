@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
-from pi_textual.base.files import Json
 from pi_textual.bundled.todos import text
-from pi_textual.bundled.todos.lookout import Lookout
+from pi_textual.bundled.todos.agent_tracker import AgentTracker
 from pi_textual.bundled.todos.report import report, unattended
 from pi_textual.bundled.todos.state import TodoList
 from pi_textual.extensions import (
@@ -17,24 +16,26 @@ from pi_textual.extensions import (
     Input,
     Prepare,
     State,
+    channels,
     custom_message,
 )
+from pi_textual.extensions.helpers import Json
 
 PLAN_REMINDER = "rpiv-todo-plan-reminder"
 HELD_REMINDER = "rpiv-todo-held-reminder"
 OPEN_LIST = "todos-after-compaction"
 
 
-class Keeper:
-    def __init__(self, pi: ExtensionAPI, todos: State[TodoList], lookout: Lookout) -> None:
-        self._pi, self._todos, self._lookout = pi, todos, lookout
+class Reminders:
+    def __init__(self, pi: ExtensionAPI, todos: State[TodoList], tracker: AgentTracker) -> None:
+        self._pi, self._todos, self._tracker = pi, todos, tracker
         # Since the last prompt or approval from a person.
         self._reminded: set[str] = set()
         self._reported: object = None
         self._is_filling_in = False
         pi.on("session_start", lambda event, ctx: self._begin_afresh())
         pi.on("input", self._hear_input)
-        pi.events.on("plan:approved", lambda _: self._begin_afresh())
+        pi.events.on(channels.PLAN_APPROVED, lambda _: self._begin_afresh())
         pi.on("session_compact", self._restate)
         pi.on("before_agent_start", self._restate_if_missed)
         pi.on("agent_before_settle", partial(self._remind, PLAN_REMINDER))
@@ -82,20 +83,20 @@ class Keeper:
             return None
         if kind == PLAN_REMINDER:
             return text.plan_reminder(todos) if todos.open_plan_items else None
-        held = unattended(todos, self._lookout.workers)
+        held = unattended(todos, self._tracker.workers)
         return text.held_reminder(held) if held else None
 
     async def _report(self, event: Event, ctx: Context) -> None:
-        await self._lookout.call_roll()
+        await self._tracker.refresh()
         if await self._is_planning():
             return
-        found = report(self._todos.value, self._lookout.workers)
+        found = report(self._todos.value, self._tracker.workers)
         if found and (found.level == "warning" or found.substance != self._reported):
             ctx.ui.notify(found.text, found.level)
         self._reported = found.substance if found and found.level == "info" else None
 
     async def _is_planning(self) -> bool:
-        return any(await self._pi.events.ask("plan:active"))
+        return any(await self._pi.events.ask(channels.PLAN_ACTIVE))
 
 
 def _is_unstated(branch: Sequence[Json]) -> bool:

@@ -12,16 +12,15 @@ from pi_textual.bundled.pins.presence import Move, Presence, Surface
 from pi_textual.bundled.pins.sections import Scroll, drawn_order
 from pi_textual.bundled.pins.state import Pin
 from pi_textual.bundled.pins.text import NOTHING_PINNED, reply_draft, seconds_old
-from pi_textual.extensions import ExtensionAPI
+from pi_textual.extensions import ExtensionAPI, Panel
 
 if TYPE_CHECKING:
     from rich.text import Text
 
     from pi_textual.bundled.pins.frame import Frame
 
-_PANEL, _RAIL = "pins-panel", "pi-sticky"
+PANEL = "pins-panel"
 _PANEL_COLUMNS = 100
-_RPC_LINES = 10
 _STEPS = {"up": -1, "k": -1, "down": 1, "j": 1}
 
 
@@ -33,7 +32,7 @@ class Choice:
     shown: bool = True
 
 
-class Surfaces:
+class PanelController:
     def __init__(self, pi: ExtensionAPI, board: Board) -> None:
         self._pi, self._ctx, self._board, self._config = pi, pi.ctx, board, board.config
         self._choice = pi.state("pi-sticky.ui", Choice, scope="session")
@@ -42,10 +41,8 @@ class Surfaces:
         self._order: list[Pin] = []
         self._scroll = Scroll()
         self._ticker: asyncio.Task[Any] | None = None
-        self._panels = [
-            pi.register_panel(_RAIL, lines=lambda width: self.rail(width, _RPC_LINES), widget=self._rail_widget),
-            pi.register_panel(_PANEL, slot="top_right", widget=self._panel_widget),
-        ]
+        # Redrawn at each change.
+        self.panels: list[Panel] = []
         board.watch(self._follow)
 
     @property
@@ -103,7 +100,7 @@ class Surfaces:
             return
         self._selected, self._scroll = self._order[0], Scroll()
         self.move("focus")
-        self._ctx.ui.focus_panel(_PANEL)
+        self._ctx.ui.focus_panel(PANEL)
 
     def move(self, move: Move) -> None:
         self._become(self._presence.after(move))
@@ -150,7 +147,7 @@ class Surfaces:
         """Why the panel cannot be drawn."""
         if not self._board.value.pins:
             return NOTHING_PINNED
-        if self._ctx.mode != "tui":
+        if not self._ctx.ui.has_screen:
             return "The pins panel needs the full-screen app; use /pins."
         if self._ctx.ui.width < _PANEL_COLUMNS:
             return f"The pins panel needs at least {_PANEL_COLUMNS} columns; use /pins."
@@ -202,15 +199,5 @@ class Surfaces:
             self._refresh()
 
     def _refresh(self) -> None:
-        for panel in self._panels:
+        for panel in self.panels:
             panel.refresh()
-
-    def _rail_widget(self) -> object:
-        from pi_textual.bundled.pins.view import PinRail
-
-        return PinRail(self)
-
-    def _panel_widget(self) -> object:
-        from pi_textual.bundled.pins.view import PinPanel
-
-        return PinPanel(self)

@@ -6,15 +6,14 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from pi_textual.base.files import Json
-from pi_textual.base.text import one_line, truncate
 from pi_textual.bundled.subagents.child import ABOUT_TO_WRITE, Child, started
-from pi_textual.extensions import ExtensionAPI, PitError, text_of
+from pi_textual.extensions import ExtensionAPI, PitError, channels, text_of
+from pi_textual.extensions.helpers import Json, one_line, truncate
 
 _DIALOGS = ("confirm", "select", "input", "editor")
 
 
-class Job:
+class Subagent:
     def __init__(self, pi: ExtensionAPI, name: str, task: str, *, background: bool) -> None:
         self._pi, self._task = pi, task
         self.id = os.urandom(4).hex()
@@ -28,7 +27,7 @@ class Job:
         # A reminder can make the child go on after it has answered, and what it adds does not replace that.
         self._answers: list[str] = []
         self._dialogs: list[asyncio.Task[None]] = []
-        self._writing: set[str] = set()
+        self._writing: dict[str, channels.SubagentCall] = {}
 
     async def run(self) -> str:
         """The child's answer. PitError if it did not get that far."""
@@ -40,7 +39,7 @@ class Job:
 
     async def _follow(self) -> str:
         self._progress("starting")
-        async with started(self._pi.ctx.launch(), self._pi.ctx.cwd, self._pi.ctx.mode) as child:
+        async with started(self._pi.ctx.launch(), self._pi.ctx.cwd, self._pi.ctx.ui.is_attended) as child:
             # The model's text must not be taken for a slash command.
             prompt = f"Task: {self._task}" if self._task.lstrip().startswith("/") else self._task
             child.send({"type": "prompt", "message": prompt})
@@ -58,7 +57,9 @@ class Job:
 
     async def _ask_to_go_on(self, *, goes_on: bool, failed: bool) -> None:
         """A turn that was the child's last anyway may pass a limit."""
-        objections = await self._pi.events.ask("subagents:turn_end", {"goes_on": goes_on, "failed": failed})
+        objections = await self._pi.events.ask(
+            channels.SUBAGENTS_TURN_END, channels.SubagentTurn(goes_on=goes_on, failed=failed)
+        )
         if objections and goes_on:
             self.was_halted = True
             raise PitError(str(objections[0]))
@@ -77,8 +78,9 @@ class Job:
                 self._progress(f"{record['toolName']} {target[:200]}")
             case {"type": "extension_ui_request", "title": title} if title == ABOUT_TO_WRITE:
                 call = json.loads(record["message"])
-                self._writing.add(call["id"])
-                self._dialogs.append(self._pi.spawn(self._allow_writing(call, record["id"], child)))
+                ours = channels.SubagentCall(id=f"{self.id}:{call['id']}", kind=call["kind"], command=call["command"])
+                self._writing[call["id"]] = ours
+                self._dialogs.append(self._pi.spawn(self._allow_writing(ours, record["id"], child)))
             case {"type": "tool_execution_end", "toolCallId": call_id} if call_id in self._writing:
                 self._end_writing(call_id)
             case {"type": "auto_retry_start"}:
@@ -112,13 +114,12 @@ class Job:
             self.cost += usage["cost"]["total"]
             self._pi.append_usage("subagent", self._reply.get("provider", ""), self._reply.get("model", ""), usage)
 
-    async def _allow_writing(self, call: Json, request_id: str, child: Child) -> None:
-        await self._pi.events.ask("subagents:tool_starts", {**call, "id": f"{self.id}:{call['id']}"})
+    async def _allow_writing(self, call: channels.SubagentCall, request_id: str, child: Child) -> None:
+        await self._pi.events.ask(channels.SUBAGENTS_TOOL_STARTS, call)
         child.send({"type": "extension_ui_response", "id": request_id, "confirmed": True})
 
     def _end_writing(self, call_id: str) -> None:
-        self._writing.remove(call_id)
-        self._pi.events.emit("subagents:tool_ends", {"id": f"{self.id}:{call_id}"})
+        self._pi.events.emit(channels.SUBAGENTS_TOOL_ENDS, self._writing.pop(call_id))
 
     async def _relay(self, request: Json, child: Child) -> None:
         ui, title = self._pi.ctx.ui, f"@{self.name}: {request['title']}"

@@ -1,0 +1,102 @@
+"""The subagents of this session: who may start, and who is told of each one's end."""
+
+import asyncio
+from dataclasses import dataclass
+from itertools import count
+
+from pi_textual.bundled.subagents import text
+from pi_textual.bundled.subagents.subagent import Subagent
+from pi_textual.extensions import (
+    Channel,
+    Context,
+    Event,
+    ExtensionAPI,
+    Invocation,
+    PitError,
+    ToolResult,
+    channels,
+)
+from pi_textual.extensions.helpers import Json, explain, one_line, plural, truncate
+
+MAX_RUNNING = 4
+# Of their jobs, and of their messages.
+KIND = "subagent"
+
+
+@dataclass(frozen=True)
+class Awaited:
+    """The background subagents whose answers the model expects. It is stored, as a crash leaves it expecting them."""
+
+    names: tuple[str, ...] = ()
+
+    def summary(self) -> str | None:
+        return f"{plural(len(self.names), 'subagent')} unfinished" if self.names else None
+
+
+class Pool:
+    def __init__(self, pi: ExtensionAPI) -> None:
+        self._pi = pi
+        self._slots = asyncio.Semaphore(MAX_RUNNING)
+        self._numbers = count(1)
+        self._background: list[Subagent] = []
+        self._awaited = pi.state("subagents-awaited", Awaited, scope="session", summary=Awaited.summary)
+        pi.on("session_start", self._report_lost)
+        self._panel = pi.register_panel("subagents", lines=lambda width: text.panel_rows(self._background))
+
+    async def execute(self, arguments: Json, call: Invocation) -> ToolResult:
+        if not arguments["task"].strip():
+            raise PitError("task is empty. Say what the subagent is to do.")
+        name = truncate(one_line(arguments.get("name", "")).lstrip("@ "), 60) or f"agent-{next(self._numbers)}"
+        agent = Subagent(self._pi, name, arguments["task"], background=arguments.get("background", False))
+        self._announce(channels.SUBAGENTS_CREATED, agent, notifies=agent.background)
+        if not agent.background:
+            agent.on_progress = lambda: call.update(ToolResult(details=text.details(agent)))
+            agent.on_progress()
+            return await self._work(agent)
+        agent.on_progress = self._panel.refresh
+        self._background.append(agent)
+        self._pi.start_job(name, self._work_in_background(agent), kind=KIND)
+        self._record()
+        return ToolResult(text.started(agent), text.details(agent))
+
+    async def _work(self, agent: Subagent) -> ToolResult:
+        try:
+            async with self._slots:
+                self._announce(channels.SUBAGENTS_STARTED, agent, notifies=agent.background)
+                answer = await agent.run()
+        except asyncio.CancelledError:
+            self._announce(channels.SUBAGENTS_FAILED, agent, stopped=True)
+            raise
+        except Exception as error:
+            self._announce(channels.SUBAGENTS_FAILED, agent, stopped=agent.was_halted)
+            return ToolResult(f"Subagent @{agent.name} failed: {explain(error)}", text.details(agent), is_error=True)
+        self._announce(channels.SUBAGENTS_COMPLETED, agent)
+        return ToolResult(answer, text.details(agent))
+
+    async def _work_in_background(self, agent: Subagent) -> bool:
+        try:
+            result = await self._work(agent)
+        except asyncio.CancelledError:
+            self._pi.send_message(KIND, text.stopped(agent.name), display=True)
+            raise
+        finally:
+            self._background.remove(agent)
+            self._record()
+        # What halted the child would halt a run that it woke.
+        wakes = not (agent.was_halted and self._pi.ctx.is_idle)
+        self._pi.send_message(KIND, text.ended(agent, result), display=True, trigger_turn=wakes)
+        return not result.is_error
+
+    def _record(self) -> None:
+        self._awaited.commit(Awaited(tuple(agent.name for agent in self._background)))
+        self._panel.refresh()
+
+    def _report_lost(self, event: Event, ctx: Context) -> None:
+        if lost := self._awaited.value.names:
+            for name in lost:
+                self._pi.send_message(KIND, text.stopped(name), display=True)
+            self._record()
+
+    def _announce(self, channel: Channel[Json, None], agent: Subagent, **facts: bool) -> None:
+        identity = {"session_id": self._pi.ctx.session.id, "id": agent.id, "name": agent.name}
+        self._pi.events.emit(channel, {**identity, **facts})

@@ -1,0 +1,56 @@
+"""The bus channels of the built-in extensions, with what each carries and what may be answered."""
+
+from typing import Literal, NotRequired, TypedDict
+
+from pi_textual.agent.tool import ToolKind
+from pi_textual.base.files import Json
+from pi_textual.extensions.bus import Channel
+
+
+class PinRequest(TypedDict):
+    text: str
+    level: NotRequired[Literal["warning", "action", "info"]]
+
+
+class PinsChange(TypedDict):
+    open: list[Json]
+    new: list[Json]
+
+
+class Proposal(TypedDict):
+    id: str
+    plan: str
+
+
+class SubagentTurn(TypedDict):
+    goes_on: bool
+    failed: bool
+
+
+class SubagentCall(TypedDict):
+    id: str
+    kind: ToolKind
+    command: object
+
+
+PINS_RAISE = Channel[PinRequest, bool]("pins:raise")
+PINS_OPEN = Channel[None, list[Json]]("pins:open")
+PINS_CHANGED = Channel[PinsChange, None]("pins:changed")
+TODOS_OPEN = Channel[None, list[Json]]("todos:open")
+PLAN_ACTIVE = Channel[None, bool]("plan:active")
+PLAN_PROPOSED = Channel[Proposal, str]("plan:proposed")
+PLAN_APPROVED = Channel[Proposal, str]("plan:approved")
+CHECKPOINTS_CHANGES = Channel[Json | None, list[Json]]("checkpoints:changes")
+SUBAGENTS_WORKING = Channel[None, list[str]]("subagents:working")
+SUBAGENTS_TURN_END = Channel[SubagentTurn, str]("subagents:turn_end")
+SUBAGENTS_TOOL_STARTS = Channel[SubagentCall, None]("subagents:tool_starts")
+SUBAGENTS_TOOL_ENDS = Channel[SubagentCall, None]("subagents:tool_ends")
+# Other authors' extensions send these too, so a listener takes no field for granted.
+SUBAGENTS_CREATED = Channel[Json, None]("subagents:created")
+SUBAGENTS_STARTED = Channel[Json, None]("subagents:started")
+SUBAGENTS_COMPLETED = Channel[Json, None]("subagents:completed")
+SUBAGENTS_FAILED = Channel[Json, None]("subagents:failed")
+SUBAGENTS_ANNOUNCE_SURVIVORS = Channel[Json, None]("subagents:announce_survivors")
+SUBAGENTS_OTHER_SESSION_SURVIVOR = Channel[Json, None]("subagents:other_session_survivor")
+MONITOR_STARTED = Channel[Json, None]("session-kit:monitor:started")
+MONITOR_STOPPED = Channel[Json, None]("session-kit:monitor:stopped")

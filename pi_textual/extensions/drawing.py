@@ -1,0 +1,5 @@
+"""Public helpers for the lines of a panel or a row. They load Rich."""
+
+from pi_textual.widgets.wrapping import clip, wrap
+
+__all__ = ["clip", "wrap"]

@@ -1,0 +1,131 @@
+"""The one place where the parts of a running agent are made and joined."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from pi_textual.agent.events import AutoRetryStart, SummaryRetryScheduled
+from pi_textual.base.paths import Places
+from pi_textual.extensions.api import Backend, ExtensionAPI
+from pi_textual.extensions.broadcast import Broadcast
+from pi_textual.extensions.flags import Flags
+from pi_textual.extensions.hooks import Hooks
+from pi_textual.extensions.host import Host
+from pi_textual.extensions.jobs import Jobs
+from pi_textual.extensions.registrations import Extension
+from pi_textual.extensions.ui import Display
+from pi_textual.providers.registry import ModelRegistry
+from pi_textual.resources.locator import require_named_extensions
+from pi_textual.resources.settings_table import HTTP_PROXY
+from pi_textual.runtime.branches import Branches
+from pi_textual.runtime.call_gate import CallGate
+from pi_textual.runtime.client import Client
+from pi_textual.runtime.compaction import Compactor
+from pi_textual.runtime.context import RuntimeContext
+from pi_textual.runtime.dispatcher import Dispatcher
+from pi_textual.runtime.first_prompts import FirstPrompts
+from pi_textual.runtime.first_session import open_first_session, session_store
+from pi_textual.runtime.guards import Guards
+from pi_textual.runtime.launch import child_launch
+from pi_textual.runtime.lifecycle import Lifecycle
+from pi_textual.runtime.loading import Loader
+from pi_textual.runtime.meter import Meter
+from pi_textual.runtime.model_choice import ModelChoice
+from pi_textual.runtime.navigation import Navigator
+from pi_textual.runtime.options import Options
+from pi_textual.runtime.prompts import Prompts
+from pi_textual.runtime.registered import Registered
+from pi_textual.runtime.requests import Requests
+from pi_textual.runtime.retry import Retries, RetryWait
+from pi_textual.runtime.run import Run
+from pi_textual.runtime.runner import Runner
+from pi_textual.runtime.summary import Summariser
+from pi_textual.runtime.toolbox import Toolbox
+from pi_textual.runtime.unsaved import Unsaved
+from pi_textual.runtime.user_shell import UserShell
+from pi_textual.runtime.work import WorkWatch
+from pi_textual.runtime.workspace import Workspace, is_on
+from pi_textual.sessions.current import Current
+from pi_textual.sessions.temporary import TemporaryFiles
+
+
+def connect(options: Options, display: Display) -> Client:
+    """Quick, and gives what a first frame needs: settings, the session, and the likely model. `start` loads the rest.
+
+    PitError if pit cannot run as it was asked to.
+    """
+    env = dict(os.environ if options.env is None else options.env)
+    workspace = Workspace(Places.locate(env, Path(options.cwd or Path.cwd()).absolute()), options, env)
+    require_named_extensions(workspace.places, options.resources)
+    settings, store = workspace.settings, session_store(options, workspace, env)
+    session, warnings = open_first_session(options, store, workspace)
+    current, temporary = Current(session), TemporaryFiles(env)
+    unsaved = Unsaved(temporary, lambda problem: display.notify(problem, "error"))
+    trace = partial(_trace, is_on(env.get("PIT_DEBUG")), workspace.places.data_dir, options.clock)
+
+    # Extensions and events
+    host = Host(Flags(options.arguments), display, lambda fault: events.tell_all_nowait(fault))
+    hooks = Hooks(host)
+    events: Broadcast = Broadcast(hooks, trace)
+    jobs = Jobs(events.tell_all_nowait)
+
+    # What a request is made of
+    registry = ModelRegistry(workspace.places.agent_dir, env, lambda: settings.get(HTTP_PROXY))
+    session.mask_output(registry.secrets)
+    models = ModelChoice(registry, options, settings, current, events, display)
+    toolbox, meter = Toolbox(options, env, workspace, host, current, models, temporary), Meter(current)
+    guards = Guards(workspace, host, env)
+    gate = CallGate(registry.secrets, toolbox, workspace, guards, hooks)
+    requests = Requests(models, workspace, toolbox, current, meter, hooks)
+
+    # The work
+    dispatcher = Dispatcher(current, events, settings, lambda: not models.problem)
+    retry_wait, work = RetryWait(dispatcher), WorkWatch(dispatcher, jobs, events)
+    summary_retries = Retries(SummaryRetryScheduled, settings, events, retry_wait)
+    summariser = Summariser(models, requests, summary_retries, toolbox, events)
+    compactor = Compactor(summariser, dispatcher, current, meter, models, settings, hooks, events)
+
+    def new_run() -> Run:
+        retries = Retries(AutoRetryStart, settings, events, retry_wait)
+        return Run(gate, dispatcher, requests, compactor, retries, current, jobs, hooks, events, display)
+
+    runner = Runner(dispatcher, new_run, hooks, events)
+    shell = UserShell(lambda: replace(toolbox.shell(), env=lambda: env), workspace, dispatcher, events)
+    prompts = Prompts(runner, models, workspace, shell, host, hooks, display)
+    first_prompts = FirstPrompts(host.flags, workspace, current, toolbox.seen, registry.secrets, display)
+
+    # Sessions. A switch may load extensions, and an extension may ask for a switch, so `backend` comes last.
+    def new_api(extension: Extension) -> ExtensionAPI:
+        return ExtensionAPI(host, backend, extension)
+
+    loader = Loader(options, workspace, models, toolbox, guards, host, new_api, events, display)
+    lifecycle = Lifecycle(
+        loader, runner, prompts, shell, work, current, unsaved, temporary, workspace, models, host, hooks, events,
+        display, options.name, warnings,
+    )  # fmt: skip
+    navigator = Navigator(lifecycle, store, unsaved, temporary, current, workspace, events, display)
+    branches = Branches(runner, prompts, compactor, summariser, current, models, settings, host.states, hooks, events)
+
+    launch = partial(child_launch, options, env, workspace, models, host, guards)
+    ctx = RuntimeContext(runner, prompts, navigator, jobs, current, workspace, models, meter, display, launch)
+    backend = Backend(
+        ctx, current, settings, registry, toolbox, jobs, temporary, workspace.places, env, options.clock,
+        events.tell_all_nowait, trace, workspace.add_skills, prompts.send_user_message, prompts.send_message,
+    )  # fmt: skip
+    return Client(
+        options, env, settings, models, navigator, Registered(host, hooks, toolbox), prompts, runner, branches,
+        lifecycle, loader, first_prompts, retry_wait, shell, jobs, work, meter, current, workspace, events,
+    )  # fmt: skip
+
+
+def _trace(is_wanted: bool, folder: Path, clock: Callable[[], datetime], name: str) -> None:
+    if not is_wanted:
+        return
+    with suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (folder / "debug.log").open("a", encoding="utf-8") as log:
+            log.write(f"{clock().isoformat(timespec='milliseconds')} {name}\n")

@@ -1,0 +1,17 @@
+"""The providers that a user can log in to, and what they are called."""
+
+from pi_textual.providers.builtin import BUILTIN_PROVIDERS
+from pi_textual.providers.registry import ModelRegistry
+
+
+def provider_name(provider: str) -> str:
+    return BUILTIN_PROVIDERS[provider].name if provider in BUILTIN_PROVIDERS else provider
+
+
+def is_named(provider: str, typed: str) -> bool:
+    return typed.casefold() in (provider.casefold(), provider_name(provider).casefold())
+
+
+def key_takers(registry: ModelRegistry) -> list[str]:
+    """The built-in providers and those of `models.json`."""
+    return [provider for provider in registry.providers() if not registry.is_registered(provider)]
