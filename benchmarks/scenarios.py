@@ -36,9 +36,9 @@ def history(subject: Subject, messages: int, path: Path | None = None) -> str:
     for turn in range(messages // 4):
         items += [user(f"request {turn}"), reply(calls=[f"c{turn}"], stop="toolUse") | own]
         items += [result(f"c{turn}", "a line of output from the tests\n" * 20), reply(markdown(turn)) | own]
-    path = path or subject.places.cwd / "long.jsonl"
+    path = path or subject.folders.cwd / "long.jsonl"
     # An id of its own, or the keys of an earlier run would come back as its draft.
-    return str(write_session(path, subject.places.cwd, *items, reply("ending") | own, session_id=str(uuid.uuid4())))
+    return str(write_session(path, subject.folders.cwd, *items, reply("ending") | own, session_id=str(uuid.uuid4())))
 
 
 def start(subject: Subject, size: int) -> Figures:
@@ -57,7 +57,7 @@ def oneshot(subject: Subject, size: int) -> Figures:
 
 
 def sdk(subject: Subject, size: int) -> Figures:
-    path, provider = subject.places.agent_dir / "models.json", subject.server.provider("messages")
+    path, provider = subject.folders.agent_dir / "models.json", subject.server.provider("messages")
     update_json(path, lambda file: file["providers"].update(anthropic=provider))
     return {"-p on the Anthropic SDK, ms": subject.time_print("--model", f"anthropic/{_MODEL}")}
 
@@ -76,7 +76,7 @@ def skills(subject: Subject, size: int) -> Figures:
         with closing(Watched(subject, *arguments)) as app:
             return app.time_to_first_key(_MODEL)
 
-    folder = subject.places.agent_dir
+    folder = subject.folders.agent_dir
     for number in range(size):
         text = f"---\nname: skill-{number}\ndescription: Use for task {number} of the release.\n---\n{markdown(number)}"
         for name in (f"skills/skill-{number}/SKILL.md", f"prompts/template-{number // 4}.md"):
@@ -90,7 +90,7 @@ def skills(subject: Subject, size: int) -> Figures:
 
 
 def turns(subject: Subject, size: int) -> Figures:
-    (subject.places.cwd / "notes.md").write_text(markdown(0) * 6)
+    (subject.folders.cwd / "notes.md").write_text(markdown(0) * 6)
     subject.server.say(*[Answer(calls=[("read", {"path": "notes.md"})])] * size)
     return {"-p, ms": subject.time_print()}
 
@@ -113,7 +113,7 @@ def tree(subject: Subject, size: int) -> Figures:
 
 
 def picker(subject: Subject, size: int) -> Figures:
-    folder = subject.places.cwd / "sessions"
+    folder = subject.folders.cwd / "sessions"
     for number in range(size):
         history(subject, 20, folder / f"{number}.jsonl")
     with closing(Watched(subject, "--session-dir", str(folder))) as app:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pi_textual.base.json_files import update_json
-from pi_textual.base.paths import Places
+from pi_textual.base.paths import Folders
 from tests.fakes.model_server import Answer, ModelServer, Received
 from tests.fakes.terminal import Terminal
 
@@ -67,11 +67,11 @@ def measure() -> dict[str, float]:
     """Memory at the end is within its target while `memory_of_allowance` is at most 1."""
     with tempfile.TemporaryDirectory() as scratch, ModelServer() as server:
         home = Path(scratch).resolve()
-        places = _prepare(home, server)
+        folders = _prepare(home, server)
         server.fallback = model = _Model(server)
-        env = {"HOME": str(home), "PI_CODING_AGENT_DIR": str(places.agent_dir), "PI_OFFLINE": "1"}
+        env = {"HOME": str(home), "PI_CODING_AGENT_DIR": str(folders.agent_dir), "PI_OFFLINE": "1"}
         env["PI_CODING_AGENT_SESSION_DIR"] = str(home / "sessions")
-        with Terminal(places, "-e", str(home / "probe.py"), env=env) as terminal:
+        with Terminal(folders, "-e", str(home / "probe.py"), env=env) as terminal:
             terminal.see("fake")
             runs: list[dict[str, float]] = []
             while len(runs) < TURNS // TURNS_PER_RUN:
@@ -104,17 +104,17 @@ def measure() -> dict[str, float]:
     }
 
 
-def _prepare(home: Path, server: ModelServer) -> Places:
-    places = Places(home, home / ".pi/agent", home / "project")
-    places.cwd.mkdir()
-    (places.cwd / "module.py").write_text("".join(f"def step_{n}(items):\n    return items[{n}]\n" for n in range(60)))
+def _prepare(home: Path, server: ModelServer) -> Folders:
+    folders = Folders(home, home / ".pi/agent", home / "project")
+    folders.cwd.mkdir()
+    (folders.cwd / "module.py").write_text("".join(f"def step_{n}(items):\n    return items[{n}]\n" for n in range(60)))
     (home / "probe.py").write_text(PROBE)
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    subprocess.run(["git", "init", "--quiet"], cwd=places.cwd, env=env, check=True, capture_output=True)
-    server.install(places)
+    subprocess.run(["git", "init", "--quiet"], cwd=folders.cwd, env=env, check=True, capture_output=True)
+    server.install(folders)
     compaction = {"reserveTokens": 170_000, "keepRecentTokens": 8000}
-    update_json(places.agent_dir / "settings.json", lambda settings: settings.update(compaction=compaction))
-    return places
+    update_json(folders.agent_dir / "settings.json", lambda settings: settings.update(compaction=compaction))
+    return folders
 
 
 def _reports(terminal: Terminal, home: Path, count: int) -> list[Any]:

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pi_textual.base.paths import Places
+from pi_textual.base.paths import Folders
 from tests.fakes.model_server import ModelServer
 
 # An agent may wait for the terminal to say what it is and which colours it has.
@@ -29,18 +29,18 @@ def milliseconds_since(start: float) -> float:
 @dataclass
 class Subject:
     command: Sequence[str]
-    places: Places
+    folders: Folders
     server: ModelServer
 
     @property
     def env(self) -> dict[str, str]:
         terminal = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "LANG": "C.UTF-8"}
-        return {"HOME": str(self.places.home), "PATH": os.environ["PATH"], "PI_OFFLINE": "1", **terminal}
+        return {"HOME": str(self.folders.home), "PATH": os.environ["PATH"], "PI_OFFLINE": "1", **terminal}
 
     def time_print(self, *arguments: str) -> float:
         start = time.perf_counter()
         command = [*self.command, *arguments, "-p", "go"]
-        subprocess.run(command, cwd=self.places.cwd, env=self.env, input=b"", capture_output=True, check=True)
+        subprocess.run(command, cwd=self.folders.cwd, env=self.env, input=b"", capture_output=True, check=True)
         return milliseconds_since(start)
 
 
@@ -48,8 +48,8 @@ class Subject:
 def fresh_subject(command: Sequence[str], home: Path) -> Iterator[Subject]:
     """The home is kept from run to run, for the caches in it. The project and the model are new."""
     with tempfile.TemporaryDirectory() as project, ModelServer() as server:
-        places = Places(home, home / ".pi/agent", Path(project).resolve())
-        yield Subject(command, places, server.install(places, contextWindow=100_000_000))
+        folders = Folders(home, home / ".pi/agent", Path(project).resolve())
+        yield Subject(command, folders, server.install(folders, contextWindow=100_000_000))
 
 
 class Watched:
@@ -65,7 +65,7 @@ class Watched:
         self._start = time.perf_counter()
         self._process = subprocess.Popen(
             [*subject.command, *arguments],
-            cwd=subject.places.cwd,
+            cwd=subject.folders.cwd,
             env=subject.env,
             **dict.fromkeys(("stdin", "stdout", "stderr"), side),
             start_new_session=True,

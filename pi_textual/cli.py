@@ -59,10 +59,10 @@ def run(argv: Sequence[str]) -> int:
         raise PitError("The current folder no longer exists. Change to one that does.") from None
     argv = _apply_agent_dir(argv)
     if argv and argv[0] in PACKAGE_COMMANDS:
-        from pi_textual.base.paths import Places
+        from pi_textual.base.paths import Folders
         from pi_textual.modes.packages import run_package_command
 
-        return run_package_command(argv, Places.locate(os.environ, Path.cwd()), os.environ)
+        return run_package_command(argv, Folders.locate(os.environ, Path.cwd()), os.environ)
     args, words = parse_arguments(argv)
     options = _options(args, words)
     if args.help or args.export or args.list_models is not None:

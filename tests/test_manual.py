@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pi_textual.extensions import UI, Context, ExtensionAPI
+from pi_textual.extensions import UI, Context, ExtensionAPI, drawing, helpers, widgets
 from pi_textual.extensions import events as hook_events
 from pi_textual.extensions.loader import BUILTIN
 from pi_textual.modes.rpc.commands import COMMANDS
@@ -31,16 +31,16 @@ def missing_from(page, names):
 
 
 @pytest.mark.parametrize("code", SAMPLES)
-async def test_each_sample_runs(places, code):
+async def test_each_sample_runs(folders, code):
     if "asyncio.run(" in code:
         with ModelServer() as server:
-            server.install(places).say("The answer.")
-            done = subprocess.run([sys.executable, "-c", code], cwd=places.cwd, capture_output=True, text=True)
+            server.install(folders).say("The answer.")
+            done = subprocess.run([sys.executable, "-c", code], cwd=folders.cwd, capture_output=True, text=True)
         assert (done.stdout, done.stderr) == ("The answer.\n", "")
         return
-    (places.agent_dir / "extensions").mkdir()
-    (places.agent_dir / "extensions/sample.py").write_text(code)
-    async with scripted_agent(places) as agent:
+    (folders.agent_dir / "extensions").mkdir()
+    (folders.agent_dir / "extensions/sample.py").write_text(code)
+    async with scripted_agent(folders) as agent:
         await agent.prompt("go")
         assert "sample.py" in [each.name for each in agent.client.extensions.loaded]
     assert not agent.seen("extension_error")
@@ -71,15 +71,20 @@ def test_the_extension_api_is_documented_whole():
         for each in vars(hook_events).values()
         if getattr(each, "__module__", "") == hook_events.__name__ and hasattr(each, "type")
     ]
-    assert missing_from("extensions.md", [*members, *hooks, *BUILTIN]) == []
+    assert (
+        missing_from(
+            "extensions.md", [*members, *hooks, *BUILTIN, *helpers.__all__, *drawing.__all__, *widgets.__all__]
+        )
+        == []
+    )
 
 
 def test_every_rpc_command_is_documented():
     assert missing_from("headless.md", COMMANDS) == []
 
 
-async def test_every_command_and_flag_of_a_built_in_extension_is_documented(places):
-    async with scripted_agent(places, mode="tui") as agent:
+async def test_every_command_and_flag_of_a_built_in_extension_is_documented(folders):
+    async with scripted_agent(folders, mode="tui") as agent:
         host = agent.client.extensions
         names = [
             *(f"/{name}" for name in host.commands),

@@ -1,7 +1,8 @@
 """What a running agent reports. Every front end gets the same events; on the wire they have Pi's names and shapes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, dataclass_transform
 
 from pi_textual.agent.tool import ToolResult
 from pi_textual.base.files import Json
@@ -11,14 +12,17 @@ from pi_textual.llm.messages import AssistantMessage, Message, ToolResultMessage
 CompactionReason = Literal["manual", "threshold", "overflow"]
 
 
+@dataclass_transform()
 class Event:
-    """`type` is the event's name. Events that Pi does not have stay off the wire."""
+    """Each subclass is a dataclass, and `type` is its name. Events that Pi does not have stay off the wire."""
 
     type: ClassVar[str]
     on_wire: ClassVar[bool]
 
     def __init_subclass__(cls, type: str, on_wire: bool = True) -> None:
         cls.type, cls.on_wire = type, on_wire
+        if cls.__annotations__:
+            dataclass(cls)
 
     def to_wire(self) -> Json:
         record: Json = {"type": self.type}
@@ -32,7 +36,6 @@ class AgentStart(Event, type="agent_start"):
     """The loop began. One prompt can take several loops: after a retry, for one."""
 
 
-@dataclass
 class AgentEnd(Event, type="agent_end"):
     """The loop ended, having made these messages."""
 
@@ -40,7 +43,6 @@ class AgentEnd(Event, type="agent_end"):
     will_retry: bool
 
 
-@dataclass
 class AgentSettled(Event, type="agent_settled"):
     """The run is over: no retry, compaction or continuation follows. `stop_reason` is set if `ctx.stop` ended it."""
 
@@ -52,7 +54,6 @@ class TurnStart(Event, type="turn_start"):
     """One reply and its tool calls began."""
 
 
-@dataclass
 class TurnEnd(Event, type="turn_end"):
     """One reply and its tool calls ended."""
 
@@ -60,14 +61,12 @@ class TurnEnd(Event, type="turn_end"):
     tool_results: list[ToolResultMessage]
 
 
-@dataclass
 class MessageStart(Event, type="message_start"):
     """A message of any role began."""
 
     message: Message
 
 
-@dataclass
 class MessageUpdate(Event, type="message_update"):
     """One step of a streamed reply, such as `{"type": "text_delta", "contentIndex": 0, "delta": "Hi"}`."""
 
@@ -75,14 +74,12 @@ class MessageUpdate(Event, type="message_update"):
     assistant_message_event: Json
 
 
-@dataclass
 class MessageEnd(Event, type="message_end"):
     """A message is whole, and is in the session."""
 
     message: Message
 
 
-@dataclass
 class ToolExecutionStart(Event, type="tool_execution_start"):
     """A call is about to be checked and run."""
 
@@ -91,7 +88,6 @@ class ToolExecutionStart(Event, type="tool_execution_start"):
     args: Json
 
 
-@dataclass
 class BeforeToolRun(Event, type="before_tool_run", on_wire=False):
     """Every gate has let a call through, and it runs once the handlers have returned. `writes` is its tool's."""
 
@@ -101,7 +97,6 @@ class BeforeToolRun(Event, type="before_tool_run", on_wire=False):
     writes: bool
 
 
-@dataclass
 class ToolExecutionUpdate(Event, type="tool_execution_update"):
     """A partial result, which replaces the last."""
 
@@ -111,7 +106,6 @@ class ToolExecutionUpdate(Event, type="tool_execution_update"):
     partial_result: ToolResult
 
 
-@dataclass
 class ToolExecutionEnd(Event, type="tool_execution_end"):
     """`duration_ms` is None if the tool did not run."""
 
@@ -122,7 +116,6 @@ class ToolExecutionEnd(Event, type="tool_execution_end"):
     duration_ms: int | None
 
 
-@dataclass
 class QueueUpdate(Event, type="queue_update"):
     """The texts that are queued now."""
 
@@ -130,35 +123,30 @@ class QueueUpdate(Event, type="queue_update"):
     follow_up: list[str]
 
 
-@dataclass
 class EntryAppended(Event, type="entry_appended"):
     """An extension stored an entry."""
 
-    entry: Json
+    entry: Mapping[str, Any]
 
 
-@dataclass
 class SessionInfoChanged(Event, type="session_info_changed"):
     """The session was named."""
 
     name: str | None
 
 
-@dataclass
 class ThinkingLevelChanged(Event, type="thinking_level_changed"):
     """The level for the next request."""
 
     level: str
 
 
-@dataclass
 class CompactionStart(Event, type="compaction_start"):
     """A summary is being written."""
 
     reason: CompactionReason
 
 
-@dataclass
 class CompactionEnd(Event, type="compaction_end"):
     """`result` is None if the compaction failed or was aborted."""
 
@@ -169,7 +157,6 @@ class CompactionEnd(Event, type="compaction_end"):
     error_message: str | None = None
 
 
-@dataclass
 class AutoRetryStart(Event, type="auto_retry_start"):
     """A wait before a retry began. `attempt` passes `max_attempts` while an extension rides out an outage."""
 
@@ -179,7 +166,6 @@ class AutoRetryStart(Event, type="auto_retry_start"):
     error_message: str
 
 
-@dataclass
 class AutoRetryEnd(Event, type="auto_retry_end"):
     """Retrying is over."""
 
@@ -188,7 +174,6 @@ class AutoRetryEnd(Event, type="auto_retry_end"):
     final_error: str | None = None
 
 
-@dataclass
 class SummaryRetryScheduled(Event, type="summarization_retry_scheduled"):
     """A wait began before a summary is asked for again."""
 
@@ -198,7 +183,6 @@ class SummaryRetryScheduled(Event, type="summarization_retry_scheduled"):
     error_message: str
 
 
-@dataclass
 class SummaryRetryStart(Event, type="summarization_retry_attempt_start"):
     """That wait is over."""
 
@@ -210,7 +194,6 @@ class SummaryRetryEnd(Event, type="summarization_retry_finished"):
     """Retrying a summary is over."""
 
 
-@dataclass
 class BashExecutionUpdate(Event, type="bash_execution_update"):
     """More raw output of the user's own command."""
 
@@ -218,7 +201,6 @@ class BashExecutionUpdate(Event, type="bash_execution_update"):
     delta: str
 
 
-@dataclass
 class ExtensionError(Event, type="extension_error"):
     """An extension raised. The user has been notified already."""
 
@@ -227,7 +209,6 @@ class ExtensionError(Event, type="extension_error"):
     error: str
 
 
-@dataclass
 class BashExecutionStart(Event, type="bash_execution_start", on_wire=False):
     """The user's own command began."""
 
@@ -235,7 +216,6 @@ class BashExecutionStart(Event, type="bash_execution_start", on_wire=False):
     exclude_from_context: bool
 
 
-@dataclass
 class BashExecutionEnd(Event, type="bash_execution_end", on_wire=False):
     """The user's own command ended. Its message joins the session without message events."""
 
@@ -246,7 +226,6 @@ class RunStart(Event, type="run_start", on_wire=False):
     """The agent became busy with a prompt. `agent_settled` is the other end."""
 
 
-@dataclass
 class Activity(Event, type="activity", on_wire=False):
     """What keeps the agent busy outside a run, such as summarising a branch; None when that is over."""
 

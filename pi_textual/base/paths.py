@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Places:
+class Folders:
     """The folders of one running agent. They are passed in, so that nothing else asks the process for them."""
 
     home: Path
@@ -14,7 +14,7 @@ class Places:
     cwd: Path
 
     @classmethod
-    def locate(cls, env: Mapping[str, str], cwd: Path) -> "Places":
+    def locate(cls, env: Mapping[str, str], cwd: Path) -> "Folders":
         home = Path(env.get("HOME") or Path.home())
         return cls(home, resolve_path(env.get("PI_CODING_AGENT_DIR") or "~/.pi/agent", cwd, home), cwd)
 

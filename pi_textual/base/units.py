@@ -29,8 +29,8 @@ def format_bytes(count: int) -> str:
 
 def format_cost(dollars: float) -> str:
     """`$1.24`, and below a cent the first digit that counts: `$0.004`, `$0.0002`."""
-    places = -int(f"{dollars:.0e}".partition("e")[2]) if 0 < dollars < 0.01 else 2
-    return f"${dollars:.{places}f}"
+    folders = -int(f"{dollars:.0e}".partition("e")[2]) if 0 < dollars < 0.01 else 2
+    return f"${dollars:.{folders}f}"
 
 
 def format_duration(seconds: float) -> str:

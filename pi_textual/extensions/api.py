@@ -13,7 +13,7 @@ from pi_textual.agent.tool import Tool, ToolKind
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
 from pi_textual.base.keys import normalize_key
-from pi_textual.base.paths import Places
+from pi_textual.base.paths import Folders
 from pi_textual.base.process import Completed, run_program
 from pi_textual.extensions.bus import Bus
 from pi_textual.extensions.channels import PINS_RAISE, PinRequest
@@ -64,7 +64,7 @@ class Backend(NamedTuple):
     tools: ToolChoice
     jobs: Jobs
     temporary: TemporaryFiles
-    places: Places
+    folders: Folders
     env: Mapping[str, str]
     now: Callable[[], datetime]
     tell: Callable[[Event], None]
@@ -304,12 +304,12 @@ class ExtensionAPI:
 
     @property
     def home(self) -> Path:
-        return self._backend.places.home
+        return self._backend.folders.home
 
     @property
     def data_dir(self) -> Path:
         """pit's own folder in the agent folder. It may not exist yet."""
-        return self._backend.places.data_dir
+        return self._backend.folders.data_dir
 
     @property
     def scratch_dir(self) -> Path:

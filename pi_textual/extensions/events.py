@@ -1,12 +1,12 @@
 """The events that only extensions get, and what a handler may return to change what happens."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from pi_textual.agent.events import Event
 from pi_textual.agent.tool import ToolResult
 from pi_textual.base.files import Json
 from pi_textual.llm.messages import CustomMessage, ImageBlock, Message
+from pi_textual.sessions.entries import Entry
 from pi_textual.sessions.view import SessionView
 
 SwitchReason = Literal["new", "resume", "fork"]
@@ -41,7 +41,6 @@ class Prepare(NamedTuple):
     system_prompt: str | None = None
 
 
-@dataclass
 class SessionStart(Event, type="session_start"):
     """State has been replayed. Extensions outlive a session, so reset here whatever belongs to one."""
 
@@ -49,28 +48,24 @@ class SessionStart(Event, type="session_start"):
     previous: SessionView | None = None
 
 
-@dataclass
 class SessionShutdown(Event, type="session_shutdown"):
     """The session is being left. Spawned tasks are cancelled next."""
 
     reason: SwitchReason | Literal["quit", "reload"]
 
 
-@dataclass
 class SessionBeforeSwitch(Event, type="session_before_switch"):
     """May return `Cancel()`. A clone counts as a fork."""
 
     reason: SwitchReason
 
 
-@dataclass
 class SessionDeleted(Event, type="session_deleted", on_wire=False):
     """The user deleted another session's file. Delete whatever you keep for it."""
 
     session: SessionView
 
 
-@dataclass
 class SessionTree(Event, type="session_tree"):
     """The leaf moved within the session, and state has been replayed."""
 
@@ -78,14 +73,12 @@ class SessionTree(Event, type="session_tree"):
     new_leaf_id: str | None
 
 
-@dataclass
 class SessionCompact(Event, type="session_compact"):
     """A compaction was stored. A message sent from here reaches the model with the very next request."""
 
-    entry: Json
+    entry: Entry
 
 
-@dataclass
 class Input(Event, type="input"):
     """A prompt, before skills and templates are expanded. May return `Transform` or `Handled()`.
 
@@ -98,7 +91,6 @@ class Input(Event, type="input"):
     delivery: Delivery | None
 
 
-@dataclass
 class BeforeAgentStart(Event, type="before_agent_start"):
     """Once for each run, with its prompt stored already. May return `Prepare`."""
 
@@ -106,14 +98,12 @@ class BeforeAgentStart(Event, type="before_agent_start"):
     system_prompt: str
 
 
-@dataclass
 class ContextEvent(Event, type="context"):
     """Before each request, with a copy of its messages. May return the list to send this once."""
 
     messages: list[Message]
 
 
-@dataclass
 class ToolCallEvent(Event, type="tool_call"):
     """Before a tool runs. `input` may be changed in place. May return `Block`; an exception blocks too."""
 
@@ -122,7 +112,6 @@ class ToolCallEvent(Event, type="tool_call"):
     input: Json
 
 
-@dataclass
 class ToolResultEvent(Event, type="tool_result"):
     """After a tool ran. May return another `ToolResult`."""
 
@@ -136,7 +125,6 @@ class AgentBeforeSettle(Event, type="agent_before_settle"):
     """The model has finished, with no error or abort. May return a `custom_message`, which it must then answer."""
 
 
-@dataclass
 class RetriesSpent(Event, type="retries_spent"):
     """A transient error outlasted `retry.maxRetries`. May return the seconds to wait before one more try.
 
@@ -150,14 +138,12 @@ class RetriesSpent(Event, type="retries_spent"):
     backoff: float = 0
 
 
-@dataclass
 class WorkEnded(Event, type="work_ended", on_wire=False):
     """No run is under way or due, and no job will wake the model. `cut_short` if the last job did not finish."""
 
     cut_short: bool
 
 
-@dataclass
 class UIPromptStart(Event, type="ui_prompt_start"):
     """In the full-screen app, a question from `ctx.ui` began to wait for the user."""
 
@@ -176,6 +162,5 @@ class HeldPromptsChange(Event, type="held_prompts_change"):
     """`ctx.held_prompts` changed."""
 
 
-@dataclass
 class EditorChange(Event, type="editor_change"):
     """The draft in the full-screen app changed; `ctx.ui.editor_text` has it."""

@@ -52,7 +52,6 @@ class Job:
         self._on_end(self)
 
 
-@dataclass
 class JobChange(Event, type="job_change", on_wire=False):
     """A job began or ended."""
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from pi_textual.agent.events import EntryAppended, Event
+from pi_textual.base.part import part
 from pi_textual.sessions.current import Current
-from pi_textual.sessions.entries import WRITER, WRITER_FIELD, Entry, role_of
+from pi_textual.sessions.entries import WRITER, Entry, role_of
 from pi_textual.sessions.view import SessionView, session_behind
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ T = TypeVar("T")
 Scope = Literal["branch", "session"]
 
 
-@dataclass(eq=False)
+@part
 class State(Generic[T]):
     """A cell made by `pi.state`. Treat `value` as immutable, and `commit` a new one."""
 
@@ -72,7 +72,7 @@ class State(Generic[T]):
     def _snapshot_in(self, entry: Entry) -> Any:
         if entry["type"] == "custom":
             return entry.get("data") if entry.get("customType") == self.name else None
-        if self._from_details and role_of(entry) == "toolResult" and entry.get(WRITER_FIELD) != WRITER:
+        if self._from_details and role_of(entry) == "toolResult" and entry.get("writer") != WRITER:
             reader = self._from_details.get(entry["message"].get("toolName"))
             return reader(entry["message"].get("details")) if reader else None
         return None

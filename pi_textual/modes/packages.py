@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 
 from pi_textual.base.errors import PitError, explain
-from pi_textual.base.paths import Places, shorten_path
+from pi_textual.base.paths import Folders, shorten_path
 from pi_textual.base.text import sanitize
 from pi_textual.base.units import plural
 from pi_textual.resources.packages.contents import Contents
@@ -18,22 +18,22 @@ from pi_textual.resources.trust import stored_decision
 _SOURCE_HELP = "a path, git:host/owner/repo@ref, a git URL, npm:name@version or pypi:name==version"
 
 
-def run_package_command(argv: Sequence[str], places: Places, env: Mapping[str, str]) -> int:
+def run_package_command(argv: Sequence[str], folders: Folders, env: Mapping[str, str]) -> int:
     """Run the command named by `argv[0]`, and return the exit status."""
     try:
         options = _parser().parse_args(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
     try:
-        trusted = _is_trusted(places) if options.approve is None else options.approve
-        manager = PackageManager(places, trusted, env, _warn)
+        trusted = _is_trusted(folders) if options.approve is None else options.approve
+        manager = PackageManager(folders, trusted, env, _warn)
         tier: Tier = "project" if getattr(options, "local", False) else "user"
         succeeded = True
         match options.command:
             case "install":
                 _install(manager, options.source, tier, trusted)
             case "list":
-                _list(manager, places, trusted)
+                _list(manager, folders, trusted)
             case "update":
                 succeeded = _update(manager, options.source or options.extension)
             case _:
@@ -68,9 +68,9 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _is_trusted(places: Places) -> bool:
-    decision = stored_decision(places)
-    return Settings(places, trusted=False).get(DEFAULT_TRUST) == "always" if decision is None else decision
+def _is_trusted(folders: Folders) -> bool:
+    decision = stored_decision(folders)
+    return Settings(folders, trusted=False).get(DEFAULT_TRUST) == "always" if decision is None else decision
 
 
 def _install(manager: PackageManager, source: str, tier: Tier, trusted: bool) -> None:
@@ -91,7 +91,7 @@ def _summarise(contents: Contents) -> str:
     return ", ".join([*parts, f"{plural(scripts, 'extension')} that only Pi runs"] if scripts else parts)
 
 
-def _list(manager: PackageManager, places: Places, trusted: bool) -> None:
+def _list(manager: PackageManager, folders: Folders, trusted: bool) -> None:
     project_heading = "Project packages:" if trusted else "Project packages (not loaded until the project is trusted):"
     groups = {"User packages:": manager.declared("user"), project_heading: manager.declared("project")}
     if not any(groups.values()):
@@ -100,7 +100,7 @@ def _list(manager: PackageManager, places: Places, trusted: bool) -> None:
         if packages:
             _say(heading)
         for package in packages:
-            folder = shorten_path(package.address.folder(places, package.scope), places.home)
+            folder = shorten_path(package.address.folder(folders, package.scope), folders.home)
             _say(f"  {package.source}{' (filtered)' if len(package.entries[0]) > 1 else ''}")
             _say(f"    {folder}{'' if manager.is_installed(package) else ' (not installed)'}")
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.paths import Places
+from pi_textual.base.paths import Folders
 from pi_textual.base.text import one_line
 from pi_textual.base.units import format_tokens
 from pi_textual.extensions.ui import Display
@@ -47,14 +47,14 @@ def list_models(options: Options, search: str) -> int:
 
 
 def export(options: Options, reference: str) -> int:
-    places = Places.locate(os.environ, Path.cwd())
-    path = places.resolve(reference)
+    folders = Folders.locate(os.environ, Path.cwd())
+    path = folders.resolve(reference)
     if not path.exists() and "/" not in reference and not reference.endswith(".jsonl"):
-        path = SessionStore(places.agent_dir).find(reference, places.cwd)
+        path = SessionStore(folders.agent_dir).find(reference, folders.cwd)
     destination = next((word for word in options.arguments if word != "--"), None)
-    secrets = configured_secrets(places.agent_dir, os.environ)
+    secrets = configured_secrets(folders.agent_dir, os.environ)
     secrets.add(options.api_key or "")
-    print(f"Exported to {export_session(read_session(path), places, secrets, destination)}")
+    print(f"Exported to {export_session(read_session(path), folders, secrets, destination)}")
     return 0
 
 

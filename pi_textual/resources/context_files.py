@@ -5,18 +5,18 @@ from pathlib import Path
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import read_prose
-from pi_textual.base.paths import Places
+from pi_textual.base.paths import Folders
 from pi_textual.resources.scan import identity, is_file
 
 _NAMES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
 
 
-def read_context_files(places: Places, trusted: bool, problems: list[str]) -> list[tuple[Path, str]]:
+def read_context_files(folders: Folders, trusted: bool, problems: list[str]) -> list[tuple[Path, str]]:
     """One file for each folder, the most general first."""
-    shadowed, barred = _enclosing_checkout(places.cwd), [] if trusted else linked_out(places)
-    folders = [places.agent_dir, *reversed(places.cwd.parents), places.cwd]
+    shadowed, barred = _enclosing_checkout(folders.cwd), [] if trusted else linked_out(folders)
+    searched = [folders.agent_dir, *reversed(folders.cwd.parents), folders.cwd]
     paths: dict[object, Path] = {}
-    for folder in folders:
+    for folder in searched:
         if (path := _context_file(folder)) in barred:
             problems.append(f"{path} is not read: it links out of the project, which is not trusted.")
         elif path and not (shadowed and identity(folder) == identity(shadowed)):
@@ -24,14 +24,14 @@ def read_context_files(places: Places, trusted: bool, problems: list[str]) -> li
     return [(path, text) for path in paths.values() if (text := _read(path, problems))]
 
 
-def linked_out(places: Places) -> list[Path]:
+def linked_out(folders: Folders) -> list[Path]:
     """The context files that lead out of their repository or folder, or into a `.git`, as a clone's may.
 
     Those of the home folder and above are the user's own.
     """
-    own = {home := _real(places.home), *home.parents, _real(places.agent_dir)}
+    own = {home := _real(folders.home), *home.parents, _real(folders.agent_dir)}
     found = []
-    for folder in (places.cwd, *places.cwd.parents):
+    for folder in (folders.cwd, *folders.cwd.parents):
         if _real(folder) not in own and (path := _context_file(folder)) and path.is_symlink():
             around = [each for each in (_real(folder), *_real(folder).parents) if each not in own]
             project = next((each for each in around if os.path.lexists(each / ".git")), around[0])
@@ -40,9 +40,9 @@ def linked_out(places: Places) -> list[Path]:
     return found
 
 
-def read_prompt_file(name: str, places: Places, trusted: bool, problems: list[str]) -> str | None:
+def read_prompt_file(name: str, folders: Folders, trusted: bool, problems: list[str]) -> str | None:
     """`SYSTEM.md` or `APPEND_SYSTEM.md`: a trusted project's, else the user's."""
-    for folder in (places.project_dir, places.agent_dir) if trusted else (places.agent_dir,):
+    for folder in (folders.project_dir, folders.agent_dir) if trusted else (folders.agent_dir,):
         if is_file(folder / name):
             return _read(folder / name, problems)
     return None

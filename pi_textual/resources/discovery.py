@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.paths import Places
+from pi_textual.base.paths import Folders
 from pi_textual.resources.context_files import read_context_files, read_prompt_file
 from pi_textual.resources.filters import decide, path_matcher
 from pi_textual.resources.flags import ResourceFlags
@@ -27,8 +27,8 @@ _Named = TypeVar("_Named", Skill, Template)
 class Resources:
     """What `discover` found. Empty until then."""
 
-    def __init__(self, places: Places, settings: Settings, flags: ResourceFlags) -> None:
-        self._places = places
+    def __init__(self, folders: Folders, settings: Settings, flags: ResourceFlags) -> None:
+        self._folders = folders
         self._settings = settings
         self._flags = flags
         self.extensions: list[Source] = []
@@ -56,7 +56,7 @@ class Resources:
         sources = [
             Source(path, "temporary", base_dir=folder, found_by="extension")
             for path in ([] if self._flags.no_skills else scan_folder("skills", folder))
-            if self._allowed("skills", path_matcher(path, folder, self._places.home))
+            if self._allowed("skills", path_matcher(path, folder, self._folders.home))
         ]
         for name, skill in _read_skills(sources, self.problems).items():
             self.skills.setdefault(name, skill)
@@ -67,12 +67,12 @@ class Resources:
 
 
 def discover(
-    places: Places, settings: Settings, flags: ResourceFlags, trusted: bool, progress: Callable[[str], None]
+    folders: Folders, settings: Settings, flags: ResourceFlags, trusted: bool, progress: Callable[[str], None]
 ) -> Resources:
     """Blocking, so call it in a thread. Missing packages are installed, and a bad resource goes to `problems`."""
-    locator = Locator(places, settings, flags, progress)
+    locator = Locator(folders, settings, flags, progress)
     locator.locate(trusted)
-    found = Resources(places, settings, flags)
+    found = Resources(folders, settings, flags)
     found.problems = problems = locator.problems
     found.python_paths, found.lapses = locator.python_paths, locator.lapses
     for source in locator.sources["extensions"]:
@@ -87,9 +87,9 @@ def discover(
     found.skills = _read_skills(locator.sources["skills"], problems)
     found.prompts = _by_name(locator.sources["prompts"], read_template, problems)
     found.theme_files = [source.path for source in locator.sources["themes"]]
-    found.context_files = [] if flags.no_context_files else read_context_files(places, trusted, problems)
-    found.system_prompt = read_prompt_file("SYSTEM.md", places, trusted, problems)
-    found.append_system_prompt = read_prompt_file("APPEND_SYSTEM.md", places, trusted, problems)
+    found.context_files = [] if flags.no_context_files else read_context_files(folders, trusted, problems)
+    found.system_prompt = read_prompt_file("SYSTEM.md", folders, trusted, problems)
+    found.append_system_prompt = read_prompt_file("APPEND_SYSTEM.md", folders, trusted, problems)
     return found
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pi_textual.base.errors import PitError, explain
-from pi_textual.base.paths import Places
+from pi_textual.base.paths import Folders
 from pi_textual.resources.filters import decide, path_matcher, plain_entries
 from pi_textual.resources.flags import ResourceFlags
 from pi_textual.resources.lapses import Lapse, how_to_switch_off_package
@@ -26,16 +26,16 @@ class Locator:
     """Fills `sources`, `python_paths`, `problems` and `lapses`. A file that is reached in two ways is listed once."""
 
     def __init__(
-        self, places: Places, settings: Settings, flags: ResourceFlags, progress: Callable[[str], None]
+        self, folders: Folders, settings: Settings, flags: ResourceFlags, progress: Callable[[str], None]
     ) -> None:
         self.sources: dict[Kind, list[Source]] = {kind: [] for kind in KINDS}
         self.python_paths: list[Path] = []
         self.problems: list[str] = []
         self.lapses: list[Lapse] = []
-        self._places = places
+        self._folders = folders
         self._settings = settings
         self._flags = flags
-        self._installer = Installer(places, settings.get(NPM_COMMAND), os.environ, progress)
+        self._installer = Installer(folders, settings.get(NPM_COMMAND), os.environ, progress)
         self._seen: set[tuple[Kind, object]] = set()
 
     def locate(self, trusted: bool) -> None:
@@ -46,7 +46,7 @@ class Locator:
                 self._add_tier(kind, "project")
             self._add_tier(kind, "user")
         unreadable: list[str] = []
-        for package in active_packages(self._places, self._settings, unreadable) if kinds else []:
+        for package in active_packages(self._folders, self._settings, unreadable) if kinds else []:
             self._add_package(package, kinds)
         for problem in unreadable:
             self._miss("extensions" in kinds, problem, "Mend that entry, or take it out.")
@@ -71,7 +71,7 @@ class Locator:
                     self._try_package(entry)
 
     def _add_named(self, kind: Kind, entry: str) -> None:
-        named = expand_entry(entry, self._places.cwd, self._places.home)
+        named = expand_entry(entry, self._folders.cwd, self._folders.home)
         paths = [path for each in named for path in scan(kind, each)]
         for path in paths:
             self._add(kind, Source(path, "temporary", found_by="cli"))
@@ -82,7 +82,7 @@ class Locator:
     def _try_package(self, entry: str) -> None:
         """`-e` takes a package as well as an extension or a folder of them."""
         try:
-            address = parse_address(entry, self._places.cwd, self._places.home)
+            address = parse_address(entry, self._folders.cwd, self._folders.home)
             folder = Path(address.target)
             is_package = address.kind != "local" or (folder.is_dir() and any(read_contents(address, folder).values()))
         except (PitError, OSError) as error:
@@ -94,37 +94,37 @@ class Locator:
             self._add_named("extensions", entry)
 
     def _add_tier(self, kind: Kind, tier: Tier) -> None:
-        places, entries = self._places, self._settings.get_in(tier, RESOURCE_LISTS[kind])
-        base = scope_folder(places, tier)
+        folders, entries = self._folders, self._settings.get_in(tier, RESOURCE_LISTS[kind])
+        base = scope_folder(folders, tier)
         sources = [Source(path, tier, base_dir=base) for path in self._configured(kind, tier, base)]
-        folders = [base / kind]
+        searched = [base / kind]
         if kind == "skills":
-            folders += project_skill_folders(places) if tier == "project" else [places.home / ".agents/skills"]
-        for folder in folders:
+            searched += project_skill_folders(folders) if tier == "project" else [folders.home / ".agents/skills"]
+        for folder in searched:
             root = folder.parent
             sources += [Source(path, tier, "top-level", root, "auto") for path in scan_folder(kind, folder)]
         # A project has the last word on the user's resources too.
         last_word = self._settings.get_in("project", RESOURCE_LISTS[kind]) if tier == "user" else []
         for source in sources:
-            enabled = decide(entries, path_matcher(source.path, source.base_dir or base, places.home))
-            if decide(last_word, path_matcher(source.path, places.project_dir, places.home), enabled):
+            enabled = decide(entries, path_matcher(source.path, source.base_dir or base, folders.home))
+            if decide(last_word, path_matcher(source.path, folders.project_dir, folders.home), enabled):
                 self._add(kind, source)
 
     def _configured(self, kind: Kind, tier: Tier, base: Path) -> list[Path]:
         entries = self._settings.get_in(tier, RESOURCE_LISTS[kind])
         paths = []
         for entry in plain_entries(entries):
-            found = expand_entry(entry, base, self._places.home)
+            found = expand_entry(entry, base, self._folders.home)
             if not (found or has_wildcard(entry) or entry.startswith(BUILTIN)):
-                problem = f"{settings_path(self._places, tier)}: {kind}: {entry} does not exist."
+                problem = f"{settings_path(self._folders, tier)}: {kind}: {entry} does not exist."
                 self._miss(kind == "extensions", problem, "Mend that entry, or take it out.")
             paths += found
         for forced in (entry[1:] for entry in entries if entry.startswith("+") and entry != "+"):
-            paths += expand_entry(forced, base, self._places.home)
+            paths += expand_entry(forced, base, self._folders.home)
         return [path for each in paths for path in scan(kind, each)]
 
     def _add_package(self, package: Package, kinds: list[Kind]) -> None:
-        folder = package.address.folder(self._places, package.scope)
+        folder = package.address.folder(self._folders, package.scope)
         try:
             self._ensure_installed(package)
             contents = read_contents(package.address, folder)
@@ -141,10 +141,10 @@ class Locator:
             return
         for kind in kinds:
             for path in contents.get(kind, []):
-                if package.allows(kind, path_matcher(path, folder, self._places.home)):
+                if package.allows(kind, path_matcher(path, folder, self._folders.home)):
                     self._add(kind, Source(path, package.scope, "package", folder, package.source))
         if package.address.kind == "pypi" and "extensions" in kinds:
-            whole = path_matcher(folder, folder, self._places.home)
+            whole = path_matcher(folder, folder, self._folders.home)
             self.python_paths += [folder] if package.allows("extensions", whole) else []
 
     def _ensure_installed(self, package: Package) -> None:
@@ -162,9 +162,9 @@ class Locator:
                 self.problems.append(f"Using the earlier copy of {package.source}. {error}")
 
 
-def require_named_extensions(places: Places, flags: ResourceFlags) -> None:
+def require_named_extensions(folders: Folders, flags: ResourceFlags) -> None:
     """PitError for a mistyped `-e`: it may be a gate, without which the user would not have started."""
     for entry in flags.extensions:
-        is_local = not entry.startswith(BUILTIN) and parse_address(entry, places.cwd, places.home).kind == "local"
-        if is_local and not (has_wildcard(entry) or expand_entry(entry, places.cwd, places.home)):
+        is_local = not entry.startswith(BUILTIN) and parse_address(entry, folders.cwd, folders.home).kind == "local"
+        if is_local and not (has_wildcard(entry) or expand_entry(entry, folders.cwd, folders.home)):
             raise PitError(f"The extension {entry} does not exist.")

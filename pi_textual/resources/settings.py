@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar, cast
 from pi_textual.base.errors import PitError, explain
 from pi_textual.base.files import Json
 from pi_textual.base.json_files import read_json, update_json
-from pi_textual.base.paths import Places
+from pi_textual.base.paths import Folders
 from pi_textual.base.schema import Schema, SchemaError
 from pi_textual.base.units import parse_duration
 from pi_textual.resources import settings_table as table
@@ -26,8 +26,8 @@ _GUARDING = (
 )
 
 
-def settings_path(places: Places, tier: Tier) -> Path:
-    return (places.agent_dir if tier == "user" else places.project_dir) / "settings.json"
+def settings_path(folders: Folders, tier: Tier) -> Path:
+    return (folders.agent_dir if tier == "user" else folders.project_dir) / "settings.json"
 
 
 class Settings:
@@ -38,15 +38,15 @@ class Settings:
     `user`, `project` and `merged` are the files as written, unknown keys included.
     """
 
-    def __init__(self, places: Places, trusted: bool) -> None:
-        self._places = places
+    def __init__(self, folders: Folders, trusted: bool) -> None:
+        self._folders = folders
         self._overrides: dict[Setting[Any], object] = {}
         self._last_read: dict[Path, Json] = {}
         self.reload(trusted)
 
-    def move_to(self, places: Places) -> None:
+    def move_to(self, folders: Folders) -> None:
         """Another project, as yet untrusted. The overrides stay."""
-        self._places = places
+        self._folders = folders
         self.reload(trusted=False)
 
     def reload(self, trusted: bool) -> None:
@@ -89,7 +89,7 @@ class Settings:
         stored = None if value is None else _checked(setting.key, value)
         if setting is table.THEME and stored == "terminal":
             stored = "system"  # the name that Pi knows it by
-        path = settings_path(self._places, "user")
+        path = settings_path(self._folders, "user")
         update_json(path, lambda document: _assign(document, setting.key, stored, path))
         self._overrides.pop(setting, None)
         self.reload(self._trusted)
@@ -99,7 +99,7 @@ class Settings:
         self._overrides[setting] = value
 
     def _read(self, tier: Tier) -> Json:
-        path = settings_path(self._places, tier)
+        path = settings_path(self._folders, tier)
         try:
             if is_out_of_reach(path):
                 raise PitError(f"{path} is a link that leads nowhere.")
@@ -122,7 +122,7 @@ class Settings:
                     raise SchemaError(f"{key}: only the global settings can set this")
                 valid[key] = _checked(key, value)
             except SchemaError as error:
-                problem = f"{settings_path(self._places, tier)}: {error}."
+                problem = f"{settings_path(self._folders, tier)}: {error}."
                 if setting in _GUARDING:
                     self.lapses.append(Lapse(problem, problem, "Until it is fixed, the value is ignored."))
                 elif (problem := f"{problem} The value is ignored.") not in self.problems:

@@ -1,9 +1,9 @@
 """Every setting that pit reads. This one table feeds validation, `/settings` and the check of the manual."""
 
-from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
 from pi_textual.base.files import Json
+from pi_textual.base.part import part
 from pi_textual.llm.model import THINKING_LEVELS, ThinkingLevel
 
 T = TypeVar("T")
@@ -13,7 +13,7 @@ class Shape(Json, Generic[T]):
     """The JSON Schema of a `T`."""
 
 
-@dataclass(eq=False)
+@part
 class Setting(Generic[T]):
     """`key` is dotted. A `common` setting is offered by `/settings`; a `global_only` one is ignored in a project."""
 

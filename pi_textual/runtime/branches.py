@@ -1,10 +1,9 @@
 """Changing what the open session gives the model: another branch, or a summary. Each change ends the run first."""
 
-from dataclasses import dataclass
-
 from pi_textual.agent.events import Activity, BranchChanged, SummaryRetryStart
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
+from pi_textual.base.part import part
 from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.extensions.events import SessionTree
 from pi_textual.extensions.hooks import Hooks
@@ -23,7 +22,7 @@ from pi_textual.sessions.tree import left_behind
 from pi_textual.sessions.view import SessionView
 
 
-@dataclass
+@part
 class Branches:
     _runner: Runner
     _prompts: Prompts
@@ -61,8 +60,7 @@ class Branches:
         async with self._runner.switching():
             session.move_to(leaf_id)
             if written:
-                fields: Json = {"summary": written.text, "details": written.details, "usage": written.usage}
-                session.append("branch_summary", keep=True, fromId=old_leaf_id, **fields)
+                session.append("branch_summary", keep=True, fromId=old_leaf_id, **written)
             self._models.follow_session(restore=False)
             await self._states.replay(SessionView(session))
             self._events.tell_all_nowait(BranchChanged())

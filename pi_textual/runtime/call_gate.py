@@ -1,13 +1,13 @@
 """Which tool calls may run, and what becomes of their results."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from pi_textual.agent.tool import Tool, ToolResult
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
 from pi_textual.base.masking import Secrets
+from pi_textual.base.part import part
 from pi_textual.extensions.events import ToolCallEvent, ToolResultEvent
 from pi_textual.extensions.hooks import Hooks
 from pi_textual.llm.messages import ToolCallBlock
@@ -16,7 +16,7 @@ from pi_textual.runtime.toolbox import Toolbox
 from pi_textual.runtime.workspace import Workspace
 
 
-@dataclass
+@part
 class CallGate:
     secrets: Secrets
     _toolbox: Toolbox
@@ -26,7 +26,7 @@ class CallGate:
 
     @property
     def cwd(self) -> Path:
-        return self._workspace.places.cwd
+        return self._workspace.folders.cwd
 
     @property
     def tools(self) -> Mapping[str, Tool]:

@@ -1,11 +1,11 @@
 """All that a front end sees of a running agent: commands go in, and a snapshot and events come out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from pi_textual.agent.events import QueueUpdate, Reloaded
-from pi_textual.base.paths import Places
+from pi_textual.base.part import part
+from pi_textual.base.paths import Folders
 from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.extensions.jobs import Job, Jobs
 from pi_textual.resources.discovery import Resources
@@ -46,13 +46,13 @@ class Snapshot(NamedTuple):
     queued: QueueUpdate
     jobs: Sequence[Job]
     session: Session
-    places: Places
+    folders: Folders
     trusted: bool
     # What ended the last run outside any reply. The user has been told.
     fault: BaseException | None
 
 
-@dataclass
+@part
 class Client:
     """Made by `wiring.connect`. The commands are listed here, and documented where they are defined."""
 
@@ -101,7 +101,7 @@ class Client:
         return Snapshot(
             *(state.phase, state.is_busy, state.in_run, self._prompts.ready.is_set(), self._shell.is_running),
             *(texts_of(state.queue), list(self._jobs.running), self._current.session),
-            *(self._workspace.places, self._workspace.trusted, self._runner.fault),
+            *(self._workspace.folders, self._workspace.trusted, self._runner.fault),
         )
 
     @property

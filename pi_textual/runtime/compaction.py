@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import takewhile
 from typing import NamedTuple
 
 from pi_textual.agent.events import CompactionEnd, CompactionReason, CompactionStart, SummaryRetryStart
 from pi_textual.base.errors import PitError, explain
 from pi_textual.base.files import Json
+from pi_textual.base.part import part
 from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.extensions.events import SessionCompact
 from pi_textual.extensions.hooks import Hooks
@@ -59,7 +59,7 @@ def find_cut(context: Sequence[Projected], keep: int) -> int | None:
     return cuts[-1] if cuts and is_over else None
 
 
-@dataclass
+@part
 class Compactor:
     _summariser: Summariser
     _dispatcher: Dispatcher
@@ -142,8 +142,7 @@ class Compactor:
                 raise PitError("Nothing to compact: the conversation is too short.")
             before = self._meter.context_tokens
             summary = await self._summariser.summarise(cut[:-1], instructions, SummaryRetryStart("compaction", reason))
-            fields: Json = {"summary": summary.text, "firstKeptEntryId": cut[-1].entry["id"], "tokensBefore": before}
-            fields |= {"details": summary.details, "usage": summary.usage}
+            fields: Json = {**summary, "firstKeptEntryId": cut[-1].entry["id"], "tokensBefore": before}
             entry = self._current.session.append("compaction", **fields)
             ended.result = {**fields, "estimatedTokensAfter": self._meter.context_tokens}
             ended.will_retry = reason == "overflow"

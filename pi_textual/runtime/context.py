@@ -1,10 +1,10 @@
 """The `ctx` that handlers are given."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from pi_textual.base.part import part
 from pi_textual.extensions.context import Launch
 from pi_textual.extensions.jobs import Job, Jobs
 from pi_textual.extensions.ui import UI, Display
@@ -20,7 +20,7 @@ from pi_textual.sessions.current import Current
 from pi_textual.sessions.view import SessionView
 
 
-@dataclass
+@part
 class RuntimeContext:
     _runner: Runner
     _prompts: Prompts
@@ -40,7 +40,7 @@ class RuntimeContext:
 
     @property
     def cwd(self) -> Path:
-        return self._workspace.places.cwd
+        return self._workspace.folders.cwd
 
     @property
     def trusted(self) -> bool:

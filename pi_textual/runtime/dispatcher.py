@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from pi_textual.agent.events import MessageEnd, MessageStart, QueueUpdate
+from pi_textual.base.part import part
 from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.resources.settings import Settings
 from pi_textual.resources.settings_table import FOLLOW_UP_MODE, STEERING_MODE
@@ -12,7 +12,7 @@ from pi_textual.runtime.scheduler import Input, Lane, Queue, Rules, State, Step,
 from pi_textual.sessions.current import Current
 
 
-@dataclass
+@part
 class Dispatcher:
     _current: Current
     _events: Broadcast

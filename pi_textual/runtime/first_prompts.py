@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from pi_textual.base.encoding import decode
 from pi_textual.base.files import as_prose
 from pi_textual.base.masking import Secrets
+from pi_textual.base.part import part
 from pi_textual.extensions.flags import Flags
 from pi_textual.extensions.ui import Display
 from pi_textual.llm.messages import ImageBlock, blocks_of
@@ -23,7 +23,7 @@ class Prompt(NamedTuple):
     images: Sequence[ImageBlock] = ()
 
 
-@dataclass
+@part
 class FirstPrompts:
     _flags: Flags
     _workspace: Workspace
@@ -36,11 +36,11 @@ class FirstPrompts:
         """Once the extensions have taken their flags. Piped text and `@files` join the first. May raise PitError."""
         names = [word[1:] for word in self._flags.positionals if word.startswith("@")]
         texts = [word for word in self._flags.positionals if not word.startswith("@")]
-        places, resize = self._workspace.places, self._workspace.settings.get(RESIZE_IMAGES)
+        folders, resize = self._workspace.folders, self._workspace.settings.get(RESIZE_IMAGES)
         problems: list[str] = []
         content = blocks_of(as_prose(decode(piped), "Standard input", problems).strip("\n"))
         for name in names:
-            content += await asyncio.to_thread(attach_file, name, places, self._seen, problems, resize)
+            content += await asyncio.to_thread(attach_file, name, folders, self._seen, problems, resize)
         if self._seen.noted:
             self._current.session.append("custom", customType=ATTACHED, data=dict(self._seen.noted))
         for problem in problems:

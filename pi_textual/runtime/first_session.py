@@ -14,13 +14,13 @@ from pi_textual.sessions.store import SessionStore, belongs_to, read_session
 
 def session_store(options: Options, workspace: Workspace, env: Mapping[str, str]) -> SessionStore:
     folder = options.session_dir or env.get("PI_CODING_AGENT_SESSION_DIR") or workspace.settings.get(SESSION_DIR)
-    places = workspace.places
-    return SessionStore(places.agent_dir, places.resolve(folder) if folder else None, persist=not options.no_session)
+    folders = workspace.folders
+    return SessionStore(folders.agent_dir, folders.resolve(folder) if folder else None, persist=not options.no_session)
 
 
 def open_first_session(options: Options, store: SessionStore, workspace: Workspace) -> tuple[Session, list[str]]:
     """The session and any warnings. The workspace moves to the session's own folder."""
-    cwd = workspace.places.cwd
+    cwd = workspace.folders.cwd
     if options.session_id and not re.fullmatch(r"[A-Za-z0-9]([\w.-]{0,120}[A-Za-z0-9])?", options.session_id, re.ASCII):
         raise PitError(
             "A session id has letters, digits, '.', '_' and '-', and starts and ends with a letter or digit."
@@ -45,17 +45,17 @@ def open_first_session(options: Options, store: SessionStore, workspace: Workspa
 
 def follow_session(session: Session, workspace: Workspace) -> str | None:
     """Move the workspace to the session's folder, or say why not."""
-    if belongs_to(session.header, workspace.places.cwd):
+    if belongs_to(session.header, workspace.folders.cwd):
         return None
     folder = Path(str(session.header.get("cwd") or ""))
     if folder.is_absolute() and folder.is_dir():
         workspace.move_to(folder)
         return None
-    return f"This session's folder, {folder}, is gone, so it continues in {workspace.places.cwd}."
+    return f"This session's folder, {folder}, is gone, so it continues in {workspace.folders.cwd}."
 
 
 def _locate(reference: str, store: SessionStore, workspace: Workspace) -> Path:
-    path = workspace.places.resolve(reference)
+    path = workspace.folders.resolve(reference)
     if "/" in reference or reference.endswith(".jsonl") or path.is_file():
         return path
-    return store.find(reference, workspace.places.cwd)
+    return store.find(reference, workspace.folders.cwd)

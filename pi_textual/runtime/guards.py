@@ -79,7 +79,7 @@ class Guards:
 
     @property
     def _file(self) -> Path:
-        return self._workspace.places.data_dir / "run-without.json"
+        return self._workspace.folders.data_dir / "run-without.json"
 
 
 def _key(lapse: Lapse) -> str:

@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from pi_textual.agent.events import BranchChanged, SessionInfoChanged
+from pi_textual.base.part import part
 from pi_textual.base.text import one_line
 from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.extensions.events import SessionBeforeSwitch, SessionShutdown, SessionStart, SwitchReason
@@ -30,7 +30,7 @@ from pi_textual.sessions.temporary import TemporaryFiles
 from pi_textual.sessions.view import SessionView
 
 
-@dataclass
+@part
 class Lifecycle:
     _loader: Loader
     _runner: Runner
@@ -83,7 +83,7 @@ class Lifecycle:
             return False
         async with self._runner.switching():
             self._prompts.return_to_editor()
-            previous, cwd = self._current.session, self._workspace.places.cwd
+            previous, cwd = self._current.session, self._workspace.folders.cwd
             session, warning = await asyncio.to_thread(open_session)
             await asyncio.to_thread(session.mask_output, self._models.registry.secrets)
             await self._leave(reason)
@@ -91,7 +91,7 @@ class Lifecycle:
                 previous.close()
             self._current.session = session
             warnings = [warning, follow_session(session, self._workspace)]
-            if self._workspace.places.cwd != cwd:
+            if self._workspace.folders.cwd != cwd:
                 await self._loader.load_again()
             self._models.follow_session(restore=reason == "resume")
             await self._adopt()

@@ -1,10 +1,10 @@
 """Loads the settings, resources and extensions of the workspace as it is now."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from pi_textual.agent.events import Reloaded
+from pi_textual.base.part import part
 from pi_textual.extensions.api import ExtensionAPI
 from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.extensions.host import Host
@@ -21,7 +21,7 @@ from pi_textual.runtime.workspace import Workspace
 _LIMITS: tuple[Setting[Any], ...] = (MAX_COST, MAX_TURNS, MAX_TIME)
 
 
-@dataclass
+@part
 class Loader:
     _options: Options
     _workspace: Workspace

@@ -1,11 +1,11 @@
 """Which model answers, and how hard it thinks."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from pi_textual.agent.events import ModelChanged, ThinkingLevelChanged
 from pi_textual.base.errors import PitError
+from pi_textual.base.part import part
 from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.extensions.ui import Display
 from pi_textual.llm.model import THINKING_LEVELS, Model, ThinkingLevel
@@ -37,7 +37,7 @@ class _Recorded(NamedTuple):
     level: ThinkingLevel | None
 
 
-@dataclass
+@part
 class ModelChoice:
     """`model` is None when nothing is set up. Until the runtime has started it is a first guess."""
 
@@ -141,7 +141,7 @@ class ModelChoice:
         if now.model != self._recorded.model:
             session.append("model_change", provider=self.model.provider, modelId=self.model.id)
         if now.level != self._recorded.level:
-            session.append("thinking_level_change", thinkingLevel=now.level)
+            session.append("thinking_level_change", thinkingLevel=self.thinking_level)
         self._recorded = now
 
     def _changed(self, level_before: ThinkingLevel) -> None:

@@ -1,11 +1,11 @@
 """Moving between sessions."""
 
 import asyncio
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from pi_textual.base.errors import PitError
+from pi_textual.base.part import part
 from pi_textual.base.text import one_line
 from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.extensions.events import SessionDeleted
@@ -22,7 +22,7 @@ from pi_textual.sessions.temporary import TemporaryFiles
 from pi_textual.sessions.view import SessionView
 
 
-@dataclass
+@part
 class Navigator:
     """Each move ends the run first, and gives False if an extension cancelled it."""
 
@@ -94,4 +94,4 @@ class Navigator:
 
     @property
     def _cwd(self) -> Path:
-        return self._workspace.places.cwd
+        return self._workspace.folders.cwd

@@ -4,11 +4,11 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, nullcontext
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from pi_textual.agent.events import QueueUpdate
 from pi_textual.base.errors import PitError
+from pi_textual.base.part import part
 from pi_textual.base.text import well_formed
 from pi_textual.extensions.events import Delivery, HeldPromptsChange, Input, InputSource
 from pi_textual.extensions.hooks import Hooks
@@ -39,7 +39,7 @@ class SlashCommand(NamedTuple):
     hint: str = ""
 
 
-@dataclass
+@part
 class Prompts:
     _runner: Runner
     _models: ModelChoice
@@ -174,7 +174,7 @@ class Prompts:
         images = list(event.images)
         if event.source != "rpc" and ("@" in event.text or "/" in event.text):
             resize = workspace.settings.get(RESIZE_IMAGES)
-            named = await asyncio.to_thread(mentioned_images, event.text, workspace.places, resize)
+            named = await asyncio.to_thread(mentioned_images, event.text, workspace.folders, resize)
             images += [block for block in named if block["type"] == "image"]
             text = "\n\n".join(filter(None, [text, text_of(named)]))
         if not (text.strip() or images):

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pi_textual.agent.repair import Repairer, repair
 from pi_textual.base.files import copy_json
+from pi_textual.base.part import part
 from pi_textual.extensions.events import BeforeAgentStart
 from pi_textual.extensions.hooks import Hooks
 from pi_textual.llm.messages import Message, text_of, user_message
@@ -19,7 +20,7 @@ from pi_textual.runtime.workspace import Workspace
 from pi_textual.sessions.current import Current
 
 
-@dataclass
+@part
 class Requests:
     _models: ModelChoice
     _workspace: Workspace

@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
 from pi_textual.agent.events import AutoRetryStart, SummaryRetryScheduled
+from pi_textual.base.part import part
 from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.extensions.events import RetriesSpent
 from pi_textual.llm.provider import ProviderError
@@ -40,7 +40,7 @@ class RetryWait:
         self.retry_now()
 
 
-@dataclass
+@part
 class Retries:
     """For the failures in a row of one run, or of one summary. `_scheduled` is the event that announces a wait."""
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from pi_textual.agent.events import (
     AgentEnd,
@@ -16,6 +15,7 @@ from pi_textual.agent.events import (
     TurnEnd,
 )
 from pi_textual.agent.loop import run_loop
+from pi_textual.base.part import part
 from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.extensions.hooks import Hooks
 from pi_textual.extensions.jobs import Jobs, stop_jobs
@@ -32,7 +32,7 @@ from pi_textual.sessions.current import Current
 from pi_textual.sessions.projection import RUN_STOPPED
 
 
-@dataclass
+@part
 class Run:
     """It is the host of the agent loop, and asks the scheduler before each turn whether there is one."""
 

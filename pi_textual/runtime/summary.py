@@ -3,14 +3,14 @@
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, TypedDict
 
 from pi_textual.agent.events import SummaryRetryEnd, SummaryRetryStart
 from pi_textual.agent.repair import user_content
 from pi_textual.agent.tool import ToolKind
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
+from pi_textual.base.part import part
 from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.llm.messages import AssistantMessage, Message, Usage, text_of, tool_calls_of
 from pi_textual.llm.provider import Provider, ProviderError, Request
@@ -42,13 +42,15 @@ Be dense. Keep all that still matters of any earlier notes."""
 _LONGEST_TOOL_TEXT = 2000
 
 
-class Summary(NamedTuple):
-    text: str
+class Summary(TypedDict):
+    """As it is stored."""
+
+    summary: str
     details: Json
     usage: Usage
 
 
-@dataclass
+@part
 class Summariser:
     _models: ModelChoice
     _requests: Requests
@@ -57,14 +59,14 @@ class Summariser:
     _events: Broadcast
 
     async def summarise(
-        self, part: Sequence[Projected], instructions: str, retrying: SummaryRetryStart, reserve: int = 0
+        self, span: Sequence[Projected], instructions: str, retrying: SummaryRetryStart, reserve: int = 0
     ) -> Summary:
         """PitError if it fails or is cut off. A transcript too long for the window is folded in a piece at a time."""
         window = self._models.require().context_window
         max_tokens = min(self._models.require().max_tokens, window // 4)
         # The window must also hold the notes so far and the new ones. A margin covers the error of the estimate.
         room = int((window - max(2 * max_tokens, min(reserve, window // 2))) * 0.7)
-        rest = "\n\n".join(filter(None, (_transcribe(each.message) for each in part)))
+        rest = "\n\n".join(filter(None, (_transcribe(each.message) for each in span)))
         notes, usages = "", []
         while rest:
             piece = rest[: max(1, len(rest) * room // estimate_text(rest))]
@@ -81,9 +83,9 @@ class Summariser:
                 raise PitError("The model gave no summary.")
             if reply["stopReason"] != "stop":
                 raise PitError("The summary was cut off at the output limit.")
-        files = _files_touched(part, self._toolbox.kinds)
+        files = _files_touched(span, self._toolbox.kinds)
         lists = [f"<{kind}>\n" + "\n".join(paths) + f"\n</{kind}>" for kind, paths in files.items() if paths]
-        return Summary("\n\n".join([notes, *lists]), files, _sum(usages))
+        return Summary(summary="\n\n".join([notes, *lists]), details=files, usage=_sum(usages))
 
     async def _ask(self, prompt: str, max_tokens: int, retrying: SummaryRetryStart) -> AssistantMessage:
         try:
@@ -137,10 +139,10 @@ def _clip(text: str) -> str:
     return text if len(text) <= _LONGEST_TOOL_TEXT else f"{text[:half]}\n[…]\n{text[-half:]}"
 
 
-def _files_touched(part: Sequence[Projected], kinds: Mapping[str, ToolKind]) -> dict[str, list[str]]:
+def _files_touched(span: Sequence[Projected], kinds: Mapping[str, ToolKind]) -> dict[str, list[str]]:
     """Those of earlier summaries too. The lists keep the 200 newest paths."""
     files: dict[str, list[str]] = {"readFiles": [], "modifiedFiles": []}
-    for entry, message, _ in part:
+    for entry, message, _ in span:
         details = entry.get("details")
         if entry["type"] in ("compaction", "branch_summary") and isinstance(details, dict):
             for name, paths in files.items():

@@ -33,7 +33,7 @@ def build_system_prompt(workspace: Workspace, tools: Mapping[str, Tool]) -> str:
             "Skills are instructions for particular tasks. When one fits, read its file first; "
             f"paths in it are relative to its folder.\n{listing}"
         )
-    sections.append(f"Working directory: {workspace.places.cwd}")
+    sections.append(f"Working directory: {workspace.folders.cwd}")
     return well_formed("\n\n".join(section.strip() for section in sections if section.strip()))
 
 

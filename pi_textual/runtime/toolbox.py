@@ -1,11 +1,11 @@
 """Which tools the model is offered."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pi_textual.agent.tool import Tool, ToolKind
+from pi_textual.base.part import part
 from pi_textual.extensions.host import Host
 from pi_textual.resources.settings_table import DEFAULT_TOOLS, RESIZE_IMAGES, SHELL_PATH, SHELL_PREFIX
 from pi_textual.runtime.model_choice import ModelChoice
@@ -20,7 +20,7 @@ from pi_textual.tools.seen import SeenFiles
 from pi_textual.tools.shell import Shell
 
 
-@dataclass
+@part
 class Toolbox:
     _options: Options
     _env: Mapping[str, str]
@@ -36,7 +36,9 @@ class Toolbox:
 
     def reset(self) -> None:
         workspace = self._workspace
-        tools = builtin_tools(Machine(workspace.places, self.shell()), self.seen, workspace.settings.get(RESIZE_IMAGES))
+        tools = builtin_tools(
+            Machine(workspace.folders, self.shell()), self.seen, workspace.settings.get(RESIZE_IMAGES)
+        )
         self._builtin = {tool.name: tool for tool in tools}
         # An extension's choice, which stands in for the user's.
         self.override: Sequence[str] | None = None
@@ -53,7 +55,7 @@ class Toolbox:
         return {name: declared.get(name) or self._builtin.get(name, tool).kind for name, tool in self.all.items()}
 
     def bash_tool(self, wrap: Sequence[str]) -> Tool:
-        return bash_tool(Machine(self._workspace.places, self.shell(wrap)))
+        return bash_tool(Machine(self._workspace.folders, self.shell(wrap)))
 
     @property
     def active(self) -> dict[str, Tool]:
@@ -71,7 +73,7 @@ class Toolbox:
     def shell(self, wrap: Sequence[str] = ()) -> Shell:
         workspace = self._workspace
         path = workspace.settings.get(SHELL_PATH)
-        path = str(workspace.places.resolve(path)) if path and "/" in path else path
+        path = str(workspace.folders.resolve(path)) if path and "/" in path else path
         prefix = workspace.settings.get(SHELL_PREFIX)
         return Shell(self._models.registry.secrets, self._new_log, path, prefix, self._environment, wrap)
 

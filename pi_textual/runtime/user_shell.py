@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 from pi_textual.agent.events import BashExecutionEnd, BashExecutionStart, BashExecutionUpdate
 from pi_textual.base.errors import PitError, explain
+from pi_textual.base.part import part
 from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.llm.messages import BashExecutionMessage, now_ms
 from pi_textual.runtime.dispatcher import Dispatcher
@@ -16,7 +16,7 @@ from pi_textual.tools.output import Output
 from pi_textual.tools.shell import Shell
 
 
-@dataclass
+@part
 class UserShell:
     """Commands may run beside the agent, and beside each other."""
 
@@ -24,7 +24,9 @@ class UserShell:
     _workspace: Workspace
     _dispatcher: Dispatcher
     _events: Broadcast
-    _tasks: set[asyncio.Task[Any]] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self._tasks: set[asyncio.Task[Any]] = set()
 
     @property
     def is_running(self) -> bool:
@@ -53,7 +55,7 @@ class UserShell:
     ) -> BashExecutionMessage:
         code, failure = None, ""
         try:
-            code = await shell.run(command, self._workspace.places.cwd, output)
+            code = await shell.run(command, self._workspace.folders.cwd, output)
         except asyncio.CancelledError:
             pass
         except (PitError, OSError, ValueError) as error:

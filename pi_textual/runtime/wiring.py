@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from pi_textual.agent.events import AutoRetryStart, SummaryRetryScheduled
-from pi_textual.base.paths import Places
+from pi_textual.base.paths import Folders
 from pi_textual.extensions.api import Backend, ExtensionAPI
 from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.extensions.flags import Flags
@@ -59,13 +59,13 @@ def connect(options: Options, display: Display) -> Client:
     PitError if pit cannot run as it was asked to.
     """
     env = dict(os.environ if options.env is None else options.env)
-    workspace = Workspace(Places.locate(env, Path(options.cwd or Path.cwd()).absolute()), options, env)
-    require_named_extensions(workspace.places, options.resources)
+    workspace = Workspace(Folders.locate(env, Path(options.cwd or Path.cwd()).absolute()), options, env)
+    require_named_extensions(workspace.folders, options.resources)
     settings, store = workspace.settings, session_store(options, workspace, env)
     session, warnings = open_first_session(options, store, workspace)
     current, temporary = Current(session), TemporaryFiles(env)
     unsaved = Unsaved(temporary, lambda problem: display.notify(problem, "error"))
-    trace = partial(_trace, is_on(env.get("PIT_DEBUG")), workspace.places.data_dir, options.clock)
+    trace = partial(_trace, is_on(env.get("PIT_DEBUG")), workspace.folders.data_dir, options.clock)
 
     # Extensions and events
     host = Host(Flags(options.arguments), display, lambda fault: events.tell_all_nowait(fault))
@@ -74,7 +74,7 @@ def connect(options: Options, display: Display) -> Client:
     jobs = Jobs(events.tell_all_nowait)
 
     # What a request is made of
-    registry = ModelRegistry(workspace.places.agent_dir, env, lambda: settings.get(HTTP_PROXY))
+    registry = ModelRegistry(workspace.folders.agent_dir, env, lambda: settings.get(HTTP_PROXY))
     session.mask_output(registry.secrets)
     models = ModelChoice(registry, options, settings, current, events, display)
     toolbox, meter = Toolbox(options, env, workspace, host, current, models, temporary), Meter(current)
@@ -113,7 +113,7 @@ def connect(options: Options, display: Display) -> Client:
     launch = partial(child_launch, options, env, workspace, models, host, guards)
     ctx = RuntimeContext(runner, prompts, navigator, jobs, current, workspace, models, meter, display, launch)
     backend = Backend(
-        ctx, current, settings, registry, toolbox, jobs, temporary, workspace.places, env, options.clock,
+        ctx, current, settings, registry, toolbox, jobs, temporary, workspace.folders, env, options.clock,
         events.tell_all_nowait, trace, workspace.add_skills, prompts.send_user_message, prompts.send_message,
     )  # fmt: skip
     return Client(

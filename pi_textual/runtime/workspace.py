@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import read_prose
-from pi_textual.base.paths import Places, shorten_path
+from pi_textual.base.paths import Folders, shorten_path
 from pi_textual.extensions.ui import Display
 from pi_textual.resources import trust
 from pi_textual.resources.context_files import linked_out
@@ -27,8 +27,8 @@ class Workspace:
 
     resources: Resources
 
-    def __init__(self, places: Places, options: Options, env: Mapping[str, str]) -> None:
-        self.places = places
+    def __init__(self, folders: Folders, options: Options, env: Mapping[str, str]) -> None:
+        self.folders = folders
         self._options = options
         self._flags = replace(options.resources, offline=options.resources.offline or is_on(env.get("PI_OFFLINE")))
         self._answers: dict[Path, bool] = {}
@@ -37,7 +37,7 @@ class Workspace:
         self._prompt_problems: list[str] = []
         self.system_prompt = options.system_prompt and self._text_or_file(options.system_prompt)
         self.appended_prompts = [self._text_or_file(each) for each in options.append_system_prompt]
-        self.settings = Settings(places, trusted=False)
+        self.settings = Settings(folders, trusted=False)
         self._apply_known_trust()
 
     @property
@@ -52,8 +52,8 @@ class Workspace:
         self.resources.add_skills(folder)
 
     def move_to(self, cwd: Path) -> None:
-        self.places = replace(self.places, cwd=cwd)
-        self.settings.move_to(self.places)
+        self.folders = replace(self.folders, cwd=cwd)
+        self.settings.move_to(self.folders)
         self._apply_known_trust()
 
     def _apply_known_trust(self) -> None:
@@ -63,13 +63,13 @@ class Workspace:
 
     def decide_trust(self, trusted: bool, *, save: bool) -> None:
         """It takes effect with the next `load`."""
-        self._answers[self.places.cwd] = trusted
+        self._answers[self.folders.cwd] = trusted
         if save:
-            trust.save_decision(self.places, trusted)
+            trust.save_decision(self.folders, trusted)
 
     async def load(self, display: Display) -> None:
         known, self._trust_lapses = self._known_trust(), []
-        if known is None and trust.needs_trust(self.places):
+        if known is None and trust.needs_trust(self.folders):
             if not display.is_attended:  # an unreadable answer may have been yes, to a project with a gate
                 remedy = "Mend it, or decide with --approve or --no-approve."
                 self._trust_lapses = [Lapse(problem, problem, remedy) for problem in self._trust_problems]
@@ -86,20 +86,20 @@ class Workspace:
             loop.call_soon_threadsafe(display.notify, message)
 
         self.resources = await asyncio.to_thread(
-            discover, self.places, self.settings, self._flags, self.trusted, progress
+            discover, self.folders, self.settings, self._flags, self.trusted, progress
         )
 
     def _text_or_file(self, value: str) -> str:
-        path = self.places.resolve(value)
+        path = self.folders.resolve(value)
         is_file = os.path.isfile(path)  # noqa: PTH113 - Path.is_file raises for a long text
         return read_prose(path, self._prompt_problems) if is_file else value
 
     def _known_trust(self) -> bool | None:
         self._trust_problems = []
-        if (decided := self._answers.get(self.places.cwd, self._options.approve)) is not None:
+        if (decided := self._answers.get(self.folders.cwd, self._options.approve)) is not None:
             return decided
         try:
-            stored = trust.stored_decision(self.places)
+            stored = trust.stored_decision(self.folders)
         except PitError as error:
             self._trust_problems = [str(error)]
             return None
@@ -108,14 +108,14 @@ class Workspace:
         return {"always": True, "never": False}.get(self.settings.get(DEFAULT_TRUST))
 
     async def _ask_for_trust(self, display: Display) -> bool:
-        folder = shorten_path(self.places.cwd, self.places.home)
+        folder = shorten_path(self.folders.cwd, self.folders.home)
         if not display.is_attended:
             self._trust_problems.append(
                 f"The settings and resources of {folder} were not loaded. --approve trusts them."
             )
             return False
         question = f"{folder} has settings, skills or extensions of its own, which can run code as you. Trust it?"
-        question += "".join(f" {path.name} links out of it, to {path.resolve()}." for path in linked_out(self.places))
+        question += "".join(f" {path.name} links out of it, to {path.resolve()}." for path in linked_out(self.folders))
         trusted, save = _TRUST_CHOICES.get(await display.select(question, list(_TRUST_CHOICES)) or "", (False, False))
         try:
             self.decide_trust(trusted, save=save)

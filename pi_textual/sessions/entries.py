@@ -3,15 +3,54 @@
 import os
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 from pi_textual.base.files import Json
-from pi_textual.llm.messages import Message
+from pi_textual.llm.messages import Message, Usage
+from pi_textual.llm.model import ThinkingLevel
 
-Entry = Json
+EntryType = Literal[
+    "message", "custom_message", "custom", "compaction", "branch_summary", "context_edit", "model_change",
+    "thinking_level_change", "session_info", "label", "usage",
+]  # fmt: skip
+
+
+class EntryFields(TypedDict, total=False):
+    """Each type of entry has a few of these. Other programs write them too, so check a value that you read."""
+
+    message: Any
+    writer: str
+    customType: str
+    content: Any
+    display: bool
+    details: Any
+    data: Any
+    summary: str
+    firstKeptEntryId: str
+    tokensBefore: int
+    fromId: str | None
+    targetId: str
+    replacement: Any
+    label: str
+    name: str
+    provider: str
+    modelId: str
+    model: str
+    thinkingLevel: ThinkingLevel
+    kind: str
+    usage: Usage
+
+
+class Entry(EntryFields):
+    type: EntryType
+    id: str
+    parentId: str | None
+    timestamp: str
+
+
 VERSION = 3
-# Set on the tool results that pit stores, to tell them from those that Pi stored.
-WRITER_FIELD, WRITER = "writer", "pit"
+# The `writer` of the tool results that pit stores, to tell them from those that Pi stored.
+WRITER = "pit"
 
 _TEXT_FIELD = {"text": "text", "thinking": "thinking", "image": "data", "toolCall": "id"}
 
@@ -42,20 +81,20 @@ def message_of(entry: Entry) -> Message | None:
     """The message that an entry stands for, if any, with the fields that its role must have."""
     kind = entry["type"]
     if kind == "message":
-        return _completed(entry.get("message"))
+        return completed(entry.get("message"))
     if kind == "custom_message":
-        fields: Json = {key: entry[key] for key in ("customType", "content", "display", "details") if key in entry}
-        return _completed({"role": "custom", **fields, "timestamp": _milliseconds(entry)})
+        fields = {key: each for key, each in entry.items() if key in ("customType", "content", "display", "details")}
+        return completed({"role": "custom", **fields, "timestamp": _milliseconds(entry)})
     if kind in ("compaction", "branch_summary"):
         role, extra = ("compactionSummary", "tokensBefore") if kind == "compaction" else ("branchSummary", "fromId")
         fields = {"summary": entry.get("summary"), extra: entry.get(extra)}
-        return _completed({"role": role, **fields, "timestamp": _milliseconds(entry)})
+        return completed({"role": role, **fields, "timestamp": _milliseconds(entry)})
     return None
 
 
 def is_sound(message: Any) -> bool:
     """Whether this is a message with the fields that its role must have."""
-    return message is not None and _completed(message) is message
+    return message is not None and completed(message) is message
 
 
 def role_of(entry: Entry) -> str | None:
@@ -79,7 +118,7 @@ _REQUIRED: dict[str, Json] = {
 }
 
 
-def _completed(message: Any) -> Message | None:
+def completed(message: Any) -> Message | None:
     """The message itself if it is sound. Other programs write these files too, so else a mended copy."""
     if not isinstance(message, dict) or not isinstance(role := message.get("role"), str):
         return None

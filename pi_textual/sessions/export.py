@@ -5,17 +5,17 @@ from pathlib import Path
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import PRIVATE, json_line, write_atomically
 from pi_textual.base.masking import Secrets
-from pi_textual.base.paths import Places
+from pi_textual.base.paths import Folders
 from pi_textual.sessions.entries import message_of
 from pi_textual.sessions.file import read_header
 from pi_textual.sessions.session import Session
 
 
-def export_session(session: Session, places: Places, secrets: Secrets, destination: str | None = None) -> Path:
+def export_session(session: Session, folders: Folders, secrets: Secrets, destination: str | None = None) -> Path:
     """Blocking. A destination that ends in `.jsonl` gets JSONL, and any other HTML. Gives the file's path."""
     if not any(map(message_of, session.branch)):
         raise PitError("There is nothing to export yet.")
-    path = places.resolve(destination or ".")
+    path = folders.resolve(destination or ".")
     if path.is_dir():
         path /= f"pit-session-{''.join(filter(str.isalnum, session.id))[:8]}.html"
     if path.is_file() and read_header(path):

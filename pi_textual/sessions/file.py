@@ -2,10 +2,10 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import PRIVATE, Json, ends_mid_line, json_line, take_lock
@@ -26,7 +26,8 @@ class Contents(NamedTuple):
     damaged_lines: list[bytes]
 
 
-def parse_line(line: bytes) -> Json | None:
+def parse_line(line: bytes) -> Any:
+    """The header or an entry; None for a damaged line."""
     try:
         record = json.loads(line.decode("utf-8-sig" if line.startswith(b"\xef") else "utf-8", "replace"))
     except (ValueError, RecursionError):
@@ -38,7 +39,7 @@ def parse_line(line: bytes) -> Json | None:
     return record
 
 
-def _drop_deep_arguments(entry: Entry) -> None:
+def _drop_deep_arguments(entry: Json) -> None:
     """Another program may have stored them, and no request could be built again. The file keeps them."""
     match entry:
         case {"message": {"content": list(blocks)}}:
@@ -93,12 +94,12 @@ class SessionFile:
     A write is one call into the page cache, so it is made on the spot: whatever happens next, the entry is there.
     """
 
-    def __init__(self, path: Path, unwritten: Iterable[Json] = ()) -> None:
+    def __init__(self, path: Path, unwritten: Iterable[Mapping[str, object]] = ()) -> None:
         self.path = path
         self._pending = bytearray(b"".join(map(json_line, unwritten)))
         self.exists = not self._pending
         # The header and every entry, for when another program has replaced the file.
-        self.records: Callable[[], Sequence[Json]] | None = None
+        self.records: Callable[[], Sequence[Any]] | None = None
         self.on_trouble: Callable[[], None] = lambda: None
         self.on_move: Callable[[Path], None] = lambda old_path: None
         self.failure: str | None = None
@@ -173,7 +174,7 @@ class SessionFile:
             return self._left not in (None, (found.st_ino, found.st_size))
         return self._left is not None
 
-    def _rejoin(self, records: Sequence[Json]) -> None:
+    def _rejoin(self, records: Sequence[Any]) -> None:
         """Whatever the file lacks now is added to it. Nothing in it is overwritten."""
         header, *entries = records
         missing = records

@@ -1,5 +1,7 @@
 """Brings sessions of versions 1 and 2 up to version 3."""
 
+from typing import cast
+
 from pi_textual.base.files import Json
 from pi_textual.sessions.entries import VERSION, Entry, role_of
 
@@ -23,5 +25,7 @@ def migrate(header: Json, entries: list[Entry]) -> None:
         if role_of(entry) == "hookMessage":
             entry["message"]["role"] = "custom"
         # Version 1 counted lines, the header among them.
-        if entry["type"] == "compaction" and isinstance(line := entry.pop("firstKeptEntryIndex", None), int):
+        if entry["type"] == "compaction" and isinstance(
+            line := cast(Json, entry).pop("firstKeptEntryIndex", None), int
+        ):
             entry["firstKeptEntryId"] = entries[line - 1]["id"] if 0 < line <= len(entries) else entry["id"]

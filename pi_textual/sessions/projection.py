@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pi_textual.llm.messages import Message, text_of
-from pi_textual.sessions.entries import Entry, message_of
+from pi_textual.sessions.entries import Entry, completed, message_of
 
 # The `customType` of the entry that says why a run was stopped.
 RUN_STOPPED = "run-stopped"
@@ -44,7 +44,7 @@ def _edited(message: Message, replacement: Any) -> Message | None:
     if replacement is None:
         return None
     content = replacement.get("content") if isinstance(replacement, dict) else replacement
-    return message_of({"type": "message", "message": {**message, "content": content}})
+    return completed({**message, "content": content})
 
 
 def prompts_in(entries: Sequence[Entry]) -> list[tuple[str, str]]:

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json, json_line
 from pi_textual.base.masking import Secrets
 from pi_textual.llm.messages import Message
-from pi_textual.sessions.entries import WRITER, WRITER_FIELD, Entry, new_entry_id, role_of, timestamp
+from pi_textual.sessions.entries import WRITER, Entry, EntryFields, EntryType, new_entry_id, role_of, timestamp
 from pi_textual.sessions.file import SessionFile
 from pi_textual.sessions.projection import Projected, project
 
@@ -81,11 +81,11 @@ class Session:
     def move_to(self, entry_id: str | None) -> None:
         self._branch, self._context = self.path_to(entry_id), None
 
-    def append(self, kind: str, /, *, keep: bool = False, **fields: Any) -> Entry:
+    def append(self, kind: EntryType, /, *, keep: bool = False, **fields: Unpack[EntryFields]) -> Entry:
         """Add an entry at the leaf. `keep` marks something of the user's, for which the file is worth creating."""
         while (entry_id := new_entry_id()) in self._by_id:
             pass
-        entry = {"type": kind, "id": entry_id, "parentId": self.leaf_id, "timestamp": timestamp(), **fields}
+        entry: Entry = {"type": kind, "id": entry_id, "parentId": self.leaf_id, "timestamp": timestamp(), **fields}
         line = json_line(entry) if self.file else b""  # first, as it raises for what is not JSON
         self._index(entry)
         self._branch.append(entry)
@@ -102,11 +102,16 @@ class Session:
             fields: Json = {key: value for key, value in message.items() if key not in ("role", "timestamp")}
             return self.append("custom_message", **fields)
         if message["role"] == "toolResult":
-            return self.append("message", keep=True, message=message, **{WRITER_FIELD: WRITER})
+            return self.append("message", keep=True, message=message, writer=WRITER)
         return self.append("message", keep=True, message=message)
 
-    def set_label(self, entry_id: str, label: str | None) -> None:
-        self.append("label", targetId=self.entry(entry_id)["id"], **({"label": label} if label else {}))  # type: ignore[arg-type]
+    def label_of(self, entry_id: str) -> str:
+        return self.labels[entry_id]["label"] if entry_id in self.labels else ""
+
+    def set_label(self, entry_id: str, label: str) -> None:
+        fields: EntryFields = {"label": label} if label else {}
+        fields["targetId"] = self.entry(entry_id)["id"]
+        self.append("label", **fields)
 
     def mask_output(self, secrets: Secrets) -> None:
         """In memory alone, for keys that tools and commands printed while nothing masked them."""

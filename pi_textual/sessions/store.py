@@ -75,13 +75,11 @@ class SessionStore:
 
     def fork(self, source: Session, leaf_id: str | None, cwd: Path) -> Session:
         """A new session with the path to one entry, and the labels on it."""
-        path = [{**entry, "parentId": source.parent_id(entry["id"])} for entry in source.path_to(leaf_id)]
+        path: list[Entry] = [{**entry, "parentId": source.parent_id(entry["id"])} for entry in source.path_to(leaf_id)]
         fork = self.create(cwd, path, parent=source.path if source.is_stored else None)
         for entry in path:
-            if (label := source.labels.get(entry["id"], {}).get("label")) != fork.labels.get(entry["id"], {}).get(
-                "label"
-            ):
-                fork.set_label(entry["id"], label)
+            if source.label_of(entry["id"]) != fork.label_of(entry["id"]):
+                fork.set_label(entry["id"], source.label_of(entry["id"]))
         return fork
 
     def import_file(self, path: Path, cwd: Path) -> Session:

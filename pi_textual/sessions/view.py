@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pi_textual.base.files import Json
+from pi_textual.sessions.entries import Entry
 from pi_textual.sessions.session import Session
 
 
@@ -40,11 +41,11 @@ class SessionView:
     def leaf_id(self) -> str | None:
         return self._session.leaf_id
 
-    def branch(self, leaf_id: str | None = None) -> Sequence[Json]:
+    def branch(self, leaf_id: str | None = None) -> Sequence[Entry]:
         """The entries from the root to the leaf, or to another entry."""
         return self._session.path_to(leaf_id) if leaf_id else self._session.branch
 
-    def entries(self) -> Sequence[Json]:
+    def entries(self) -> Sequence[Entry]:
         """The entries of every branch, oldest first."""
         return self._session.entries
 

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from pi_textual.base.encoding import decode
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import as_prose
-from pi_textual.base.paths import Places
+from pi_textual.base.paths import Folders
 from pi_textual.base.text import well_formed
 from pi_textual.llm.messages import Content, text_block
 from pi_textual.tools.files import locate, opened, refuse_binary
@@ -33,9 +33,11 @@ _MENTIONS = (
 )
 
 
-def attach_file(path: str, places: Places, seen: SeenFiles, problems: list[str], resize: bool = True) -> list[Content]:
+def attach_file(
+    path: str, folders: Folders, seen: SeenFiles, problems: list[str], resize: bool = True
+) -> list[Content]:
     """A file named on the command line, as text in a `<file>` tag or as an image."""
-    found = locate(path, places.cwd, places.home)
+    found = locate(path, folders.cwd, folders.home)
     if is_image_file(found):
         return [load_image(found, resize)]
     with opened(found, "attach") as file:
@@ -49,13 +51,13 @@ def attach_file(path: str, places: Places, seen: SeenFiles, problems: list[str],
     return [text_block(f'<file name="{name}">\n{text}\n</file>')]
 
 
-def mentioned_images(text: str, places: Places, resize: bool = True) -> list[Content]:
+def mentioned_images(text: str, folders: Folders, resize: bool = True) -> list[Content]:
     """The images that a prompt names with `@`, or by a path dropped on the terminal. Other names are just text."""
     paths: dict[Path, Path] = {}
     for end, has_suffix in sorted(_name_ends(text)):
         for name in _readings(text[max(end - _MAX_NAME_LENGTH, 0) : end].rpartition("\n")[2]):
             with suppress(PitError, OSError):
-                path = locate(name, places.cwd, places.home)
+                path = locate(name, folders.cwd, folders.home)
                 if path.is_file() and (has_suffix or is_image_file(path)):
                     paths.setdefault(path.resolve(), path)
                     break

@@ -10,7 +10,7 @@ from typing import BinaryIO
 from pi_textual.base.errors import PitError
 from pi_textual.base.git import git_output
 from pi_textual.base.masking import Secrets
-from pi_textual.base.paths import Places
+from pi_textual.base.paths import Folders
 from pi_textual.tools import files, saving
 from pi_textual.tools.shell import Shell
 
@@ -19,7 +19,7 @@ from pi_textual.tools.shell import Shell
 class Machine:
     """The methods that are not async block. All of them raise PitError."""
 
-    places: Places
+    folders: Folders
     shell: Shell
 
     @property
@@ -27,7 +27,7 @@ class Machine:
         return self.shell.secrets
 
     def locate(self, name: str, cwd: Path, *, may_be_new: bool = False) -> Path:
-        return files.locate(name, cwd, self.places.home, may_be_new=may_be_new)
+        return files.locate(name, cwd, self.folders.home, may_be_new=may_be_new)
 
     def open(self, path: Path, verb: str = "read") -> AbstractContextManager[BinaryIO]:
         return files.opened(path, verb)
@@ -36,7 +36,7 @@ class Machine:
         return os.path.exists(path)  # noqa: PTH110 - Path.exists raises on a name that is too long
 
     def save(self, path: Path, data: bytes) -> None:
-        saving.save(path, data, self.places.data_dir)
+        saving.save(path, data, self.folders.data_dir)
 
     def list_folder(self, folder: Path) -> list[str]:
         """A folder's name ends in a slash."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from pi_textual.base.files import Json
@@ -24,7 +24,7 @@ def stamp_of(path: Path, content: bytes) -> str:
 class SeenFiles:
     """Stamps go into the `details` of results, so they outlast a restart and follow the branch that `entries` gives."""
 
-    def __init__(self, entries: Callable[[], Sequence[Json]] = tuple) -> None:
+    def __init__(self, entries: Callable[[], Sequence[Mapping[str, object]]] = tuple) -> None:
         self._entries = entries
         self._branch, self._indexed = entries(), 0
         # Those of the branch's entries, and the newer ones, whose results may not be stored yet.

@@ -4,21 +4,15 @@ import asyncio
 import gc
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from textual import events
-from textual._context import active_message_pump
-from textual.app import App
-from textual.dom import DOMNode
-from textual.widget import Widget
-from textual.worker import WorkerFailed
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.text import one_line
 from pi_textual.runtime.client import Client, Prompt
 from pi_textual.tui.chat_screen import ChatScreen
-from pi_textual.tui.driver import TerminalDriver
-from pi_textual.tui.guard import absorb, shield_if_guarded
+from pi_textual.tui.internals.driver import TerminalDriver
+from pi_textual.tui.internals.guard import GuardedApp
 from pi_textual.tui.theme import Themes
 from pi_textual.tui.ui_bridge import ScreenDisplay
 from pi_textual.widgets.markdown import markdown_lines
@@ -28,9 +22,7 @@ _LONGEST_START = 5.0  # for which keys wait, if they are meant for the session p
 _GC_THRESHOLDS = (10_000, 5, 10)
 
 
-class PitApp(App[None], inherit_bindings=False):
-    """`failure` is why it ended, if not by choice: a PitError from the start-up, or a crash."""
-
+class PitApp(GuardedApp, inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     CSS = "App, App:ansi { background: $background; color: $foreground; }"
     # Textual leaves these to the terminal's colours, which need not suit the theme. Extensions may use them.
@@ -44,7 +36,6 @@ class PitApp(App[None], inherit_bindings=False):
     def __init__(self, client: Client, display: ScreenDisplay, pick_session: bool = False) -> None:
         super().__init__(driver_class=TerminalDriver, ansi_color=True)
         self.client, self._ui = client, display
-        self.failure: BaseException | None = None
         self.started = asyncio.Event()
         # Told when the terminal is lent to another program, and when it is back.
         self.on_lend: Callable[[bool], None] = lambda is_lent: None
@@ -73,7 +64,7 @@ class PitApp(App[None], inherit_bindings=False):
     async def _start(self) -> None:
         client, chat = self.client, self.chat
         end_turn = chat.composer.take_turn(_LONGEST_START if self._pick_session else 0)
-        chat.ui.set_title(f"pit · {one_line(client.snapshot.places.cwd.name)}")
+        chat.ui.set_title(f"pit · {one_line(client.snapshot.folders.cwd.name)}")
         try:
             await client.start()
             prompts = await client.first_prompts()
@@ -116,17 +107,3 @@ class PitApp(App[None], inherit_bindings=False):
             gc.freeze()
             gc.set_threshold(*_GC_THRESHOLDS)
             gc.enable()
-
-    def _register_child(self, parent: DOMNode, child: Widget, *arguments: Any, **options: Any) -> None:
-        super()._register_child(parent, child, *arguments, **options)
-        shield_if_guarded(child)
-
-    def _handle_exception(self, error: Exception) -> None:
-        cause = error.error if isinstance(error, WorkerFailed) else error
-        if not absorb(active_message_pump.get(None), cause):
-            self.failure = self.failure or cause
-            super()._handle_exception(error)
-
-    def _print_error_renderables(self) -> None:
-        """Textual's own report shows local variables, and with them API keys."""
-        self._exit_renderables.clear()

@@ -52,9 +52,9 @@ class Banner(Item):
 
     def _loaded(self) -> Iterator[tuple[str, list[str]]]:
         client = self._client
-        places, resources = client.snapshot.places, client.resources
+        folders, resources = client.snapshot.folders, client.resources
         yield "models", [model.id for model, _ in client.models.favourites]
-        yield "context", [shorten_path(path, places.home, places.cwd) for path, _ in resources.context_files]
+        yield "context", [shorten_path(path, folders.home, folders.cwd) for path, _ in resources.context_files]
         yield "skills", list(resources.skills)
         yield "prompts", [f"/{name}" for name in resources.prompts]
         yield (

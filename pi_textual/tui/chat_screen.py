@@ -19,6 +19,7 @@ from pi_textual.tui.banner import Banner
 from pi_textual.tui.cache_miss import cache_miss
 from pi_textual.tui.clipboard import copy_text
 from pi_textual.tui.composer import Composer
+from pi_textual.tui.internals.driver import terminal_of
 from pi_textual.tui.panels import Panels
 from pi_textual.tui.presenter import Presenter
 from pi_textual.tui.status_bar import StatusBar
@@ -122,7 +123,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         return self._app_context.copy().run(action, *arguments)
 
     def write_to_terminal(self, sequence: str) -> None:
-        if self.is_open and (driver := self.app._driver):
+        if self.is_open and (driver := terminal_of(self.app)):
             driver.write(sequence)
 
     # Messages

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from pi_textual.base.paths import Places
+from pi_textual.base.paths import Folders
 from pi_textual.base.text import truncate
 from pi_textual.runtime.client import Client
 from pi_textual.tui.project_files import list_folder, list_project
@@ -56,17 +56,17 @@ class Completer:
 
     async def files(self, before: str) -> list[Completion]:
         """Any file of the project for an `@` word; otherwise, what the path being typed could go on to."""
-        places, tail = self._client.snapshot.places, max(0, len(before) - _LONGEST_PATH)
+        folders, tail = self._client.snapshot.folders, max(0, len(before) - _LONGEST_PATH)
         mention = _MENTION.search(before, tail)
         match = mention or _WORD.search(before, tail)
         assert match
         typed, start = match[1] or match[2] or "", match.start()
         paths: Sequence[str] = ()
         if mention and not typed.startswith(("/", "~", "./", "../")):
-            paths = await asyncio.to_thread(best_matches, typed, await self._project_files(places.cwd), str)
+            paths = await asyncio.to_thread(best_matches, typed, await self._project_files(folders.cwd), str)
         # A folder is looked into even if git ignores it.
         if not paths or typed.endswith("/"):
-            paths = await asyncio.to_thread(_continuations, typed, places) or paths
+            paths = await asyncio.to_thread(_continuations, typed, folders) or paths
         return [_path_completion(start, "@" if mention else "", path, typed) for path in paths]
 
     async def _project_files(self, cwd: Path) -> list[str]:
@@ -77,9 +77,9 @@ class Completer:
         return await asyncio.shield(listing[2])
 
 
-def _continuations(typed: str, places: Places) -> list[str]:
+def _continuations(typed: str, folders: Folders) -> list[str]:
     folder, slash, start = typed.rpartition("/")
-    names = list_folder(places.resolve(folder + slash))
+    names = list_folder(folders.resolve(folder + slash))
     wanted = [name for name in names if name.casefold().startswith(start.casefold())]
     return [folder + slash + name for name in wanted if start or not name.startswith(".")]
 

@@ -18,9 +18,9 @@ from pi_textual.sessions.view import SessionView
 from pi_textual.tui.actions import Actions
 from pi_textual.tui.commands import app_commands
 from pi_textual.tui.completion import Completer
-from pi_textual.tui.driver import TerminalDriver
 from pi_textual.tui.frontend import Frontend
 from pi_textual.tui.history import History
+from pi_textual.tui.internals.driver import terminal_of
 from pi_textual.tui.keymap import load_keymap, taken_keys
 from pi_textual.tui.suggestions import Suggestions
 from pi_textual.widgets.bindings import EDITING, bindings_of, use_bindings
@@ -101,7 +101,7 @@ class Composer(VerticalGroup):
 
     def on_mount(self) -> None:
         self.app.screen_change_signal.subscribe(self, lambda _: self._hold_typeahead(), immediate=True)
-        if isinstance(driver := self.app._driver, TerminalDriver):
+        if driver := terminal_of(self.app):
             driver.is_opening_dialog = self._is_opening_dialog
         # Up may be the very first key, long before the runtime has loaded.
         self._run_in_turn(self._load_history())
@@ -192,7 +192,7 @@ class Composer(VerticalGroup):
     @property
     def _history_file(self) -> Path | None:
         is_kept = self._client.sessions.are_saved and self._client.settings.get(PROMPT_HISTORY)
-        return self._client.snapshot.places.data_dir / _HISTORY if is_kept else None
+        return self._client.snapshot.folders.data_dir / _HISTORY if is_kept else None
 
     def _follow(self, event: Event) -> None:
         if isinstance(event, Reloaded):
@@ -204,7 +204,7 @@ class Composer(VerticalGroup):
             self._run(self._forget(event.session))
 
     async def _forget(self, session: SessionView) -> None:
-        await self._history.forget(session, self._client.snapshot.places.data_dir / _HISTORY)
+        await self._history.forget(session, self._client.snapshot.folders.data_dir / _HISTORY)
         await self._load_history()
 
     async def _load_history(self) -> None:
@@ -212,7 +212,7 @@ class Composer(VerticalGroup):
         await self._history.load(self._history_file, [text for _, text in recent if text])
 
     def _load_keymap(self) -> list[str]:
-        bindings, problems = load_keymap(self._client.snapshot.places.agent_dir / "keybindings.json")
+        bindings, problems = load_keymap(self._client.snapshot.folders.agent_dir / "keybindings.json")
         use_bindings(self._frontend.app, bindings)
         self._client.extensions.reserve(app_commands(self._frontend), taken_keys(bindings))
         return problems

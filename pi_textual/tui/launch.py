@@ -52,7 +52,7 @@ def run_tui(options: Options, theme: str | None, *, pick_session: bool) -> int:
         return status
     from pi_textual.tui.crash import report_crash
 
-    _say(report_crash(failure, client.snapshot.places.data_dir, client.options.clock()) + "\n")
+    _say(report_crash(failure, client.snapshot.folders.data_dir, client.options.clock()) + "\n")
     return 1
 
 
@@ -88,7 +88,7 @@ def _farewell(client: Client) -> str:
     session = client.snapshot.session
     parts = [last_answer(session.branch)]
     if session.is_stored:
-        is_usual = session.path and session.path.is_relative_to(client.snapshot.places.agent_dir / "sessions")
+        is_usual = session.path and session.path.is_relative_to(client.snapshot.folders.agent_dir / "sessions")
         parts.append(f"Resume with: pit --session {shlex.quote(session.id if is_usual else str(session.path))}")
     text = "\n\n".join(filter(None, parts))
     return sanitize(text) + "\n" if text else ""

@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from pi_textual.extensions.host import FAULTS
 from pi_textual.extensions.ui import Panel
-from pi_textual.tui.guard import absorb, guard
+from pi_textual.tui.internals.guard import absorb, guard
 from pi_textual.widgets.lines import Lines
 from pi_textual.widgets.slots import Slot, TextPanel, share_rows, stack_overlays
 

@@ -85,11 +85,13 @@ class StatusBar:
 
     def _folder(self) -> Fact:
         """Empty if a status names the folder, as the repository's does."""
-        places = self._client.snapshot.places
-        name = one_line(places.cwd.name)
-        if any(self._named_folders[key] == places.cwd.name for key in self._statuses):
+        folders = self._client.snapshot.folders
+        name = one_line(folders.cwd.name)
+        if any(self._named_folders[key] == folders.cwd.name for key in self._statuses):
             return Fact(Text(), _FOLDER)
-        return Fact(Text(one_line(shorten_path(places.cwd, places.home)), "muted"), _FOLDER, brief=Text(name, "muted"))
+        return Fact(
+            Text(one_line(shorten_path(folders.cwd, folders.home)), "muted"), _FOLDER, brief=Text(name, "muted")
+        )
 
     def _show(self, retry: Retry | None = None, **labels: str | None) -> None:
         self._labels.update(labels)

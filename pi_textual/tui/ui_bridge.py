@@ -11,7 +11,7 @@ from pi_textual.base.text import one_line
 from pi_textual.extensions.events import UIPromptEnd, UIPromptStart
 from pi_textual.extensions.ui import Display, Level, Panel
 from pi_textual.tui.chat_screen import ChatScreen
-from pi_textual.tui.guard import guard
+from pi_textual.tui.internals.guard import guard
 from pi_textual.widgets.transcript.items import NoticeItem
 
 T = TypeVar("T")

@@ -57,9 +57,9 @@ _STEPS = st.one_of(
 
 @settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(_STEPS, max_size=25))
-def test_any_history_reopens_the_same_and_suits_every_api(places, server, steps):
-    store = SessionStore(places.agent_dir)
-    session = store.create(places.cwd)
+def test_any_history_reopens_the_same_and_suits_every_api(folders, server, steps):
+    store = SessionStore(folders.agent_dir)
+    session = store.create(folders.cwd)
     session.append_message(user("first"))
     for step in [*steps, user("last"), ("reload", 0)]:
         if isinstance(step, dict):
@@ -78,7 +78,7 @@ def test_any_history_reopens_the_same_and_suits_every_api(places, server, steps)
     session.close()
 
     async def send():
-        registry = ModelRegistry(places.agent_dir, {})
+        registry = ModelRegistry(folders.agent_dir, {})
         for model in (registry.find(name, "fake") for name in APIS):
             request = Request(model, "system", repair(each.message for each in project(session.branch)))
             assert any(

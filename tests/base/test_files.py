@@ -11,8 +11,8 @@ from pi_textual.base.json_files import read_json, update_json
 
 
 @pytest.fixture
-def path(places):
-    return places.cwd / "f.json"
+def path(folders):
+    return folders.cwd / "f.json"
 
 
 @pytest.mark.parametrize("codec", ["utf-8", "utf-16-le", "utf-16-be"])

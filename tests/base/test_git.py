@@ -18,46 +18,46 @@ def is_running(pid):
     return state[:1] not in ("", "Z")
 
 
-async def test_input_goes_in_and_bytes_come_out(places):
-    repository(places.cwd)
-    blob = await run_git(places.cwd, ["hash-object", "-w", "--stdin"], os.environ, stdin=b"\xff\r\n")
-    assert await run_git(places.cwd, ["cat-file", "blob", blob.decode().strip()], os.environ) == b"\xff\r\n"
+async def test_input_goes_in_and_bytes_come_out(folders):
+    repository(folders.cwd)
+    blob = await run_git(folders.cwd, ["hash-object", "-w", "--stdin"], os.environ, stdin=b"\xff\r\n")
+    assert await run_git(folders.cwd, ["cat-file", "blob", blob.decode().strip()], os.environ) == b"\xff\r\n"
 
 
-async def test_a_failure_names_its_cause(places):
+async def test_a_failure_names_its_cause(folders):
     with pytest.raises(GitError, match="git failed: not a git repository") as failure:
-        await run_git(places.cwd, ["status"], {**os.environ, "LANGUAGE": "de"})
+        await run_git(folders.cwd, ["status"], {**os.environ, "LANGUAGE": "de"})
     assert failure.value.code == 128
 
 
-async def test_inherited_variables_do_not_redirect_it(places, monkeypatch):
-    repository(places.cwd, branch="here")
-    monkeypatch.setenv("GIT_DIR", str(repository(places.home / "other") / ".git"))
-    assert await run_git(places.cwd, ["branch", "--show-current"], os.environ) == b"here\n"
+async def test_inherited_variables_do_not_redirect_it(folders, monkeypatch):
+    repository(folders.cwd, branch="here")
+    monkeypatch.setenv("GIT_DIR", str(repository(folders.home / "other") / ".git"))
+    assert await run_git(folders.cwd, ["branch", "--show-current"], os.environ) == b"here\n"
 
 
-async def test_a_time_out_is_an_error(places):
+async def test_a_time_out_is_an_error(folders):
     with pytest.raises(ProcessError, match="did not finish"):
-        await run_git(places.cwd, HANG, os.environ, timeout=0.3)
+        await run_git(folders.cwd, HANG, os.environ, timeout=0.3)
 
 
-async def test_cancelling_ends_its_descendants(places):
-    task, file = asyncio.create_task(run_git(places.cwd, HANG, os.environ)), places.cwd / "pid"
+async def test_cancelling_ends_its_descendants(folders):
+    task, file = asyncio.create_task(run_git(folders.cwd, HANG, os.environ)), folders.cwd / "pid"
     pid = await until(lambda: file.exists() and file.read_text().strip())
     task.cancel()
     await asyncio.wait([task])
     assert await until(lambda: not is_running(pid))
 
 
-async def test_endless_output_is_cut_off(places):
+async def test_endless_output_is_cut_off(folders):
     with pytest.raises(ProcessError, match="more than 1,048,576 bytes"):
-        await run_git(places.cwd, ["-c", "alias.flood=!yes", "flood"], os.environ)
+        await run_git(folders.cwd, ["-c", "alias.flood=!yes", "flood"], os.environ)
 
 
 @pytest.mark.parametrize("is_imported", [False, True])
-async def test_a_missing_git_is_an_answer(places, monkeypatch, is_imported):
-    await run_git(places.cwd, ["version"], os.environ)
+async def test_a_missing_git_is_an_answer(folders, monkeypatch, is_imported):
+    await run_git(folders.cwd, ["version"], os.environ)
     if not is_imported:
         monkeypatch.delitem(sys.modules, "git")
     with pytest.raises(ProcessError, match="Cannot run git"):
-        await run_git(places.cwd, ["version"], {**os.environ, "PATH": str(places.home)})
+        await run_git(folders.cwd, ["version"], {**os.environ, "PATH": str(folders.home)})

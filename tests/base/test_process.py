@@ -6,9 +6,9 @@ import pytest
 from pi_textual.base.process import Completed, ProcessError, run_program
 
 
-async def test_a_program_runs_with_no_input(places):
+async def test_a_program_runs_with_no_input(folders):
     argv = ["/bin/sh", "-c", r"read x; echo $A $PWD; printf '\377' >&2; exit 3"]
-    assert await run_program(argv, cwd=places.cwd, env={"A": "a"}) == Completed(3, f"a {places.cwd}\n", "\ufffd")
+    assert await run_program(argv, cwd=folders.cwd, env={"A": "a"}) == Completed(3, f"a {folders.cwd}\n", "\ufffd")
 
 
 @pytest.mark.parametrize(
@@ -26,10 +26,10 @@ async def test_failures_name_their_cause(argv, options, cause):
         await run_program(argv, **options)
 
 
-async def test_cancelling_ends_the_children_too(places):
-    os.mkfifo(places.cwd / "pipe")
-    task = asyncio.create_task(run_program(["sh", "-c", "sleep 300 > pipe & wait"], cwd=places.cwd, timeout=None))
-    with await asyncio.to_thread((places.cwd / "pipe").open) as pipe:
+async def test_cancelling_ends_the_children_too(folders):
+    os.mkfifo(folders.cwd / "pipe")
+    task = asyncio.create_task(run_program(["sh", "-c", "sleep 300 > pipe & wait"], cwd=folders.cwd, timeout=None))
+    with await asyncio.to_thread((folders.cwd / "pipe").open) as pipe:
         await asyncio.sleep(0.05)
         task.cancel()
         assert await asyncio.to_thread(pipe.read) == ""

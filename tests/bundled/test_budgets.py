@@ -24,8 +24,8 @@ def stop_reason(agent):
         ({"arguments": ["--max-turns=3"], "settings": {"maxTurns": 1}}, 3, "limit of 3 turns (--max-turns)"),
     ],
 )
-async def test_a_limit_stops_each_run_after_a_whole_turn(places, options, requests, reason):
-    async with scripted_agent(places, **options) as agent:
+async def test_a_limit_stops_each_run_after_a_whole_turn(folders, options, requests, reason):
+    async with scripted_agent(folders, **options) as agent:
         agent.model.otherwise = STEP
         for runs in (1, 2):
             await agent.prompt("go")
@@ -35,39 +35,39 @@ async def test_a_limit_stops_each_run_after_a_whole_turn(places, options, reques
 
 
 @pytest.mark.parametrize(("given", "turns"), [("90", 2), ("180s", 3), ("2.5m", 3), ("0.1h", 6), ("1m 30s", 2)])
-async def test_the_time_limit_takes_seconds_or_units(places, given, turns):
+async def test_the_time_limit_takes_seconds_or_units(folders, given, turns):
     def take_a_minute(pi):
         pi.on("tool_result", lambda event, ctx: agent.clock.advance(minutes=1))
 
-    async with scripted_agent(places, arguments=["--max-time", given], setups=[take_a_minute]) as agent:
+    async with scripted_agent(folders, arguments=["--max-time", given], setups=[take_a_minute]) as agent:
         agent.model.otherwise = STEP
         await agent.prompt("go")
         assert "time limit" in stop_reason(agent) and len(agent.model.requests) == turns
 
 
-async def test_a_running_command_may_finish_after_the_time_limit(places):
+async def test_a_running_command_may_finish_after_the_time_limit(folders):
     slow = call("bash", command="sleep 0.2; echo whole")
-    async with scripted_agent(places, slow, settings={"maxTime": 0.01}) as agent:
+    async with scripted_agent(folders, slow, settings={"maxTime": 0.01}) as agent:
         await agent.prompt("go")
         assert "time limit of 0.01s" in stop_reason(agent) and agent.results[0].text.strip() == "whole"
 
 
-async def test_the_time_limit_ends_the_wait_for_a_retry(places):
-    async with scripted_agent(places, OUTAGE, settings={"maxTime": 0.3, "retry": {"baseDelayMs": 60_000}}) as agent:
+async def test_the_time_limit_ends_the_wait_for_a_retry(folders):
+    async with scripted_agent(folders, OUTAGE, settings={"maxTime": 0.3, "retry": {"baseDelayMs": 60_000}}) as agent:
         await asyncio.wait_for(agent.prompt("go"), 30)
         assert "time limit" in stop_reason(agent) and len(agent.model.requests) == 1
 
 
-async def test_a_failed_request_is_no_turn_and_a_last_answer_is_no_stop(places):
+async def test_a_failed_request_is_no_turn_and_a_last_answer_is_no_stop(folders):
     settings = {"maxTurns": 2, "retry": {"baseDelayMs": 0}}
-    async with scripted_agent(places, OUTAGE, OUTAGE, STEP, "done", settings=settings) as agent:
+    async with scripted_agent(folders, OUTAGE, OUTAGE, STEP, "done", settings=settings) as agent:
         await agent.prompt("go")
         assert stop_reason(agent) is None and len(agent.model.requests) == 4
 
 
-async def test_a_run_that_an_extension_wakes_gets_no_fresh_budget(places):
+async def test_a_run_that_an_extension_wakes_gets_no_fresh_budget(folders):
     handles = []
-    async with scripted_agent(places, STEP, "done", settings={"maxTurns": 3}, setups=[handles.append]) as agent:
+    async with scripted_agent(folders, STEP, "done", settings={"maxTurns": 3}, setups=[handles.append]) as agent:
         agent.model.otherwise = STEP
         await agent.prompt("go")
         handles[0].send_message("news", "A job has ended.", trigger_turn=True)
@@ -75,8 +75,8 @@ async def test_a_run_that_an_extension_wakes_gets_no_fresh_budget(places):
         assert stop_reason(agent) and len(agent.model.requests) == 3
 
 
-async def test_off_lifts_the_setting(places):
-    async with scripted_agent(places, STEP, STEP, settings={"maxTurns": 1}, arguments=["--max-turns", "off"]) as agent:
+async def test_off_lifts_the_setting(folders):
+    async with scripted_agent(folders, STEP, STEP, settings={"maxTurns": 1}, arguments=["--max-turns", "off"]) as agent:
         await agent.prompt("go")
         assert stop_reason(agent) is None
 
@@ -84,45 +84,45 @@ async def test_off_lifts_the_setting(places):
 @pytest.mark.parametrize(
     "flag", ["--max-cost=abc", "--max-cost=-1", "--max-cost=nan", "--max-turns=1.5", "--max-turns=0", "--max-time=soon"]
 )
-async def test_a_bad_flag_keeps_pit_from_starting(places, flag):
+async def test_a_bad_flag_keeps_pit_from_starting(folders, flag):
     with pytest.raises(PitError, match=f"{flag.partition('=')[0]} takes"):
-        async with scripted_agent(places, arguments=[flag]):
+        async with scripted_agent(folders, arguments=[flag]):
             pass
 
 
-async def test_a_cost_limit_warns_of_an_unknown_price_at_the_start(places):
-    async with scripted_agent(places, settings={"maxCost": 1}, model="scripted/small") as agent:
+async def test_a_cost_limit_warns_of_an_unknown_price_at_the_start(folders):
+    async with scripted_agent(folders, settings={"maxCost": 1}, model="scripted/small") as agent:
         assert agent.ui.notified("price of scripted/small is unknown")
 
 
-async def test_a_cost_limit_warns_on_a_change_to_an_unknown_price(places):
-    async with scripted_agent(places, settings={"maxCost": 1, "enabledModels": ["scripted/*"]}) as agent:
+async def test_a_cost_limit_warns_on_a_change_to_an_unknown_price(folders):
+    async with scripted_agent(folders, settings={"maxCost": 1, "enabledModels": ["scripted/*"]}) as agent:
         assert not agent.ui.notices
         agent.client.models.cycle_model(1)
         await until(lambda: agent.ui.notified("price of scripted/small is unknown"))
 
 
-def test_each_headless_mode_says_once_why_it_stopped(places):
+def test_each_headless_mode_says_once_why_it_stopped(folders):
     with ModelServer() as server:
-        server.install(places).fallback = Answer(calls=[("bash", {"command": "true"})])
-        done = run_pit(places, "--max-turns", "1", "-p", "go")
+        server.install(folders).fallback = Answer(calls=[("bash", {"command": "true"})])
+        done = run_pit(folders, "--max-turns", "1", "-p", "go")
         assert (done.returncode, done.stderr) == (3, "pit: Stopped at the limit of 1 turn (--max-turns).\n")
-        with RpcClient(places, "--max-turns", "1", "-c") as client:
+        with RpcClient(folders, "--max-turns", "1", "-c") as client:
             client.ask("prompt", message="go on")
             reason = client.next(type="agent_settled")["stopReason"]
             assert [each["message"] for each in client.records if each.get("method") == "notify"] == [reason]
 
 
-async def test_the_reason_for_a_stop_is_on_screen_after_a_restart(places):
-    async with scripted_agent(places, STEP, arguments=["--max-turns=1"]) as agent:
+async def test_the_reason_for_a_stop_is_on_screen_after_a_restart(folders):
+    async with scripted_agent(folders, STEP, arguments=["--max-turns=1"]) as agent:
         await agent.prompt("go")
-    async with open_pit(places, continue_session=True) as pit:
+    async with open_pit(folders, continue_session=True) as pit:
         assert "interrupted" not in await pit.see("Stopped at the limit of 1 turn")
 
 
-async def test_a_new_message_comes_after_all_that_a_stop_left_queued(places):
+async def test_a_new_message_comes_after_all_that_a_stop_left_queued(folders):
     last = Say(calls=[("bash", {"command": "true"})], hold=asyncio.Event())
-    async with scripted_agent(places, last, arguments=["--max-turns=1"]) as agent:
+    async with scripted_agent(folders, last, arguments=["--max-turns=1"]) as agent:
         await agent.submit("go")
         await until(lambda: agent.model.requests)
         for text in ("old 1", "old 2"):

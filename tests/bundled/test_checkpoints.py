@@ -13,12 +13,12 @@ from tests.fakes.runtime import Say, call, scripted_agent, until
 
 
 @pytest.fixture
-def project(places):
-    return repository(places.cwd)
+def project(folders):
+    return repository(folders.cwd)
 
 
-def start(places, *replies, **keywords):
-    return scripted_agent(places, *replies, settings={"extensions": ["-builtin:git-footer"]}, **keywords)
+def start(folders, *replies, **keywords):
+    return scripted_agent(folders, *replies, settings={"extensions": ["-builtin:git-footer"]}, **keywords)
 
 
 async def run(agent, command):
@@ -49,8 +49,8 @@ class Listener:
         self.ask = lambda: pi.events.ask("checkpoints:changes")
 
 
-async def test_undo_asks_goes_further_back_and_tells_the_model(places, project):
-    async with start(places) as agent:
+async def test_undo_asks_goes_further_back_and_tells_the_model(folders, project):
+    async with start(folders) as agent:
         await run(agent, "echo 1 > f; echo 1 > made")
         await run(agent, "rm f; echo 2 > made; echo 2 > more")
         await run(agent, "true")
@@ -61,7 +61,7 @@ async def test_undo_asks_goes_further_back_and_tells_the_model(places, project):
             *("", "Ignored files and files over 10 MB are not covered."),
         ]
         assert files(project) == {"f": "1", "made": "1"}
-    async with start(places, continue_session=True) as agent:
+    async with start(folders, continue_session=True) as agent:
         await agree(agent, "/undo")
         assert files(project) == {"f": "x"}
         await agent.prompt("/undo")
@@ -74,16 +74,16 @@ async def test_undo_asks_goes_further_back_and_tells_the_model(places, project):
         assert agent.ui.notified("Nothing to redo")
 
 
-async def test_later_work_is_left_alone_and_named(places, project):
-    async with start(places) as agent:
+async def test_later_work_is_left_alone_and_named(folders, project):
+    async with start(folders) as agent:
         await run(agent, "echo 1 > f; echo 1 > made")
         (project / "f").write_text("mine")
         assert "left alone:\n  f" in await agree(agent, "/undo")
         assert files(project) == {"f": "mine"} and agent.ui.notified("left alone: f")
 
 
-async def test_diff_shows_a_run_or_the_session_without_the_users_edits(places, project):
-    async with start(places) as agent:
+async def test_diff_shows_a_run_or_the_session_without_the_users_edits(folders, project):
+    async with start(folders) as agent:
         await run(agent, "echo first > one")
         (project / "mine").write_text("mine")
         await run(agent, "echo second > two")
@@ -93,13 +93,13 @@ async def test_diff_shows_a_run_or_the_session_without_the_users_edits(places, p
         assert agent.ui.notices[-1][0].startswith("This session · 2 files · +2 −0\nA one  +1\nA two  +1\n")
 
 
-async def test_moving_in_the_tree_offers_the_files_as_they_were(places, project):
+async def test_moving_in_the_tree_offers_the_files_as_they_were(folders, project):
     async def go(entry_id, *, restore=True):
         agent.ui.answers.append(restore)
         await agent.client.move_to(entry_id)
         return files(project)
 
-    async with start(places) as agent:
+    async with start(folders) as agent:
         await run(agent, "echo 1 > f")
         (project / "f").write_text("mine")
         await run(agent, "echo 2 > f; echo 2 > made")
@@ -115,8 +115,8 @@ async def test_moving_in_the_tree_offers_the_files_as_they_were(places, project)
         assert len(agent.ui.dialogs) == 5
 
 
-async def test_the_model_hears_of_a_restore_that_outdates_a_branch_summary(places, project):
-    async with start(places) as agent:
+async def test_the_model_hears_of_a_restore_that_outdates_a_branch_summary(folders, project):
+    async with start(folders) as agent:
         await run(agent, "echo 1 > f")
         agent.model.say("I changed f.")
         agent.ui.answers.append(True)
@@ -125,8 +125,8 @@ async def test_the_model_hears_of_a_restore_that_outdates_a_branch_summary(place
         assert files(project) == {"f": "x"} and "f (restored)" in agent.model.texts("user")[-2]
 
 
-async def test_a_fork_says_so_when_it_leaves_changes_behind(places, project):
-    async with start(places) as agent:
+async def test_a_fork_says_so_when_it_leaves_changes_behind(folders, project):
+    async with start(folders) as agent:
         await run(agent, "echo 1 > f")
         await agent.client.sessions.clone()
         assert not agent.ui.notices
@@ -134,8 +134,8 @@ async def test_a_fork_says_so_when_it_leaves_changes_behind(places, project):
         assert agent.ui.notified("The files stay") and files(project) == {"f": "1"}
 
 
-async def test_a_stopped_run_can_be_undone_but_not_a_running_one(places, project):
-    async with start(places, call("bash", command="echo 1 > made; sleep 60")) as agent:
+async def test_a_stopped_run_can_be_undone_but_not_a_running_one(folders, project):
+    async with start(folders, call("bash", command="echo 1 > made; sleep 60")) as agent:
         await agent.submit("go")
         await until((project / "made").exists)
         await agent.submit("/undo")
@@ -145,71 +145,71 @@ async def test_a_stopped_run_can_be_undone_but_not_a_running_one(places, project
         assert files(project) == {"f": "x"}
 
 
-async def edit_after_the_crash(places, names):
+async def edit_after_the_crash(folders, names):
     """Goes back to the copy of the agent folder in `at-the-crash`, as when the last heartbeat has run out."""
-    shutil.rmtree(places.agent_dir)
-    (places.home / "at-the-crash").rename(places.agent_dir)
-    os.utime(next(places.data_dir.glob("checkpoints/*/runs/*.json")))
+    shutil.rmtree(folders.agent_dir)
+    (folders.home / "at-the-crash").rename(folders.agent_dir)
+    os.utime(next(folders.data_dir.glob("checkpoints/*/runs/*.json")))
     await asyncio.sleep(0.02)  # a tick of the file system's clock
     for name in names:
-        (places.cwd / name).write_text("mine")
+        (folders.cwd / name).write_text("mine")
 
 
-async def test_a_run_that_a_crash_cut_off_can_be_undone_without_the_work_since(places, project):
-    async with start(places, call("bash", command="echo 1 > f; echo 1 > both"), Say(hold=asyncio.Event())) as agent:
+async def test_a_run_that_a_crash_cut_off_can_be_undone_without_the_work_since(folders, project):
+    async with start(folders, call("bash", command="echo 1 > f; echo 1 > both"), Say(hold=asyncio.Event())) as agent:
         await agent.submit("go")
         await until(lambda: len(agent.model.requests) == 2)
-        shutil.copytree(places.agent_dir, places.home / "at-the-crash")
-    await edit_after_the_crash(places, ["both", "mine"])
-    async with start(places, continue_session=True) as agent:
+        shutil.copytree(folders.agent_dir, folders.home / "at-the-crash")
+    await edit_after_the_crash(folders, ["both", "mine"])
+    async with start(folders, continue_session=True) as agent:
         await until(lambda: steps(agent))
         assert "  restore  f\n\nChanged since, and left alone:\n  both\n\nIgnored" in await agree(agent, "/undo")
         assert files(project) == {"f": "x", "both": "mine", "mine": "mine"}
 
 
-async def test_so_can_one_that_was_cut_off_in_a_tool(places, project):
-    async with start(places, call("bash", command="echo 1 > f; echo 1 > both; sleep 60")) as agent:
+async def test_so_can_one_that_was_cut_off_in_a_tool(folders, project):
+    async with start(folders, call("bash", command="echo 1 > f; echo 1 > both; sleep 60")) as agent:
         await agent.submit("go")
         await until((project / "both").exists)
-        shutil.copytree(places.agent_dir, places.home / "at-the-crash")
-    await edit_after_the_crash(places, ["both", "mine"])
-    async with start(places, continue_session=True) as agent:
+        shutil.copytree(folders.agent_dir, folders.home / "at-the-crash")
+    await edit_after_the_crash(folders, ["both", "mine"])
+    async with start(folders, continue_session=True) as agent:
         await until(lambda: steps(agent))
         assert "left alone:\n  both\n  mine\n\nThe end of that run was missed" in await agree(agent, "/undo")
         assert files(project) == {"f": "x", "both": "mine", "mine": "mine"}
 
 
-async def test_other_extensions_learn_what_the_latest_run_changed(places, project):
+async def test_other_extensions_learn_what_the_latest_run_changed(folders, project):
     listener = Listener()
     expected = [[{"path": "b", "added": None, "removed": None}, {"path": "f", "added": 2, "removed": 1}]]
-    async with start(places, setups=[listener.setup]) as agent:
+    async with start(folders, setups=[listener.setup]) as agent:
         assert await listener.ask() == []
         await run(agent, r"printf '1\n2\n' > f; printf '\0' > b")
         assert await listener.ask() == expected
-    async with start(places, setups=[listener.setup], continue_session=True) as agent:
+    async with start(folders, setups=[listener.setup], continue_session=True) as agent:
         assert await listener.ask() == expected
         await agent.prompt("no tools")
         assert await listener.ask() == [[]]
         await run(agent, "true")
-    async with start(places, setups=[listener.setup], continue_session=True) as agent:
+    async with start(folders, setups=[listener.setup], continue_session=True) as agent:
         assert await listener.ask() == [[]]
 
 
-async def test_a_failed_snapshot_warns_once_and_the_run_goes_on(places, project):
+async def test_a_failed_snapshot_warns_once_and_the_run_goes_on(folders, project):
     listener = Listener()
-    places.data_dir.mkdir()
-    (places.data_dir / "checkpoints").write_text("in the way")
-    async with start(places, setups=[listener.setup]) as agent:
+    folders.data_dir.mkdir()
+    (folders.data_dir / "checkpoints").write_text("in the way")
+    async with start(folders, setups=[listener.setup]) as agent:
         await run(agent, "echo 1 > f")
         await run(agent, "echo 2 > f")
         assert [level for message, level in agent.ui.notices if "No checkpoint was saved" in message] == ["warning"]
         assert files(project) == {"f": "2"} and await listener.ask() == []
 
 
-async def test_a_slow_snapshot_holds_up_tools_but_not_the_request(places, project, monkeypatch):
-    go = places.home / "go"
-    Programs(places, monkeypatch).watch_git(f"until [ -e {go} ]; do sleep 0.05; done")
-    async with start(places, call("write", path="f", content="new")) as agent:
+async def test_a_slow_snapshot_holds_up_tools_but_not_the_request(folders, project, monkeypatch):
+    go = folders.home / "go"
+    Programs(folders, monkeypatch).watch_git(f"until [ -e {go} ]; do sleep 0.05; done")
+    async with start(folders, call("write", path="f", content="new")) as agent:
         await agent.submit("go")
         await until(lambda: agent.ui.statuses.get("checkpoints"))
         assert len(agent.model.requests) == 1 and files(project) == {"f": "x"}
@@ -218,10 +218,10 @@ async def test_a_slow_snapshot_holds_up_tools_but_not_the_request(places, projec
         assert len(steps(agent)) == 1 and agent.ui.statuses["checkpoints"] is None
 
 
-async def test_outside_a_repository_no_git_runs_and_the_commands_say_why(places, monkeypatch):
-    programs = Programs(places, monkeypatch)
+async def test_outside_a_repository_no_git_runs_and_the_commands_say_why(folders, monkeypatch):
+    programs = Programs(folders, monkeypatch)
     programs.watch_git()
-    async with start(places) as agent:
+    async with start(folders) as agent:
         await run(agent, "echo 1 > made")
         for command in ("/diff", "/undo", "/redo"):
             agent.ui.notices.clear()
@@ -231,47 +231,47 @@ async def test_outside_a_repository_no_git_runs_and_the_commands_say_why(places,
 
 
 @pytest.mark.parametrize(("mode", "is_recorded"), [("rpc", True), ("print", False)])
-async def test_without_a_session_runs_are_recorded_only_for_a_user(places, project, mode, is_recorded):
-    async with start(places, mode=mode, no_session=True) as agent:
+async def test_without_a_session_runs_are_recorded_only_for_a_user(folders, project, mode, is_recorded):
+    async with start(folders, mode=mode, no_session=True) as agent:
         await run(agent, "echo 1 > f")
         assert bool(steps(agent)) == is_recorded
         if is_recorded:
             await agree(agent, "/undo")
             assert files(project) == {"f": "x"} and agent.ui.notified("kept until pit exits")
-    assert not list(places.data_dir.glob("[cu]*")) and not list(Path(os.environ["TMPDIR"]).iterdir())
+    assert not list(folders.data_dir.glob("[cu]*")) and not list(Path(os.environ["TMPDIR"]).iterdir())
 
 
-async def test_a_subagent_leaves_the_snapshots_to_its_parent(places, project, monkeypatch):
+async def test_a_subagent_leaves_the_snapshots_to_its_parent(folders, project, monkeypatch):
     monkeypatch.setenv("PI_ENSEMBLE_ROLE", "subagent")
-    async with start(places) as agent:
+    async with start(folders) as agent:
         await run(agent, "echo 1 > f")
-        assert (places.cwd / "f").exists() and not (places.data_dir / "checkpoints").exists()
+        assert (folders.cwd / "f").exists() and not (folders.data_dir / "checkpoints").exists()
 
 
-async def test_an_expired_checkpoint_says_so(places, project):
-    async with start(places) as agent:
+async def test_an_expired_checkpoint_says_so(folders, project):
+    async with start(folders) as agent:
         await run(agent, "echo 1 > f")
         agent.clock.advance(days=31)
         await run(agent, "true")
-        await until(lambda: not list(places.data_dir.glob("checkpoints/*/changes/*")))
+        await until(lambda: not list(folders.data_dir.glob("checkpoints/*/changes/*")))
         await agent.prompt("/undo")
         assert agent.ui.notified("Checkpoints last 30 days") and files(project) == {"f": "1"}
 
 
-async def test_starting_anywhere_prunes(places, project):
-    async with start(places) as agent:
+async def test_starting_anywhere_prunes(folders, project):
+    async with start(folders) as agent:
         await run(agent, "echo 1 > f")
     shutil.rmtree(project / ".git")
     agent.clock.advance(days=31)
-    async with start(places, clock=agent.clock):
-        assert await until(lambda: not list(places.data_dir.glob("checkpoints/*/*")))
+    async with start(folders, clock=agent.clock):
+        assert await until(lambda: not list(folders.data_dir.glob("checkpoints/*/*")))
 
 
 @pytest.mark.parametrize(("limit", "cause"), [("MOST_FILES", "more than 0 files"), ("MOST_NEW_BYTES", "to copy")])
-async def test_a_work_tree_that_is_too_large_holds_up_one_run_at_most(places, project, monkeypatch, limit, cause):
+async def test_a_work_tree_that_is_too_large_holds_up_one_run_at_most(folders, project, monkeypatch, limit, cause):
     monkeypatch.setattr(scan, limit, 0)
     monkeypatch.setattr(recorder, "_COSTLY_FAILURE_SECONDS", 0)
-    async with start(places) as agent:
+    async with start(folders) as agent:
         await run(agent, "echo 1 > f")
         assert agent.ui.notified(cause) and agent.ui.notified("off until /reload")
         monkeypatch.setattr(scan, limit, 100)
@@ -282,16 +282,16 @@ async def test_a_work_tree_that_is_too_large_holds_up_one_run_at_most(places, pr
         assert len(steps(agent)) == 1
 
 
-async def test_undo_removes_the_folders_that_a_run_made_and_no_other(places, project):
+async def test_undo_removes_the_folders_that_a_run_made_and_no_other(folders, project):
     (project / "var/logs").mkdir(parents=True)
-    async with start(places) as agent:
+    async with start(folders) as agent:
         await run(agent, "mkdir -p var/logs/new made/deep; echo 1 > var/logs/new/a; echo 1 > made/deep/b")
         await agree(agent, "/undo")
         assert not (project / "made").exists() and list((project / "var/logs").iterdir()) == []
 
 
-async def test_a_long_list_comes_after_what_is_not_restored(places, project):
-    async with start(places) as agent:
+async def test_a_long_list_comes_after_what_is_not_restored(folders, project):
+    async with start(folders) as agent:
         await run(agent, "touch a b c d e g h; echo 1 > f")
         (project / "f").write_text("mine")
         assert "not covered.\n\nChanged since, and left alone:\n  f\n\n  delete   a" in await agree(agent, "/undo")

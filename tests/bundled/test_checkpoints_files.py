@@ -85,8 +85,8 @@ class Project:
 
 
 @pytest.fixture
-def project(places):
-    return Project(repository(places.cwd), places.data_dir / "checkpoints")
+def project(folders):
+    return Project(repository(folders.cwd), folders.data_dir / "checkpoints")
 
 
 NAMES = st.sampled_from(["f", "f/in", "a.txt", "d", "d/e/g.txt", "d/e", "-n", ":(x)*", 'q"\n\t é', "git~1"])
@@ -173,17 +173,17 @@ async def test_what_was_not_covered_before_a_run_is_never_deleted(project):
     assert [(project.root / name).read_text() for name in (".env", "notes", "shrinks")] == ["theirs", "mine", "theirs"]
 
 
-async def test_the_users_own_ignore_files_count(project, places):
+async def test_the_users_own_ignore_files_count(project, folders):
     project.write(".git/info/exclude", "local\n")
-    project.write(places.home / ".config/git/ignore", "global\n")
+    project.write(folders.home / ".config/git/ignore", "global\n")
     await project.begin()
     for name in ("local", "global", "kept"):
         project.write(name, "new")
     assert await project.end() == ["kept"]
 
 
-async def test_submodules_and_nested_repositories_are_covered(project, places):
-    git(project.root, "submodule", "add", "-q", str(repository(places.home / "library")), "sub")
+async def test_submodules_and_nested_repositories_are_covered(project, folders):
+    git(project.root, "submodule", "add", "-q", str(repository(folders.home / "library")), "sub")
     repository(project.root / "nested")
     project.write("nested/.gitignore", "out\n")
     await project.begin()
@@ -196,8 +196,8 @@ async def test_submodules_and_nested_repositories_are_covered(project, places):
     assert project.tree() == before
 
 
-async def test_a_store_inside_the_work_tree_is_not_in_its_own_snapshots(places):
-    project = Project(repository(places.home), places.data_dir / "checkpoints")
+async def test_a_store_inside_the_work_tree_is_not_in_its_own_snapshots(folders):
+    project = Project(repository(folders.home), folders.data_dir / "checkpoints")
     await project.begin()
     assert await project.end() == []
 
@@ -209,7 +209,7 @@ async def test_another_spelling_of_the_same_file_is_not_a_new_file(project):
     assert await project.end() == []
 
 
-async def test_nothing_is_written_through_a_link_or_over_later_work(project, places):
+async def test_nothing_is_written_through_a_link_or_over_later_work(project, folders):
     for name in ("d/one", "two"):
         project.write(name, "old")
     await project.begin()
@@ -217,12 +217,12 @@ async def test_nothing_is_written_through_a_link_or_over_later_work(project, pla
     for name in ("two", "f"):
         project.write(name, "new")
     await project.end()
-    (project.root / "d").symlink_to(places.home)
+    (project.root / "d").symlink_to(folders.home)
     plan = project.undo_plan()
     project.write("two", "typed while the question was open")
     outcome = await project.carry_out(plan)
     assert ([each.path for each in outcome.changes], outcome.spared) == (["f"], ["d/one", "two"])
-    assert not (places.home / "one").exists()
+    assert not (folders.home / "one").exists()
 
 
 async def test_two_pits_share_a_store_and_a_damaged_index_heals(project):
@@ -324,8 +324,8 @@ async def test_nor_does_writing_to_it_afterwards(project, monkeypatch, knows_bir
     assert kept == {".gitignore", "f", "app/main", "srv/.env", "set/rows", "set/README", "s"}
 
 
-async def test_another_pits_snapshot_does_not_hide_that_a_file_was_moved_in(project, places):
-    thesis = project.write(places.home / "thesis", "the only copy")
+async def test_another_pits_snapshot_does_not_hide_that_a_file_was_moved_in(project, folders):
+    thesis = project.write(folders.home / "thesis", "the only copy")
     await asyncio.sleep(0.02)
     await project.begin()
     thesis.rename(project.root / "thesis")

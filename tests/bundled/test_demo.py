@@ -40,19 +40,19 @@ def said(agent):
     return json.dumps(messages(agent, "assistant"))
 
 
-def everything_in(places):
-    return {path: path.is_file() and path.read_bytes() for path in places.home.parent.rglob("*")}
+def everything_in(folders):
+    return {path: path.is_file() and path.read_bytes() for path in folders.home.parent.rglob("*")}
 
 
-def test_it_runs_to_the_end_whatever_is_given_and_leaves_no_trace(places):
-    (places.agent_dir / "extensions").mkdir()
-    (places.agent_dir / "extensions/mine.py").write_text("raise SystemExit('loaded')")
-    (places.agent_dir / "settings.json").write_text("{broken")
-    before = everything_in(places)
+def test_it_runs_to_the_end_whatever_is_given_and_leaves_no_trace(folders):
+    (folders.agent_dir / "extensions").mkdir()
+    (folders.agent_dir / "extensions/mine.py").write_text("raise SystemExit('loaded')")
+    (folders.agent_dir / "settings.json").write_text("{broken")
+    before = everything_in(folders)
     argv = [*PIT, "--demo", "--mode", "json", "-c", "--model", "none", "@missing", "my own prompt"]
-    env = {**os.environ, "PI_STICKY_DISABLE": "1", "PI_CODING_AGENT_DIR": str(places.agent_dir)}
+    env = {**os.environ, "PI_STICKY_DISABLE": "1", "PI_CODING_AGENT_DIR": str(folders.agent_dir)}
     endless_input, writer = os.pipe()
-    done = subprocess.run(argv, cwd=places.cwd, env=env, stdin=endless_input, capture_output=True, text=True)
+    done = subprocess.run(argv, cwd=folders.cwd, env=env, stdin=endless_input, capture_output=True, text=True)
     os.close(endless_input)
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, "")
@@ -62,12 +62,12 @@ def test_it_runs_to_the_end_whatever_is_given_and_leaves_no_trace(places):
     assert sum(it["isError"] for it in results) == 1
     assert REPORT in done.stdout
     assert "my own prompt" not in done.stdout
-    assert everything_in(places) == before
+    assert everything_in(folders) == before
 
 
-def test_its_folder_goes_even_if_pit_is_killed(places):
+def test_its_folder_goes_even_if_pit_is_killed(folders):
     temporary = Path(os.environ["TMPDIR"])
-    with RpcClient(places, "--demo") as client:
+    with RpcClient(folders, "--demo") as client:
         client.ask("get_state")
         assert list(temporary.glob("*/shop/.git"))
         client.process.send_signal(signal.SIGKILL)
@@ -168,7 +168,7 @@ async def test_it_claims_no_success_once_the_files_differ_from_its_script():
         assert await agent.prompt("1") == script.OFF_SCRIPT
 
 
-async def test_the_screen_says_that_it_is_scripted_and_a_click_answers(places):
+async def test_the_screen_says_that_it_is_scripted_and_a_click_answers(folders):
     with demo_options(os.environ, is_attended=True, pace=0) as options:
         async with RunningApp(options).opened((110, 32)) as pit:
             assert "scripted replies" in await pit.see("click an option")
@@ -183,9 +183,9 @@ async def test_the_screen_says_that_it_is_scripted_and_a_click_answers(places):
             await pit.idle()
             await pit.submit("/login ")
             await pit.see("The demo saves nothing")
-            elsewhere = places.cwd / "other.jsonl"
+            elsewhere = folders.cwd / "other.jsonl"
             elsewhere.write_text(
-                json.dumps({"type": "session", "version": 3, "id": "a", "cwd": str(places.cwd)}) + "\n"
+                json.dumps({"type": "session", "version": 3, "id": "a", "cwd": str(folders.cwd)}) + "\n"
             )
             await pit.submit(f"/import {elsewhere} ")
             await pit.see("The demo opens no other session")
@@ -194,9 +194,9 @@ async def test_the_screen_says_that_it_is_scripted_and_a_click_answers(places):
             assert "ROUND_HALF" not in (options.cwd / "basket.py").read_text()
 
 
-def test_the_first_run_offers_the_demo_and_comes_back_from_it(places):
-    before = everything_in(places)
-    with Terminal(places) as terminal:
+def test_the_first_run_offers_the_demo_and_comes_back_from_it(folders):
+    before = everything_in(folders)
+    with Terminal(folders) as terminal:
         terminal.see("See the demo")
         terminal.send("\x1b[A\r")
         terminal.see("scripted replies")
@@ -206,7 +206,7 @@ def test_the_first_run_offers_the_demo_and_comes_back_from_it(places):
         terminal.send("\x04")
         assert terminal.wait() == 0
         assert terminal.is_restored
-    assert everything_in(places) == before
+    assert everything_in(folders) == before
 
 
 async def test_the_screenshot_shows_the_demo_and_refers_to_nothing_outside():

@@ -49,21 +49,21 @@ def test_shortcuts(env, notes, keys, warning):
     assert [warning in each for each in warnings] == ([True] if warning else [])
 
 
-async def test_a_note_is_saved_at_once_hidden_until_sent_and_expanded_then(places):
-    async with scripted_agent(places) as agent:
+async def test_a_note_is_saved_at_once_hidden_until_sent_and_expanded_then(folders):
+    async with scripted_agent(folders) as agent:
         await agent.prompt("/note add /review parser")
-    (places.agent_dir / "prompts").mkdir()
-    (places.agent_dir / "prompts/review.md").write_text("please review $1")
-    async with scripted_agent(places, continue_session=True) as agent:
+    (folders.agent_dir / "prompts").mkdir()
+    (folders.agent_dir / "prompts/review.md").write_text("please review $1")
+    async with scripted_agent(folders, continue_session=True) as agent:
         await agent.prompt("hello")
         assert "parser" not in agent.model.last_text + agent.model.requests[0].system
         await run(agent, "/note send 1", "/note add next")
         assert agent.model.texts("user") == ["hello", "please review parser"] and here(agent) == {2: "next"}
 
 
-async def test_a_busy_agent_gets_a_follow_up_that_can_be_taken_back(places):
+async def test_a_busy_agent_gets_a_follow_up_that_can_be_taken_back(folders):
     hold = asyncio.Event()
-    async with scripted_agent(places, Say("working", hold=hold)) as agent:
+    async with scripted_agent(folders, Say("working", hold=hold)) as agent:
         await run(agent, "/note add first", "/note add second")
         await agent.submit("start")
         await agent.submit("/note clone 1")
@@ -76,8 +76,8 @@ async def test_a_busy_agent_gets_a_follow_up_that_can_be_taken_back(places):
         assert (agent.ui.editor_text, agent.model.texts("user"), here(agent)) == ("first", ["start", "second"], {})
 
 
-async def test_editing_removing_clearing_and_picking(places):
-    async with scripted_agent(places) as agent:
+async def test_editing_removing_clearing_and_picking(folders):
+    async with scripted_agent(folders) as agent:
         await run(agent, *(f"/note add {text}" for text in ("a", "b\nmore", "c", "d")))
         agent.ui.answers.extend(["A", None, " ", 1, False])
         await run(agent, *["/note edit 1"] * 3, "/note rm #3", "/note send", "/note clear")
@@ -91,8 +91,8 @@ async def test_editing_removing_clearing_and_picking(places):
         assert here(agent) == {} and agent.ui.panel("notes") == []
 
 
-async def test_mistakes_are_explained_and_change_nothing(places):
-    async with scripted_agent(places, mode="tui") as agent:
+async def test_mistakes_are_explained_and_change_nothing(folders):
+    async with scripted_agent(folders, mode="tui") as agent:
         await agent.prompt("/note add keep")
         for typed, said in [
             ("/note add  ", "Usage: /note add <text>"),
@@ -106,14 +106,14 @@ async def test_mistakes_are_explained_and_change_nothing(places):
         assert here(agent) == {1: "keep"} and agent.ui.editor_text == "/note buy milk"
 
 
-async def test_a_note_that_sends_itself_ends(places):
-    async with scripted_agent(places) as agent:
+async def test_a_note_that_sends_itself_ends(folders):
+    async with scripted_agent(folders) as agent:
         await run(agent, "/note add /note send 1", "/note send 1")
         assert agent.ui.notified("being sent already")
 
 
-async def test_notes_follow_the_branch_and_fold_on_a_move(places):
-    async with scripted_agent(places) as agent:
+async def test_notes_follow_the_branch_and_fold_on_a_move(folders):
+    async with scripted_agent(folders) as agent:
         await agent.prompt("/note add one\x1b[2J\n  two")
         earlier = agent.session.leaf_id
         await run(agent, "/note add three", "/note")
@@ -127,8 +127,8 @@ async def test_notes_follow_the_branch_and_fold_on_a_move(places):
     "verb, history, inherited",
     [("clone", ["one", "two"], ["early", "late"]), ("fork", ["one"], ["early"]), ("new", [], [])],
 )
-async def test_sending_into_another_session(places, verb, history, inherited, no_session):
-    async with scripted_agent(places, no_session=no_session) as agent:
+async def test_sending_into_another_session(folders, verb, history, inherited, no_session):
+    async with scripted_agent(folders, no_session=no_session) as agent:
         await run(agent, "/note add early", "one", "two", "/note add idea", "/note add late")
         source = agent.session
         agent.ui.answers.append(1)
@@ -140,16 +140,18 @@ async def test_sending_into_another_session(places, verb, history, inherited, no
         assert verb != "new" or "parentSession" not in agent.session.header
 
 
-async def test_a_fork_sends_the_note_as_it_reads_now(places):
-    async with scripted_agent(places) as agent:
+async def test_a_fork_sends_the_note_as_it_reads_now(folders):
+    async with scripted_agent(folders) as agent:
         agent.ui.answers.extend(["edited", 0])
         await run(agent, "/note add draft", "one", "/note edit 1", "/note fork 1")
         assert agent.model.texts("user") == ["edited"] and here(agent) == {}
 
 
 @pytest.mark.parametrize("verb", ["clone", "fork", "new"])
-async def test_a_vetoed_or_cancelled_switch_keeps_the_note(places, verb):
-    async with scripted_agent(places, setups=[lambda pi: pi.on("session_before_switch", lambda *_: Cancel())]) as agent:
+async def test_a_vetoed_or_cancelled_switch_keeps_the_note(folders, verb):
+    async with scripted_agent(
+        folders, setups=[lambda pi: pi.on("session_before_switch", lambda *_: Cancel())]
+    ) as agent:
         await run(agent, "one", "/note add idea", f"/note {verb} 1")
         assert here(agent) == {1: "idea"} and len(agent.model.requests) == 1
 
@@ -167,7 +169,7 @@ async def test_a_vetoed_or_cancelled_switch_keeps_the_note(places, verb):
     ],
 )
 async def test_a_fault_at_any_step_of_a_hand_over_loses_nothing(
-    places, monkeypatch, verb, step, in_destination, is_sent
+    folders, monkeypatch, verb, step, in_destination, is_sent
 ):
     commits, commit = iter(["stage", "consume there", "consume here"]), State.commit
 
@@ -177,7 +179,7 @@ async def test_a_fault_at_any_step_of_a_hand_over_loses_nothing(
     def commit_or_fail(cell, value, **keywords):
         (fail if cell.name == "notes-state" and next(commits) == step else commit)(cell, value, **keywords)
 
-    async with scripted_agent(places) as agent:
+    async with scripted_agent(folders) as agent:
         await run(agent, "one", "/note add idea")
         source, client = agent.session.path, agent.client
         write = SessionFile._write_pending
@@ -196,19 +198,19 @@ async def test_a_fault_at_any_step_of_a_hand_over_loses_nothing(
         assert ("idea" in agent.model.last_text) == is_sent
 
 
-async def test_a_note_that_starts_a_new_session_is_not_carried_into_it(places):
+async def test_a_note_that_starts_a_new_session_is_not_carried_into_it(folders):
     def setup(pi):
         pi.register_command("fresh", lambda arguments, ctx: ctx.new_session(), "Start again")
 
-    async with scripted_agent(places, setups=[setup]) as agent:
+    async with scripted_agent(folders, setups=[setup]) as agent:
         agent.ui.answers.append(True)
         await run(agent, "/note add /fresh", "/note add idea", "/note send 1")
         assert await until(lambda: here(agent)) == {2: "idea"}
 
 
 @pytest.mark.parametrize("agrees", [True, False])
-async def test_a_new_session_offers_to_carry_the_notes(places, agrees):
-    async with scripted_agent(places) as agent:
+async def test_a_new_session_offers_to_carry_the_notes(folders, agrees):
+    async with scripted_agent(folders) as agent:
         await run(agent, "/note add gone", "/note add idea", "/note rm 1")
         source = agent.session.path
         agent.ui.answers.append(agrees)
@@ -217,11 +219,11 @@ async def test_a_new_session_offers_to_carry_the_notes(places, agrees):
         assert here(agent) == ({2: "idea"} if agrees else {}) and on_disk(source) == {2: "idea"}
 
 
-async def test_a_session_start_reports_bad_shortcuts_and_the_trace_holds_no_text(places):
+async def test_a_session_start_reports_bad_shortcuts_and_the_trace_holds_no_text(folders):
     env = {"PIT_DEBUG": "1", "PI_NOTES_TOGGLE_SHORTCUT": " "}
-    async with scripted_agent(places, env=env) as agent:
+    async with scripted_agent(folders, env=env) as agent:
         assert agent.ui.notified("Invalid PI_NOTES_TOGGLE_SHORTCUT")
         await run(agent, "/note add private", "/note fork 1", "/note new 1")
-    log = (places.data_dir / "debug.log").read_text()
+    log = (folders.data_dir / "debug.log").read_text()
     steps = [f"note.session_transition.{step}" for step in ("start", "error", "finish")]
     assert {"session.start", "session.shutdown", *steps} <= set(log.split()) and "private" not in log

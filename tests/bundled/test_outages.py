@@ -23,8 +23,8 @@ async def skip_waits(agent):
     return waits
 
 
-async def test_it_keeps_trying_for_half_an_hour_and_then_pins_a_warning(places):
-    async with scripted_agent(places, mode="tui") as agent:
+async def test_it_keeps_trying_for_half_an_hour_and_then_pins_a_warning(folders):
+    async with scripted_agent(folders, mode="tui") as agent:
         agent.model.otherwise = OUTAGE
         waits = await skip_waits(agent)
         assert waits[:7] == [2, 4, 8, 16, 32, 60, 60] and max(waits) == 60 and sum(waits) == 1800
@@ -32,16 +32,16 @@ async def test_it_keeps_trying_for_half_an_hour_and_then_pins_a_warning(places):
         assert "! #1 Gave up" in await until(lambda: agent.ui.notified("Recap · failed"))
 
 
-async def test_each_outage_has_its_own_half_hour(places):
-    async with scripted_agent(places, *[*[OUTAGE] * 5, "back"] * 2, mode="tui") as agent:
+async def test_each_outage_has_its_own_half_hour(folders):
+    async with scripted_agent(folders, *[*[OUTAGE] * 5, "back"] * 2, mode="tui") as agent:
         for _ in range(2):
             assert await skip_waits(agent) == [2, 4, 8, 16, 32]
             agent.clock.advance(hours=1)
 
 
-async def test_a_wait_beyond_the_half_hour_is_not_begun(places):
+async def test_a_wait_beyond_the_half_hour_is_not_begun(folders):
     limited = Say(error=ProviderError("Rate limited.", "transient", retry_after=7200))
-    async with scripted_agent(places, limited, mode="tui", settings={"extensions": ["-builtin:pins"]}) as agent:
+    async with scripted_agent(folders, limited, mode="tui", settings={"extensions": ["-builtin:pins"]}) as agent:
         assert await skip_waits(agent) == []
         assert agent.ui.notified("Gave up retrying when told to wait 2h0m: Rate limited.")
 
@@ -54,13 +54,13 @@ async def test_a_wait_beyond_the_half_hour_is_not_begun(places):
         ({"mode": "tui", "settings": {"retry": {"enabled": False}}}, []),
     ],
 )
-async def test_headless_or_switched_off_it_adds_no_retry(places, options, waits):
-    async with scripted_agent(places, **options) as agent:
+async def test_headless_or_switched_off_it_adds_no_retry(folders, options, waits):
+    async with scripted_agent(folders, **options) as agent:
         agent.model.otherwise = OUTAGE
         assert await skip_waits(agent) == waits
 
 
-def test_an_outage_on_screen(snap_compare, places):
+def test_an_outage_on_screen(snap_compare, folders):
     async def scene(pit):
         await pit.submit("fix the total")
         for waiting in ("Retry 1/1 in 20s", "Retry 2 in 40s"):
@@ -71,4 +71,4 @@ def test_an_outage_on_screen(snap_compare, places):
         assert "Overloaded · enter retry now" in await pit.see("in 48s")
 
     settings = {"retry": {"maxRetries": 1, "baseDelayMs": 20_000}, "quietStartup": True}
-    assert matches_snapshot(snap_compare, places, scene, *[Answer("Overloaded", status=529)] * 3, settings=settings)
+    assert matches_snapshot(snap_compare, folders, scene, *[Answer("Overloaded", status=529)] * 3, settings=settings)

@@ -26,8 +26,8 @@ def rail(agent):
     return agent.ui.panel("pi-sticky")[1:]
 
 
-async def test_every_result_has_the_listing_and_the_whole_state(places):
-    async with scripted_agent(places, pin("Pick", "action", options=["A", "B"]), pin("Pick", "action")) as agent:
+async def test_every_result_has_the_listing_and_the_whole_state(folders):
+    async with scripted_agent(folders, pin("Pick", "action", options=["A", "B"]), pin("Pick", "action")) as agent:
         await agent.prompt("go")
     made, refused = agent.results
     listing = "Pinned for the user now (1 of 5):\n#1 [action] Pick (options: 1) A 2) B)"
@@ -40,15 +40,15 @@ async def test_every_result_has_the_listing_and_the_whole_state(places):
 
 
 @pytest.mark.parametrize("field, value", [("compact", "yes"), ("level", "urgent"), ("options", "a, b"), ("group", 5)])
-async def test_a_field_of_the_wrong_type_is_refused_with_the_state(places, field, value):
-    async with scripted_agent(places, pin("first", group=None), pin("second", **{field: value})) as agent:
+async def test_a_field_of_the_wrong_type_is_refused_with_the_state(folders, field, value):
+    async with scripted_agent(folders, pin("first", group=None), pin("second", **{field: value})) as agent:
         await agent.prompt("go")
     made, refused = agent.results
     assert refused.is_error and refused.text.startswith(field) and refused.details == made.details
 
 
-async def test_a_reply_is_quoted_and_outlives_an_update_and_a_restart(places):
-    async with scripted_agent(places, pin("CI is red", "warning")) as agent:
+async def test_a_reply_is_quoted_and_outlives_an_update_and_a_restart(folders):
+    async with scripted_agent(folders, pin("CI is red", "warning")) as agent:
         await agent.prompt("go")
         for typed in ("see Re #1: this", "Re #2: who", "Re #1: ship  it"):
             await agent.prompt(typed)
@@ -56,15 +56,15 @@ async def test_a_reply_is_quoted_and_outlives_an_update_and_a_restart(places):
         assert agent.model.texts("user")[1:] == ["see Re #1: this", "Re #2: who", quoted]
         assert agent.ui.notified("No pin #2 to reply to.")
     update = call("pin_for_user", action="update", id=1, text="CI is green")
-    async with scripted_agent(places, update, continue_session=True) as agent:
+    async with scripted_agent(folders, update, continue_session=True) as agent:
         await agent.prompt("go")
         assert 'CI is green (replied by the user at 14:30: "ship it")' in agent.results[0].text
         await agent.prompt("/pins whatever")
         assert agent.ui.notified("CI is green → ship it")
 
 
-async def test_going_back_to_a_reply_takes_it_back_and_it_can_be_sent_again(places):
-    async with scripted_agent(places, pin("`a` or b?", "action")) as agent:
+async def test_going_back_to_a_reply_takes_it_back_and_it_can_be_sent_again(folders):
+    async with scripted_agent(folders, pin("`a` or b?", "action")) as agent:
         await agent.prompt("go")
         await agent.prompt("Re #1: a")
         answered = agent.session.leaf_id
@@ -79,9 +79,9 @@ async def test_going_back_to_a_reply_takes_it_back_and_it_can_be_sent_again(plac
         assert "→ a" in agent.ui.notices[-1][0]
 
 
-async def test_a_queued_reply_counts_only_if_it_is_delivered(places):
+async def test_a_queued_reply_counts_only_if_it_is_delivered(folders):
     hold = asyncio.Event()
-    async with scripted_agent(places, pin("one"), pin("two"), "ok", Say("working", hold=hold)) as agent:
+    async with scripted_agent(folders, pin("one"), pin("two"), "ok", Say("working", hold=hold)) as agent:
         await agent.prompt("go")
         await agent.submit("more")
         await agent.submit("Re #1: taken back")
@@ -92,8 +92,8 @@ async def test_a_queued_reply_counts_only_if_it_is_delivered(places):
         assert rail(agent) == [" • #1 now  one", " • #2 now  ↩ two"]
 
 
-async def test_pins_follow_the_branch_and_a_dismissal_holds_on_all_of_them(places):
-    async with scripted_agent(places, pin("one"), pin("two"), "ok", pin("three")) as agent:
+async def test_pins_follow_the_branch_and_a_dismissal_holds_on_all_of_them(folders):
+    async with scripted_agent(folders, pin("one"), pin("two"), "ok", pin("three")) as agent:
         await agent.prompt("go")
         earlier = agent.session.leaf_id
         await agent.prompt("more")
@@ -110,8 +110,8 @@ async def test_pins_follow_the_branch_and_a_dismissal_holds_on_all_of_them(place
         assert rail(agent) == [" • #2 now  two"]
 
 
-async def test_a_dismissal_holds_in_a_fork_of_an_earlier_point(places):
-    async with scripted_agent(places, pin("one"), pin("two")) as agent:
+async def test_a_dismissal_holds_in_a_fork_of_an_earlier_point(folders):
+    async with scripted_agent(folders, pin("one"), pin("two")) as agent:
         await agent.prompt("go")
         earlier = agent.session.leaf_id
         await agent.prompt("/unpin 1")
@@ -130,23 +130,23 @@ async def test_a_dismissal_holds_in_a_fork_of_an_earlier_point(places):
         ("/unpin all", "Unpinned #1, #2.", 0),
     ],
 )
-async def test_unpin(places, typed, said, left):
-    async with scripted_agent(places, pin("one"), pin("two")) as agent:
+async def test_unpin(folders, typed, said, left):
+    async with scripted_agent(folders, pin("one"), pin("two")) as agent:
         await agent.prompt("go")
         await agent.prompt(typed)
         assert agent.ui.notified(said) == said and len(rail(agent)) == left
 
 
-async def test_what_pi_wrote_last_wins_and_is_cleaned(places):
+async def test_what_pi_wrote_last_wins_and_is_cleaned(folders):
     theirs = pins(stored_pin(4, "Ask\x1b[2J me", "action"), stored_pin(5, "Gone", "warning")).to_details()
     result = {"role": "toolResult", "toolName": "pin_for_user", "content": []}
-    async with scripted_agent(places, pin("ours")) as agent:
+    async with scripted_agent(folders, pin("ours")) as agent:
         await agent.prompt("go")
         session = agent.session
         session.append("message", message={**result, "details": theirs})
         session.append("message", message={**result, "details": {"v": 1, "pins": "broken"}})
         session.append("custom", customType="pi-sticky.user", data={"v": 1, "uid": "uid-5", "action": "dismiss"})
-    async with scripted_agent(places, continue_session=True) as agent:
+    async with scripted_agent(folders, continue_session=True) as agent:
         assert rail(agent) == [" ? #4 3h  Ask me"]
         assert agent.client.extensions.session_badges(SessionView(agent.session)) == ["1 question"]
 
@@ -158,8 +158,8 @@ async def test_what_pi_wrote_last_wins_and_is_cleaned(places):
         Say(error=ProviderError("full", "overflow")),
     ],
 )
-async def test_a_run_that_is_compacted_is_reminded_at_once(places, cause):
-    async with scripted_agent(places, pin("rotate-the-key"), WORDS, WORDS, settings=SHORT_MEMORY) as agent:
+async def test_a_run_that_is_compacted_is_reminded_at_once(folders, cause):
+    async with scripted_agent(folders, pin("rotate-the-key"), WORDS, WORDS, settings=SHORT_MEMORY) as agent:
         await agent.prompt("one")
         await agent.prompt("two")
         agent.model.say(cause)
@@ -167,19 +167,19 @@ async def test_a_run_that_is_compacted_is_reminded_at_once(places, cause):
         assert agent.seen("compaction_end")[0].result and agent.model.last_text.count("rotate-the-key") == 1
 
 
-async def test_the_next_run_is_reminded_once_of_the_pins_as_they_are_by_then(places):
-    async with scripted_agent(places, pin("kept-pin"), pin("gone-pin"), WORDS, WORDS, settings=SHORT_MEMORY) as agent:
+async def test_the_next_run_is_reminded_once_of_the_pins_as_they_are_by_then(folders):
+    async with scripted_agent(folders, pin("kept-pin"), pin("gone-pin"), WORDS, WORDS, settings=SHORT_MEMORY) as agent:
         await agent.prompt("one")
         await agent.prompt("two")
         await agent.client.compact()
         await agent.prompt("/unpin 2")
-    async with scripted_agent(places, continue_session=True) as agent:
+    async with scripted_agent(folders, continue_session=True) as agent:
         await agent.prompt("three")
         await agent.prompt("four")
         assert agent.model.last_text.count("kept-pin") == 1 and "gone-pin" not in agent.model.last_text
 
 
-async def test_other_extensions_raise_pins_and_hear_of_changes(places):
+async def test_other_extensions_raise_pins_and_hear_of_changes(folders):
     buses, changes = [], []
 
     def setup(pi):
@@ -187,7 +187,7 @@ async def test_other_extensions_raise_pins_and_hear_of_changes(places):
         pi.events.on("pins:changed", changes.append)
 
     env = {"PI_STICKY_MAX_PINS": "1", "PI_STICKY_MAX_CHARS": "40"}
-    async with scripted_agent(places, pin("Which?", "action"), setups=[setup], env=env) as agent:
+    async with scripted_agent(folders, pin("Which?", "action"), setups=[setup], env=env) as agent:
         for _ in range(2):
             assert await buses[0].ask("pins:raise", {"text": "x" * 50, "level": "warning"}) == [True]
         await agent.prompt("go")
@@ -204,9 +204,9 @@ async def test_other_extensions_raise_pins_and_hear_of_changes(places):
     ]
 
 
-async def test_a_raised_pin_is_also_a_warning_where_nothing_draws_it(places):
+async def test_a_raised_pin_is_also_a_warning_where_nothing_draws_it(folders):
     buses = []
-    async with scripted_agent(places, mode="print", setups=[lambda pi: buses.append(pi.events)]) as agent:
+    async with scripted_agent(folders, mode="print", setups=[lambda pi: buses.append(pi.events)]) as agent:
         await buses[0].ask("pins:raise", {"text": "Possible loop", "level": "action"})
         assert agent.ui.notices == [("Possible loop", "warning")]
         await buses[0].ask("pins:raise", {"text": "A fact", "level": "info"})
@@ -214,15 +214,15 @@ async def test_a_raised_pin_is_also_a_warning_where_nothing_draws_it(places):
     assert warnings == ["Possible loop", "pin #2 [info] A fact"]
 
 
-async def test_the_rail_is_at_most_ten_lines_over_rpc(places):
+async def test_the_rail_is_at_most_ten_lines_over_rpc(folders):
     env = {"PI_STICKY_MAX_PINS": "12", "PI_STICKY_MAX_LINES": "30"}
-    async with scripted_agent(places, *(pin(f"fact {n}") for n in range(12)), env=env) as agent:
+    async with scripted_agent(folders, *(pin(f"fact {n}") for n in range(12)), env=env) as agent:
         await agent.prompt("go")
         assert rail(agent)[8:] == ["   +4 more · /pins"]
 
 
-async def test_ages_are_drawn_again_as_the_minute_turns(places):
-    async with scripted_agent(places, pin("fact"), pin("other")) as agent:
+async def test_ages_are_drawn_again_as_the_minute_turns(folders):
+    async with scripted_agent(folders, pin("fact"), pin("other")) as agent:
         await agent.prompt("go")
         agent.clock.advance(seconds=59.99)
         await agent.prompt("/unpin 2")
@@ -241,8 +241,8 @@ async def test_ages_are_drawn_again_as_the_minute_turns(places):
         ({"env": {"PI_STICKY_DISABLE": "1"}}, False, False),
     ],
 )
-async def test_switching_off(places, keywords, has_tool, has_skills):
-    async with scripted_agent(places, **keywords) as agent:
+async def test_switching_off(folders, keywords, has_tool, has_skills):
+    async with scripted_agent(folders, **keywords) as agent:
         await agent.prompt("go")
         [request] = agent.model.requests
         assert ("pin_for_user" in json.dumps(request.tools)) == ("pins" in agent.client.extensions.commands) == has_tool
@@ -251,8 +251,8 @@ async def test_switching_off(places, keywords, has_tool, has_skills):
 
 
 @pytest.mark.parametrize("name", ["run-board", "noni"])
-async def test_both_board_skills_state_the_same_budget(places, name):
-    async with scripted_agent(places) as agent:
+async def test_both_board_skills_state_the_same_budget(folders, name):
+    async with scripted_agent(folders) as agent:
         await agent.prompt(f"/skill:sticky-{name} start")
     assert (
         "three rows at the default budget of five; with a smaller PI_STICKY_MAX_PINS, drop Backlog rows from the bottom"
@@ -264,7 +264,7 @@ STEPS = st.sampled_from(["j", "k", "d", "enter", "ctrl+j", "1", "2", "4", "agent
 )
 
 
-async def test_keys_act_on_the_pin_under_the_bar_whatever_the_agent_does(places):
+async def test_keys_act_on_the_pin_under_the_bar_whatever_the_agent_does(folders):
     parts = []
 
     def setup(pi):
@@ -299,5 +299,5 @@ async def test_keys_act_on_the_pin_under_the_bar_whatever_the_agent_does(places)
         asyncio.run_coroutine_threadsafe(play(steps, height), loop).result()
 
     loop = asyncio.get_running_loop()
-    async with scripted_agent(places, mode="tui", setups=[setup], env={"PI_STICKY_DISABLE": "1"}) as agent:
+    async with scripted_agent(folders, mode="tui", setups=[setup], env={"PI_STICKY_DISABLE": "1"}) as agent:
         await asyncio.to_thread(check)

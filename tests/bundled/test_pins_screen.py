@@ -34,8 +34,8 @@ async def comes_to(pit, wanted):
     await pit.until(lambda: surface(pit) == wanted)
 
 
-async def test_a_pin_that_arrives_leaves_the_keyboard_and_the_transcript_alone(places):
-    async with open_pit(places, pinning(QUESTION, hold_after=1), size=WIDE) as pit:
+async def test_a_pin_that_arrives_leaves_the_keyboard_and_the_transcript_alone(folders):
+    async with open_pit(folders, pinning(QUESTION, hold_after=1), size=WIDE) as pit:
         await pit.submit("go")
         await pit.type("typing-")
         region = pit.app.chat.transcript.region
@@ -51,8 +51,8 @@ async def test_a_pin_that_arrives_leaves_the_keyboard_and_the_transcript_alone(p
         await comes_to(pit, "peek")
 
 
-async def test_steering_leaves_the_frame_up_unless_it_is_a_reply(places):
-    async with open_pit(places, pinning(QUESTION), Answer("still working", hold_after=1), size=WIDE) as pit:
+async def test_steering_leaves_the_frame_up_unless_it_is_a_reply(folders):
+    async with open_pit(folders, pinning(QUESTION), Answer("still working", hold_after=1), size=WIDE) as pit:
         await pit.submit("go")
         await comes_to(pit, "frame")
         await pit.submit("mind the tests")
@@ -63,8 +63,8 @@ async def test_steering_leaves_the_frame_up_unless_it_is_a_reply(places):
         pit.server.release()
 
 
-async def test_answering_and_dismissing_from_the_keyboard(places):
-    async with open_pit(places, pinning(*BOARD), size=WIDE) as pit:
+async def test_answering_and_dismissing_from_the_keyboard(folders):
+    async with open_pit(folders, pinning(*BOARD), size=WIDE) as pit:
         await pit.ask("go")
         await pit.submit("/pins focus")
         await pit.see("› Deploy")
@@ -84,9 +84,9 @@ async def test_answering_and_dismissing_from_the_keyboard(places):
         assert pit.ui.editor_text == "d"
 
 
-async def test_keys_of_ones_own(places):
+async def test_keys_of_ones_own(folders):
     env = {"PI_STICKY_FOCUS_KEY": "ctrl+shift+f", "PI_STICKY_TOGGLE_KEY": "alt+j"}
-    async with open_pit(places, pinning(QUESTION), size=WIDE, env=env) as pit:
+    async with open_pit(folders, pinning(QUESTION), size=WIDE, env=env) as pit:
         await pit.ask("go")
         await pit.see("ctrl+shift+f to reply")
         await pit.press("ctrl+shift+f")
@@ -95,17 +95,17 @@ async def test_keys_of_ones_own(places):
         await comes_to(pit, "rail")
 
 
-def test_what_is_typed_right_behind_a_digit_reaches_the_editor(places):
+def test_what_is_typed_right_behind_a_digit_reaches_the_editor(folders):
     with ModelServer() as server:
-        server.install(places).say(pinning(QUESTION))
-        with Terminal(places, "go", size=WIDE) as terminal:
+        server.install(folders).say(pinning(QUESTION))
+        with Terminal(folders, "go", size=WIDE) as terminal:
             terminal.see("to reply")
             terminal.send("\x1b\x102indeed")
             assert "Re #1: Keep B indeed" in terminal.see("indeed")
 
 
-async def test_one_surface_draws_the_pins_and_the_choice_is_kept(places):
-    async with open_pit(places, pinning(*BOARD[2:]), "ok", pinning(QUESTION), size=WIDE) as pit:
+async def test_one_surface_draws_the_pins_and_the_choice_is_kept(folders):
+    async with open_pit(folders, pinning(*BOARD[2:]), "ok", pinning(QUESTION), size=WIDE) as pit:
         await pit.press(FOCUS)
         await pit.see("Nothing is pinned.")
         await pit.ask("go")
@@ -130,8 +130,8 @@ async def test_one_surface_draws_the_pins_and_the_choice_is_kept(places):
         await comes_to(pit, "peek")
 
 
-async def test_a_short_screen_scrolls_the_frame_and_shortens_the_rail(places):
-    async with open_pit(places, pinning(*BOARD), size=(120, 14)) as pit:
+async def test_a_short_screen_scrolls_the_frame_and_shortens_the_rail(folders):
+    async with open_pit(folders, pinning(*BOARD), size=(120, 14)) as pit:
         await pit.ask("go")
         await comes_to(pit, "frame")
         assert pit.row("to reply") == 6
@@ -142,9 +142,9 @@ async def test_a_short_screen_scrolls_the_frame_and_shortens_the_rail(places):
         await pit.see("+3 more · /pins")
 
 
-async def test_beside_a_long_todo_list_the_rail_keeps_its_open_pins_and_notes_expand(places):
+async def test_beside_a_long_todo_list_the_rail_keeps_its_open_pins_and_notes_expand(folders):
     tasks = Answer(calls=[("todo", {"action": "create", "subject": f"task {n}"}) for n in range(9)])
-    async with open_pit(places, pinning(*BOARD), tasks, size=(80, 24)) as pit:
+    async with open_pit(folders, pinning(*BOARD), tasks, size=(80, 24)) as pit:
         await pit.ask("go")
         await pit.client.submit("/note add first\nsecond")
         await pit.see("Notes (1)")
@@ -153,8 +153,8 @@ async def test_beside_a_long_todo_list_the_rail_keeps_its_open_pins_and_notes_ex
         await pit.see("alt+n to fold")
 
 
-async def test_answers_to_several_pins_go_in_one_message(places):
-    async with open_pit(places, pinning(*BOARD), size=WIDE) as pit:
+async def test_answers_to_several_pins_go_in_one_message(folders):
+    async with open_pit(folders, pinning(*BOARD), size=WIDE) as pit:
         await pit.ask("go")
         await pit.press(FOCUS, "2", FOCUS, "j", "1", FOCUS)
         await pit.type("\x1b[200~as Re #1: said\x1b[201~")
@@ -170,17 +170,17 @@ async def test_answers_to_several_pins_go_in_one_message(places):
         assert "→ Keep A as" in await pit.see("→ Wait (replied")
 
 
-async def test_the_editor_outlasts_the_panels_on_a_tiny_screen(places):
+async def test_the_editor_outlasts_the_panels_on_a_tiny_screen(folders):
     task = Answer(calls=[("todo", {"action": "create", "subject": "task"})])
-    async with open_pit(places, pinning(QUESTION), task, size=(20, 6)) as pit:
+    async with open_pit(folders, pinning(QUESTION), task, size=(20, 6)) as pit:
         await pit.ask("go")
         await pit.client.submit("/note add first")
         await pit.type("typed")
         await pit.see("typed")
 
 
-async def test_a_question_that_opens_over_the_focused_frame_starts_on_no(places):
-    async with open_pit(places, pinning(QUESTION), size=WIDE) as pit:
+async def test_a_question_that_opens_over_the_focused_frame_starts_on_no(folders):
+    async with open_pit(folders, pinning(QUESTION), size=WIDE) as pit:
         await pit.ask("go")
         await pit.press(FOCUS)
         await pit.see("jk move")
@@ -192,8 +192,8 @@ async def test_a_question_that_opens_over_the_focused_frame_starts_on_no(places)
         assert pit.ui.editor_text == "dd" and "Which provider?" in pit.screen
 
 
-async def test_parking_expanding_and_sending_a_note(places):
-    async with open_pit(places) as pit:
+async def test_parking_expanding_and_sending_a_note(folders):
+    async with open_pit(folders) as pit:
         await pit.type("first\nsecond")
         await pit.press("ctrl+s")
         assert "second" not in await pit.see("Notes (1) · #1 first · alt+n")
@@ -214,7 +214,7 @@ async def test_parking_expanding_and_sending_a_note(places):
     [(WIDE, []), (WIDE, [FOCUS, "j", "j"]), ((80, 30), ["alt+n"])],
     ids=["peek", "frame", "rail"],
 )
-def test_each_surface(snap_compare, places, size, keys, theme):
+def test_each_surface(snap_compare, folders, size, keys, theme):
     async def scene(pit):
         await pit.ask("ship the release")
         pit.clock.advance(240)
@@ -224,13 +224,15 @@ def test_each_surface(snap_compare, places, size, keys, theme):
         await pit.press(*keys)
 
     settings = {"theme": theme, "quietStartup": True}
-    assert matches_snapshot(snap_compare, places, scene, pinning(*BOARD), size=size, settings=settings, resources=ALONE)
+    assert matches_snapshot(
+        snap_compare, folders, scene, pinning(*BOARD), size=size, settings=settings, resources=ALONE
+    )
 
 
-async def test_many_open_pins_leave_the_notes_room_to_expand(places):
+async def test_many_open_pins_leave_the_notes_room_to_expand(folders):
     pins = pinning(*({"text": f"question {number}", "level": "action"} for number in range(5)))
     task = Answer(calls=[("todo", {"action": "create", "subject": "task"})])
-    async with open_pit(places, pins, task, size=(80, 24)) as pit:
+    async with open_pit(folders, pins, task, size=(80, 24)) as pit:
         await pit.ask("go")
         await pit.client.submit("/note add first")
         await pit.see("Notes (1)")

@@ -18,12 +18,12 @@ async def approve(agent, *replies, plan=PLAN):
     await agent.prompt("/plan make a parser")
 
 
-async def test_while_planning_the_model_can_only_read_and_search(places):
-    async with scripted_agent(places, call("write", path="f", content=""), call("bash", command=": > f")) as agent:
+async def test_while_planning_the_model_can_only_read_and_search(folders):
+    async with scripted_agent(folders, call("write", path="f", content=""), call("bash", command=": > f")) as agent:
         await agent.prompt("/plan")
         await agent.prompt("go")
         assert offered(agent) == PLANNING_TOOLS and "Plan mode is on" in agent.model.requests[-1].system
-        assert [result.is_error for result in agent.results] == [True, True] and not (places.cwd / "f").exists()
+        assert [result.is_error for result in agent.results] == [True, True] and not (folders.cwd / "f").exists()
         assert "plan mode" in agent.ui.statuses["plan"]
         await agent.prompt("/plan")
         await agent.prompt("go")
@@ -31,35 +31,35 @@ async def test_while_planning_the_model_can_only_read_and_search(places):
         assert agent.ui.statuses["plan"] is None and "Plan mode" not in agent.model.requests[-1].system
 
 
-async def test_on_and_off_are_not_taken_for_a_request(places):
-    async with scripted_agent(places) as agent:
+async def test_on_and_off_are_not_taken_for_a_request(folders):
+    async with scripted_agent(folders) as agent:
         for word, is_on in [("off", False), ("on", True), ("on", True), ("OFF", False)]:
             await agent.prompt(f"/plan {word}")
             assert (set(agent.pi.active_tools) == PLANNING_TOOLS) == is_on and not agent.model.requests
 
 
-async def test_a_tool_that_another_extension_switches_on_is_still_blocked(places):
+async def test_a_tool_that_another_extension_switches_on_is_still_blocked(folders):
     def widen(pi):
         pi.on("before_agent_start", lambda event, ctx: pi.set_active_tools(["write"]))
 
-    async with scripted_agent(places, call("write", path="f", content=""), setups=[widen]) as agent:
+    async with scripted_agent(folders, call("write", path="f", content=""), setups=[widen]) as agent:
         await agent.prompt("/plan go")
-        assert "Plan mode is on" in agent.results[0].text and not (places.cwd / "f").exists()
+        assert "Plan mode is on" in agent.results[0].text and not (folders.cwd / "f").exists()
 
 
-async def test_planning_grants_no_reading_that_was_off_and_restores_an_extensions_choice(places):
+async def test_planning_grants_no_reading_that_was_off_and_restores_an_extensions_choice(folders):
     def narrow(pi):
         pi.on("session_start", lambda event, ctx: pi.set_active_tools(["ls", "todo"]))
 
-    async with scripted_agent(places, setups=[narrow]) as agent:
+    async with scripted_agent(folders, setups=[narrow]) as agent:
         await approve(agent)
         assert offered(agent, 0) == {"ls", "submit_plan"} and offered(agent) == {"ls", "todo"}
 
 
-async def test_approval_ends_the_mode_and_the_run_goes_on_with_the_steps_as_todos(places):
-    async with scripted_agent(places) as agent:
+async def test_approval_ends_the_mode_and_the_run_goes_on_with_the_steps_as_todos(folders):
+    async with scripted_agent(folders) as agent:
         await approve(agent, call("write", path="f", content=""), todo(complete(1), complete(2)))
-        assert agent.ui.dialogs[0][1] == PLAN and (places.cwd / "f").exists() and len(agent.model.requests) == 4
+        assert agent.ui.dialogs[0][1] == PLAN and (folders.cwd / "f").exists() and len(agent.model.requests) == 4
         assert agent.results[0].text.endswith("[pending] #1 Add `parse()` [plan]\n[pending] #2 Test it [plan]")
         assert agent.ui.panel("rpiv-todos")[:2] == [
             "▾ ○ Todos (2/2) · 0/2 plan items open",
@@ -67,33 +67,33 @@ async def test_approval_ends_the_mode_and_the_run_goes_on_with_the_steps_as_todo
         ]
 
 
-async def test_a_plan_that_is_sent_back_makes_no_todos(places):
-    async with scripted_agent(places, call("submit_plan", plan=PLAN)) as agent:
+async def test_a_plan_that_is_sent_back_makes_no_todos(folders):
+    async with scripted_agent(folders, call("submit_plan", plan=PLAN)) as agent:
         await agent.prompt("/plan go")
         assert "sent the plan back" in agent.results[0].text and offered(agent) == PLANNING_TOOLS
         assert agent.ui.panel("rpiv-todos") == []
 
 
-async def test_a_plan_that_is_empty_or_too_large_never_reaches_the_user(places):
+async def test_a_plan_that_is_empty_or_too_large_never_reaches_the_user(folders):
     plans = [" ", "- step\n" * 1001, "- " + "x" * 2001]
-    async with scripted_agent(places, *(call("submit_plan", plan=plan) for plan in plans)) as agent:
+    async with scripted_agent(folders, *(call("submit_plan", plan=plan) for plan in plans)) as agent:
         await agent.prompt("/plan go")
         for result, cause in zip(agent.results, ["empty", "1,000 tasks", "2,000 characters"], strict=True):
             assert result.is_error and cause in result.text
         assert agent.ui.dialogs == []
 
 
-async def test_headless_the_flag_plans_and_nothing_is_approved(places):
-    async with scripted_agent(places, call("submit_plan", plan=PLAN), mode="print", arguments=["--plan"]) as agent:
+async def test_headless_the_flag_plans_and_nothing_is_approved(folders):
+    async with scripted_agent(folders, call("submit_plan", plan=PLAN), mode="print", arguments=["--plan"]) as agent:
         await agent.prompt("go")
         assert "final answer" in agent.results[0].text and offered(agent) == PLANNING_TOOLS
 
 
-async def test_the_mode_outlasts_a_restart_a_reload_and_a_new_session(places):
-    async with scripted_agent(places, Say(hold=asyncio.Event())) as agent:
+async def test_the_mode_outlasts_a_restart_a_reload_and_a_new_session(folders):
+    async with scripted_agent(folders, Say(hold=asyncio.Event())) as agent:
         await agent.submit("/plan go")
         await until(lambda: agent.model.requests)
-    async with scripted_agent(places, continue_session=True) as agent:
+    async with scripted_agent(folders, continue_session=True) as agent:
         assert set(agent.pi.active_tools) == PLANNING_TOOLS
         await agent.client.reload()
         assert set(agent.pi.active_tools) == PLANNING_TOOLS and agent.ui.statuses["plan"]
@@ -106,17 +106,17 @@ async def test_the_mode_outlasts_a_restart_a_reload_and_a_new_session(places):
         assert "write" in agent.pi.active_tools and not agent.ui.statuses["plan"]
 
 
-async def test_a_plan_that_a_crash_left_unanswered_can_still_be_read(places):
-    async with scripted_agent(places, "ok") as agent:
+async def test_a_plan_that_a_crash_left_unanswered_can_still_be_read(folders):
+    async with scripted_agent(folders, "ok") as agent:
         await agent.prompt("go")
         proposal = {"type": "toolCall", "id": "p", "name": "submit_plan", "arguments": {"plan": PLAN}}
         agent.session.append_message({"role": "assistant", "content": [proposal], "stopReason": "toolUse"})
-    async with open_pit(places, continue_session=True) as pit:
+    async with open_pit(folders, continue_session=True) as pit:
         assert "interrupted" in await pit.see("Add `parse()`")
 
 
-async def test_open_plan_items_earn_one_reminder_beside_the_one_for_held_work(places):
-    async with scripted_agent(places) as agent:
+async def test_open_plan_items_earn_one_reminder_beside_the_one_for_held_work(folders):
+    async with scripted_agent(folders) as agent:
         await approve(agent, todo(defer(1, "no grammar"), create("Own"), start(3)))
         plan, held = agent.model.texts("user")[-2:]
         assert plan.splitlines()[1:] == [
@@ -126,8 +126,8 @@ async def test_open_plan_items_earn_one_reminder_beside_the_one_for_held_work(pl
         assert held.endswith("#3 Own") and len(agent.model.requests) == 4
 
 
-async def test_reminders_and_reports_pause_while_planning_again(places):
-    async with scripted_agent(places) as agent:
+async def test_reminders_and_reports_pause_while_planning_again(folders):
+    async with scripted_agent(folders) as agent:
         await approve(agent, todo(start(1)))
         agent.ui.notices.clear()
         agent.model.requests.clear()
@@ -139,27 +139,27 @@ async def test_reminders_and_reports_pause_while_planning_again(places):
         assert len(agent.model.requests) == 3 and agent.ui.notified("Run ended")
 
 
-async def test_a_second_approval_replaces_the_items(places):
-    async with scripted_agent(places) as agent:
+async def test_a_second_approval_replaces_the_items(folders):
+    async with scripted_agent(folders) as agent:
         await approve(agent, todo(complete(1)))
         await approve(agent, plan=PLAN.replace("Test it", "Fuzz it"))
         assert agent.results[-1].text.endswith("[completed] #1 Add `parse()` [plan]\n[pending] #3 Fuzz it [plan]")
         assert agent.model.texts("user")[-1].endswith("before that.\n[pending] #3 Fuzz it [plan]")
 
 
-async def test_the_user_hears_only_of_plan_items_that_end_up_deferred(places):
+async def test_the_user_hears_only_of_plan_items_that_end_up_deferred(folders):
     ops = defer(1), start(1), defer(2, "first"), start(2), defer(2, "last"), create("Own"), defer(3)
-    async with scripted_agent(places) as agent:
+    async with scripted_agent(folders) as agent:
         await approve(agent, todo(*ops), todo(update(2, owner="me")), todo(defer(1), update(9, owner="refused")))
         notices = [notice for notice in agent.ui.notices if "Plan item" in notice[0]]
         assert notices == [("Plan item deferred: #2 Test it (last)", "warning")]
 
 
-async def test_plan_mode_holds_through_the_tree_and_a_resume_until_the_user_ends_it(places):
-    async with scripted_agent(places) as agent:
+async def test_plan_mode_holds_through_the_tree_and_a_resume_until_the_user_ends_it(folders):
+    async with scripted_agent(folders) as agent:
         await agent.prompt("from before")
         earlier = agent.session.path
-    async with scripted_agent(places, arguments=["--plan"]) as agent:
+    async with scripted_agent(folders, arguments=["--plan"]) as agent:
         navigator = agent.client.sessions
         for move in (lambda: navigator.resume(earlier), lambda: agent.client.move_to(None)):
             await move()

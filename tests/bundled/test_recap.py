@@ -32,26 +32,26 @@ async def recap(agent):
     return agent.ui.notified("Recap").splitlines()
 
 
-async def test_the_card_is_of_the_last_run_and_is_the_same_after_a_restart(places):
+async def test_the_card_is_of_the_last_run_and_is_the_same_after_a_restart(folders):
     earlier = call("write", path="earlier.txt", content="x")
     work = [Say(calls=[each], input_tokens=10_000) for each in WORK]
-    async with scripted_agent(places, earlier, "done", *work) as agent:
+    async with scripted_agent(folders, earlier, "done", *work) as agent:
         await agent.prompt("first")
         await agent.prompt("second")
         turns = len(agent.model.requests) - 2
         assert not agent.ui.notified("Recap")
         assert await recap(agent) == [f"Recap · finished · 0s · $0.18 · {turns} turns · 2 files changed", *DETAILS]
         assert len(agent.model.requests) == turns + 2
-    async with scripted_agent(places, continue_session=True) as agent:
+    async with scripted_agent(folders, continue_session=True) as agent:
         heading, *details = await recap(agent)
         assert heading.endswith(f"$0.18 · {turns} turns · 2 files changed") and details == DETAILS
         await agent.prompt("more")
         assert "Recap" not in agent.model.last_text
 
 
-async def test_a_queued_message_is_part_of_its_run_after_a_restart(places):
+async def test_a_queued_message_is_part_of_its_run_after_a_restart(folders):
     first = Say(calls=[WORK[2]], hold=asyncio.Event())
-    async with scripted_agent(places, first) as agent:
+    async with scripted_agent(folders, first) as agent:
         await agent.submit("go")
         await agent.submit("and then this", deliver="follow_up")
         await until(lambda: agent.model.requests)
@@ -59,14 +59,14 @@ async def test_a_queued_message_is_part_of_its_run_after_a_restart(places):
         await asyncio.sleep(0.01)
         first.hold.set()
         await agent.idle()
-    async with scripted_agent(places, continue_session=True) as agent:
+    async with scripted_agent(folders, continue_session=True) as agent:
         assert (await recap(agent))[0].endswith("3 turns · 1 file changed")
 
 
 @pytest.mark.parametrize(("seconds", "is_shown"), [(120, False), (121, True)])
-async def test_it_comes_by_itself_after_more_than_two_minutes(places, seconds, is_shown):
+async def test_it_comes_by_itself_after_more_than_two_minutes(folders, seconds, is_shown):
     reply = Say("done", hold=asyncio.Event())
-    async with scripted_agent(places, reply) as agent:
+    async with scripted_agent(folders, reply) as agent:
         await agent.submit("go")
         await until(lambda: agent.model.requests)
         agent.clock.advance(seconds=seconds)
@@ -75,10 +75,10 @@ async def test_it_comes_by_itself_after_more_than_two_minutes(places, seconds, i
         assert bool(agent.ui.notified("Recap · finished · 2m")) is is_shown
 
 
-async def test_in_a_repository_it_sees_what_commands_changed(places):
-    subprocess.run(["git", "init", "-q"], cwd=places.cwd, check=True)
+async def test_in_a_repository_it_sees_what_commands_changed(folders):
+    subprocess.run(["git", "init", "-q"], cwd=folders.cwd, check=True)
     check = call("bash", command="test -f report.txt")
-    async with scripted_agent(places, check, call("bash", command="seq 3 > report.txt"), check) as agent:
+    async with scripted_agent(folders, check, call("bash", command="seq 3 > report.txt"), check) as agent:
         await agent.prompt("go")
         assert (await recap(agent))[1:] == [
             "Files   report.txt  +3 −0",
@@ -86,11 +86,11 @@ async def test_in_a_repository_it_sees_what_commands_changed(places):
         ]
 
 
-async def test_a_stopped_run_and_a_new_session_say_so(places):
-    async with scripted_agent(places, call("read", path="f"), settings={"maxTurns": 1}) as agent:
+async def test_a_stopped_run_and_a_new_session_say_so(folders):
+    async with scripted_agent(folders, call("read", path="f"), settings={"maxTurns": 1}) as agent:
         await agent.prompt("go")
         assert (await recap(agent))[0].startswith("Recap · stopped")
-    async with scripted_agent(places, continue_session=True) as agent:
+    async with scripted_agent(folders, continue_session=True) as agent:
         assert (await recap(agent))[0].startswith("Recap · stopped")
         await agent.prompt("again")
         assert (await recap(agent))[0].startswith("Recap · finished")
@@ -98,21 +98,21 @@ async def test_a_stopped_run_and_a_new_session_say_so(places):
         assert await recap(agent) == ["Recap · nothing has run yet"]
 
 
-def test_print_mode_gives_the_card_when_asked(places):
+def test_print_mode_gives_the_card_when_asked(folders):
     with ModelServer() as server:
-        server.install(places).say(Answer(calls=[WORK[2]]))
-        assert run_pit(places, "-p", "go").stderr == ""
-        assert "notes.md  +1 −0" in run_pit(places, "-c", "-p", "/recap").stderr and len(server.requests) == 2
+        server.install(folders).say(Answer(calls=[WORK[2]]))
+        assert run_pit(folders, "-p", "go").stderr == ""
+        assert "notes.md  +1 −0" in run_pit(folders, "-c", "-p", "/recap").stderr and len(server.requests) == 2
 
 
-def test_entries_with_few_fields_are_read(places):
+def test_entries_with_few_fields_are_read(folders):
     write = {"type": "toolCall", "id": "a", "name": "write", "arguments": {"path": "f", "content": "1\n2\n"}}
     messages = [None, {"role": "assistant", "content": [write]}, {"role": "toolResult", "toolCallId": "a"}]
     run = read_run(
         [{"type": "message", "message": each} for each in messages],
         {"bash": "execute", "edit": "edit", "write": "edit"},
-        places.cwd,
-        places.home,
+        folders.cwd,
+        folders.home,
     )
     assert run == Run("interrupted", 0, 0, 1, [{"path": "f", "added": 2, "removed": 0}], None)
 
@@ -129,7 +129,7 @@ def test_a_big_run_stays_compact_and_plain():
     assert len(low) == 6 and low[-1].plain.endswith("… · 8 more") and max(line.cell_len for line in low) <= 76
 
 
-def test_the_card_on_screen(snap_compare, places):
+def test_the_card_on_screen(snap_compare, folders):
     async def scene(pit):
         await pit.submit("fix the rounding")
         await pit.see("Halves")
@@ -140,4 +140,4 @@ def test_the_card_on_screen(snap_compare, places):
         await pit.idle()
 
     replies = [Answer(calls=WORK, input_tokens=90_000), Answer("The rounding is fixed.", hold_after=1)]
-    assert matches_snapshot(snap_compare, places, scene, *replies, size=(100, 30), settings={"quietStartup": True})
+    assert matches_snapshot(snap_compare, folders, scene, *replies, size=(100, 30), settings={"quietStartup": True})

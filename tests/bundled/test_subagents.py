@@ -30,7 +30,7 @@ def heard():
 
 
 @pytest.fixture
-def parent(places, monkeypatch, heard):
+def parent(folders, monkeypatch, heard):
     """Opens an agent whose children are stand-ins, and whose bus events go to `heard`."""
     launch = Launch([sys.executable, "-I", "-S", child.__file__], {})
     monkeypatch.setattr("pi_textual.runtime.wiring.child_launch", lambda *_: launch)
@@ -43,11 +43,11 @@ def parent(places, monkeypatch, heard):
         for kind in ("created", "started", "completed", "failed"):
             pi.events.on(f"subagents:{kind}", partial(hear, kind))
 
-    return partial(scripted_agent, places, tools=["+subagent"], setups=[listen])
+    return partial(scripted_agent, folders, tools=["+subagent"], setups=[listen])
 
 
-async def pid_of(places, task):
-    path = places.cwd / f"{task}.pid"
+async def pid_of(folders, task):
+    path = folders.cwd / f"{task}.pid"
     return int(await until(lambda: path.exists() and path.read_text()))
 
 
@@ -59,21 +59,21 @@ def is_alive(pid):
     return True
 
 
-async def test_a_real_child_has_a_fresh_context_and_the_parents_model_trust_and_gates(places):
-    (places.project_dir / "extensions").mkdir(parents=True)
-    (places.project_dir / "extensions/gate.py").write_text(GATE)
+async def test_a_real_child_has_a_fresh_context_and_the_parents_model_trust_and_gates(folders):
+    (folders.project_dir / "extensions").mkdir(parents=True)
+    (folders.project_dir / "extensions/gate.py").write_text(GATE)
     with ModelServer() as server:
-        server.install(places)
+        server.install(folders)
         writes = [("write", {"path": name, "content": ""}) for name in ("refused", "allowed")]
         server.say(Answer(calls=[("subagent", {"task": "/todos", "name": "audit"})]), Answer(calls=writes), "report")
-        async with scripted_agent(places, model="gemini/fake", tools=["+subagent"], approve=True) as agent:
+        async with scripted_agent(folders, model="gemini/fake", tools=["+subagent"], approve=True) as agent:
             agent.ui.answers += [False, True]
             await agent.prompt("go")
             asked = server.requests[1]
             assert asked.texts("user") == ["Task: /todos"] and asked.path == server.requests[0].path
             assert "todo" in asked.tools and not {"subagent", "pin_for_user"} & set(asked.tools)
             assert agent.ui.dialogs == [("@audit: Write?", "refused"), ("@audit: Write?", "allowed")]
-            assert (places.cwd / "allowed").exists() and not (places.cwd / "refused").exists()
+            assert (folders.cwd / "allowed").exists() and not (folders.cwd / "refused").exists()
             assert agent.results[0].text == "report" and agent.ui.notices == []
             assert agent.client.spending().totals.cost == pytest.approx(4 * (50 * 2 + 10 * 10) / 1e6)
 
@@ -120,21 +120,21 @@ async def test_every_kind_of_dialog_is_relayed(parent):
         assert agent.results[0].text == "did ['b', 'cancelled', 'edited', True]"
 
 
-async def test_four_run_at_a_time_and_the_rest_queue(parent, heard, places):
+async def test_four_run_at_a_time_and_the_rest_queue(parent, heard, folders):
     tasks = [f"wait{number}" for number in range(5)]
     calls = [("subagent", {"task": task, "name": task, "background": task == "wait4"}) for task in tasks]
     async with parent(Say(calls=calls)) as agent:
         await agent.submit("go")
         for task in tasks[:4]:
-            await pid_of(places, task)
+            await pid_of(folders, task)
         assert [name for name, kind, _ in heard if kind == "started"] == tasks[:4]
         assert agent.ui.panel("subagents") == [" ○ 1 queued: @wait4"]
         for task in tasks:
-            (places.cwd / task).touch()
+            (folders.cwd / task).touch()
         await until(lambda: all(f"did {task}" in agent.model.last_text for task in tasks))
 
 
-async def test_a_background_child_owns_its_todo_and_wakes_the_parent(parent, places):
+async def test_a_background_child_owns_its_todo_and_wakes_the_parent(parent, folders):
     replies = (
         todo(create("Audit", owner="audit"), start(1)),
         call("subagent", task="wait", name="audit", background=True),
@@ -143,29 +143,29 @@ async def test_a_background_child_owns_its_todo_and_wakes_the_parent(parent, pla
         await agent.prompt("go")
         assert len(agent.model.requests) == 3 and agent.ui.notified("agent running: #1 Audit (@audit running)")
         await until(lambda: agent.ui.panel("subagents") == [" ● @audit · 1 tool call · $0.25 · read auth.py"])
-        (places.cwd / "wait").touch()
+        (folders.cwd / "wait").touch()
         await until(lambda: agent.ui.notified("held by the parent: #1 Audit (@audit done)"))
         assert agent.model.texts("user", 3)[-1] == "Subagent @audit finished:\n\ndid wait"
         assert agent.ui.panel("subagents") == []
 
 
-async def test_a_headless_run_hears_each_background_child_at_once_and_outlasts_them_all(parent, places, heard):
+async def test_a_headless_run_hears_each_background_child_at_once_and_outlasts_them_all(parent, folders, heard):
     calls = [("subagent", {"task": task, "background": True}) for task in ("wait", "crash")]
     async with parent(Say(calls=calls), Say(hold=(speaking := asyncio.Event())), mode="print") as agent:
         await agent.submit("go")
         await until(lambda: ("agent-2", "failed", False) in heard)
         speaking.set()
         await until(lambda: agent.model.requests and "out of cheese" in agent.model.last_text)
-        (places.cwd / "wait").touch()
+        (folders.cwd / "wait").touch()
         await agent.idle()
         assert "did wait" in agent.model.last_text and len(agent.seen("agent_settled")) == 1
 
 
-async def test_escape_ends_every_child_and_the_report_says_so(parent, heard, places):
+async def test_escape_ends_every_child_and_the_report_says_so(parent, heard, folders):
     calls = [("subagent", {"task": "wait1", "name": "audit", "background": True}), ("subagent", {"task": "wait2"})]
     async with parent(todo(create("Audit", owner="audit"), start(1)), Say(calls=calls)) as agent:
         await agent.submit("go")
-        pids = [await pid_of(places, task) for task in ("wait1", "wait2")]
+        pids = [await pid_of(folders, task) for task in ("wait1", "wait2")]
         await until(lambda: agent.client.spending().totals.cost > 0.5)
         await agent.client.interrupt()
         assert not any(map(is_alive, pids)) and [each[1:] for each in heard[-2:]] == [("failed", True)] * 2
@@ -173,34 +173,34 @@ async def test_escape_ends_every_child_and_the_report_says_so(parent, heard, pla
         assert not agent.client.snapshot.is_busy and len(agent.model.requests) == 2
 
 
-async def test_a_background_child_outlasts_a_compaction_that_ends_the_run(parent, places):
+async def test_a_background_child_outlasts_a_compaction_that_ends_the_run(parent, folders):
     replies = (call("subagent", task="wait", name="audit", background=True), Say(hold=asyncio.Event()))
     async with parent(*replies) as agent:
         await agent.submit("go")
-        pid = await pid_of(places, "wait")
+        pid = await pid_of(folders, "wait")
         await until(lambda: len(agent.model.requests) == 2)
         with pytest.raises(PitError, match="Nothing to compact"):
             await agent.client.compact()
         assert agent.seen("agent_settled")[0].aborted and is_alive(pid)
-        (places.cwd / "wait").touch()
+        (folders.cwd / "wait").touch()
         await until(lambda: "did wait" in agent.model.last_text)
 
 
-async def test_no_child_starts_past_a_gate_that_it_cannot_inherit(places):
+async def test_no_child_starts_past_a_gate_that_it_cannot_inherit(folders):
     def gate(pi):
         pi.on("tool_call", lambda event, ctx: None)
 
-    async with scripted_agent(places, call("subagent", task="it"), tools=["+subagent"], setups=[gate]) as agent:
+    async with scripted_agent(folders, call("subagent", task="it"), tools=["+subagent"], setups=[gate]) as agent:
         await agent.prompt("go")
         assert agent.results[0].is_error and "The gate in gate would not hold" in agent.results[0].text
 
 
 @pytest.mark.parametrize("how", ["escape", "command", "new session", "exit"])
-async def test_a_background_child_is_ended_while_the_parent_is_idle(parent, heard, places, monkeypatch, how):
+async def test_a_background_child_is_ended_while_the_parent_is_idle(parent, heard, folders, monkeypatch, how):
     monkeypatch.setattr(process, "_GRACE_SECONDS", 0.05)
     async with parent(call("subagent", task="wait-stubbornly", name="audit", background=True)) as agent:
         await agent.prompt("go")
-        pid, session = await pid_of(places, "wait-stubbornly"), agent.session
+        pid, session = await pid_of(folders, "wait-stubbornly"), agent.session
         ways = {
             "escape": agent.client.interrupt,
             "command": partial(agent.prompt, "/stop-subagents @audit"),

@@ -24,12 +24,12 @@ def stand_in(monkeypatch):
     monkeypatch.setattr("pi_textual.runtime.wiring.child_launch", lambda *_: launch)
 
 
-def parent(places, *replies, **options):
-    return scripted_agent(places, *replies, tools=["+subagent"], mode="tui", **options)
+def parent(folders, *replies, **options):
+    return scripted_agent(folders, *replies, tools=["+subagent"], mode="tui", **options)
 
 
 @pytest.mark.parametrize("background", [False, True])
-async def test_a_budget_flag_stops_a_real_child(places, server, background):
+async def test_a_budget_flag_stops_a_real_child(folders, server, background):
     def reply(request):
         if "subagent" not in request.tools:
             return Answer(calls=[("write", {"path": "f", "content": str(len(request.turns))})], input_tokens=100_000)
@@ -37,7 +37,7 @@ async def test_a_budget_flag_stops_a_real_child(places, server, background):
         return "It is at work." if request.texts("tool") else delegation
 
     server.fallback = reply
-    async with parent(places, model="completions/fake", arguments=["--max-cost=0.5"]) as agent:
+    async with parent(folders, model="completions/fake", arguments=["--max-cost=0.5"]) as agent:
         await agent.prompt("go")
         await until(lambda: "failed: Stopped at the cost limit" in agent.session.path.read_text())
         await agent.idle()
@@ -46,100 +46,100 @@ async def test_a_budget_flag_stops_a_real_child(places, server, background):
         assert agent.ui.titles[-1].startswith("needs you")
 
 
-async def test_a_real_child_of_the_app_rides_out_an_outage(places, server):
+async def test_a_real_child_of_the_app_rides_out_an_outage(folders, server):
     outage = [Answer("Overloaded.", status=529)] * 4
     server.say(Answer(calls=[("subagent", {"task": "it"})]), *outage, "report")
-    async with parent(places, model="completions/fake") as agent:
+    async with parent(folders, model="completions/fake") as agent:
         await agent.prompt("go")
         assert agent.results[0].text == "report"
 
 
 @pytest.mark.parametrize("ending", ["answer", "stop"])
-async def test_what_a_child_changes_between_runs_can_be_undone_once_it_has_ended(places, stand_in, ending):
-    repository(places.cwd)
-    (places.cwd / ".gitignore").write_text("wait*\n")
-    async with parent(places, WRITING) as agent:
+async def test_what_a_child_changes_between_runs_can_be_undone_once_it_has_ended(folders, stand_in, ending):
+    repository(folders.cwd)
+    (folders.cwd / ".gitignore").write_text("wait*\n")
+    async with parent(folders, WRITING) as agent:
         await agent.prompt("go")
-        await until((places.cwd / "wait-writing.pid").exists)
-        (places.cwd / "by-child").write_text("new\n")
+        await until((folders.cwd / "wait-writing.pid").exists)
+        (folders.cwd / "by-child").write_text("new\n")
         await agent.submit("/undo")
         assert agent.ui.notified("is still working in the background") and not agent.ui.dialogs
         if ending == "answer":
-            (places.cwd / "wait-writing").touch()
+            (folders.cwd / "wait-writing").touch()
         else:
             await agent.submit("/stop-subagents")
         await until(lambda: '"kind":"run"' in agent.session.path.read_text() and not agent.client.snapshot.is_busy)
         agent.ui.answers.append(True)
         await agent.submit("/undo")
-        assert not (places.cwd / "by-child").exists()
+        assert not (folders.cwd / "by-child").exists()
 
 
-async def test_an_undo_takes_back_what_a_real_child_wrote_and_not_what_was_saved_meanwhile(places, server):
+async def test_an_undo_takes_back_what_a_real_child_wrote_and_not_what_was_saved_meanwhile(folders, server):
     def reply(request):
         if "subagent" in request.tools:
             return "done" if request.texts("tool") else Answer(calls=[("subagent", {"task": "write"})])
         if request.texts("tool"):
             return "written"
-        (places.cwd / "mine").write_text("saved while the child was thinking")
+        (folders.cwd / "mine").write_text("saved while the child was thinking")
         return Answer(calls=[("write", {"path": "by-child", "content": ""})])
 
-    repository(places.cwd)
+    repository(folders.cwd)
     server.fallback = reply
-    async with parent(places, model="completions/fake") as agent:
+    async with parent(folders, model="completions/fake") as agent:
         await agent.prompt("go")
-        assert (places.cwd / "by-child").exists() and not agent.ui.dialogs
+        assert (folders.cwd / "by-child").exists() and not agent.ui.dialogs
         agent.ui.answers.append(True)
         await agent.submit("/undo")
-        assert not (places.cwd / "by-child").exists() and (places.cwd / "mine").exists()
+        assert not (folders.cwd / "by-child").exists() and (folders.cwd / "mine").exists()
 
 
-async def test_a_childs_tool_that_spans_the_end_of_a_run_counts_with_the_next(places, stand_in):
-    repository(places.cwd)
-    (places.cwd / ".gitignore").write_text("wait*\n")
+async def test_a_childs_tool_that_spans_the_end_of_a_run_counts_with_the_next(folders, stand_in):
+    repository(folders.cwd)
+    (folders.cwd / ".gitignore").write_text("wait*\n")
     started, woken = asyncio.Event(), asyncio.Event()
-    async with parent(places, WRITING, Say(hold=started), Say(hold=woken)) as agent:
+    async with parent(folders, WRITING, Say(hold=started), Say(hold=woken)) as agent:
         await agent.submit("go")
-        await until((places.cwd / "wait-writing.pid").exists)
+        await until((folders.cwd / "wait-writing.pid").exists)
         started.set()
         await agent.idle()
-        (places.cwd / "by-child").write_text("new\n")
-        (places.cwd / "wait-writing").touch()
-        await until(lambda: "by-child" in next(places.data_dir.glob("checkpoints/*/runs/*.json")).read_text())
+        (folders.cwd / "by-child").write_text("new\n")
+        (folders.cwd / "wait-writing").touch()
+        await until(lambda: "by-child" in next(folders.data_dir.glob("checkpoints/*/runs/*.json")).read_text())
         woken.set()
         assert await until(lambda: '"kind":"run"' in agent.session.path.read_text())
 
 
-async def test_the_work_is_done_and_summed_up_only_when_the_child_has_reported(places, stand_in):
-    repository(places.cwd)
-    (places.cwd / ".gitignore").write_text("wait*\n")
-    async with parent(places, call("bash", command="echo 1 > early"), WRITING) as agent:
+async def test_the_work_is_done_and_summed_up_only_when_the_child_has_reported(folders, stand_in):
+    repository(folders.cwd)
+    (folders.cwd / ".gitignore").write_text("wait*\n")
+    async with parent(folders, call("bash", command="echo 1 > early"), WRITING) as agent:
         await agent.prompt("go")
         assert agent.ui.titles[-1].startswith("working") and not agent.ui.alerts
         await agent.submit("/recap")
         assert agent.ui.notified("Recap · still working")
         agent.clock.advance(minutes=3)
-        await until((places.cwd / "wait-writing.pid").exists)
-        (places.cwd / "late").write_text("1\n")
-        (places.cwd / "wait-writing").touch()
+        await until((folders.cwd / "wait-writing.pid").exists)
+        (folders.cwd / "late").write_text("1\n")
+        (folders.cwd / "wait-writing").touch()
         card = await until(lambda: agent.ui.notified("Recap · finished · 3m"))
         assert "4 turns · 2 files changed" in card
         await until(lambda: agent.ui.titles[-1].startswith("done"))
 
 
-async def test_the_recap_says_when_the_last_child_was_stopped(places, stand_in):
-    async with parent(places, IN_BACKGROUND) as agent:
+async def test_the_recap_says_when_the_last_child_was_stopped(folders, stand_in):
+    async with parent(folders, IN_BACKGROUND) as agent:
         await agent.prompt("go")
         agent.clock.advance(minutes=3)
         await agent.submit("/stop-subagents")
         assert await until(lambda: agent.ui.notified("Recap · stopped · 3m"))
 
 
-async def test_a_child_that_died_with_its_parent_is_reported_once(places, stand_in):
-    async with parent(places, IN_BACKGROUND) as agent:
+async def test_a_child_that_died_with_its_parent_is_reported_once(folders, stand_in):
+    async with parent(folders, IN_BACKGROUND) as agent:
         await agent.prompt("go")
-        at_crash = shutil.copy(agent.session.path, places.home / "crashed.jsonl")
+        at_crash = shutil.copy(agent.session.path, folders.home / "crashed.jsonl")
     for _ in range(2):
-        async with parent(places, session=str(at_crash)) as agent:
+        async with parent(folders, session=str(at_crash)) as agent:
             await agent.prompt("well?")
             assert agent.model.texts("user").count("Subagent @audit was stopped before it finished.") == 1
 
@@ -163,18 +163,18 @@ async def hold_a_follow_up(agent):
     await agent.idle()
 
 
-async def test_an_answer_during_a_compaction_is_heard_while_follow_ups_stay_held(places, stand_in):
-    async with parent(places, IN_BACKGROUND, "started", settings=SMALL_TAIL) as agent:
+async def test_an_answer_during_a_compaction_is_heard_while_follow_ups_stay_held(folders, stand_in):
+    async with parent(folders, IN_BACKGROUND, "started", settings=SMALL_TAIL) as agent:
         await agent.prompt("go")
         await hold_a_follow_up(agent)
         async with compacting(agent):
-            (places.cwd / "wait").touch()
+            (folders.cwd / "wait").touch()
             await until(lambda: len(agent.client._runner.state.queue) == 2)
         assert "@audit finished" in agent.model.last_text and agent.client.snapshot.queued.follow_up == ["then deploy"]
 
 
-async def test_a_message_during_a_compaction_comes_before_the_follow_ups_that_it_releases(places):
-    async with parent(places, settings=SMALL_TAIL) as agent:
+async def test_a_message_during_a_compaction_comes_before_the_follow_ups_that_it_releases(folders):
+    async with parent(folders, settings=SMALL_TAIL) as agent:
         await agent.prompt("go")
         await hold_a_follow_up(agent)
         async with compacting(agent):
@@ -182,13 +182,13 @@ async def test_a_message_during_a_compaction_comes_before_the_follow_ups_that_it
         assert agent.model.texts("user")[-2:] == ["finish first", "then deploy"]
 
 
-async def test_a_child_that_is_stopped_during_a_compaction_ends_the_work(places, stand_in):
-    repository(places.cwd)
-    async with parent(places, WRITING, "started " * 200, "more " * 200, settings=SMALL_TAIL) as agent:
+async def test_a_child_that_is_stopped_during_a_compaction_ends_the_work(folders, stand_in):
+    repository(folders.cwd)
+    async with parent(folders, WRITING, "started " * 200, "more " * 200, settings=SMALL_TAIL) as agent:
         await agent.prompt("go")
         await agent.prompt("go on")
-        await until((places.cwd / "wait-writing.pid").exists)
-        (places.cwd / "by-child").write_text("new\n")
+        await until((folders.cwd / "wait-writing.pid").exists)
+        (folders.cwd / "by-child").write_text("new\n")
         agent.clock.advance(minutes=3)
         async with compacting(agent):
             await agent.submit("/stop-subagents")
@@ -196,10 +196,10 @@ async def test_a_child_that_is_stopped_during_a_compaction_ends_the_work(places,
         assert await until(lambda: '"kind":"run"' in agent.session.path.read_text())
 
 
-async def test_a_time_limit_stops_a_child_in_an_outage(places, server):
+async def test_a_time_limit_stops_a_child_in_an_outage(folders, server):
     server.say(Answer(calls=[("subagent", {"task": "it"})]))
     server.fallback = lambda request: Answer("Overloaded.", status=529)
-    async with parent(places, model="completions/fake", arguments=["--max-time=1h"]) as agent:
+    async with parent(folders, model="completions/fake", arguments=["--max-time=1h"]) as agent:
         await agent.submit("go")
         await until(lambda: len(server.requests) > 1)
         agent.clock.advance(hours=2)

@@ -18,8 +18,8 @@ def reports(agent):
     return [(text.partition("wakes); ")[2], level) for text, level in agent.ui.notices if text.startswith("Run ended")]
 
 
-def configure(places, content, folder=".config"):
-    path = places.home / folder / "rpiv-todo/config.json"
+def configure(folders, content, folder=".config"):
+    path = folders.home / folder / "rpiv-todo/config.json"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(content if isinstance(content, str) else json.dumps(content))
 
@@ -39,9 +39,9 @@ def result_entry(details):
 # The tool and its storage
 
 
-async def test_every_result_carries_the_list_and_only_a_change_is_stored(places):
+async def test_every_result_carries_the_list_and_only_a_change_is_stored(folders):
     calls = [create("a"), {"action": "list"}, update(1, subject="a"), update(9, owner="x"), {"action": ["no"]}]
-    async with scripted_agent(places, *map(todo, calls)) as agent:
+    async with scripted_agent(folders, *map(todo, calls)) as agent:
         await agent.prompt("go")
         snapshot = {"tasks": [{"id": 1, "subject": "a", "status": "pending"}], "nextId": 2}
         for sent, result in zip(calls, agent.results, strict=True):
@@ -52,17 +52,17 @@ async def test_every_result_carries_the_list_and_only_a_change_is_stored(places)
         assert stored == [{**snapshot, "persistenceVersion": 1}]
 
 
-async def test_metadata_that_changes_from_a_number_to_a_truth_value_is_stored(places):
+async def test_metadata_that_changes_from_a_number_to_a_truth_value_is_stored(folders):
     calls = create("a", metadata={"ok": 0}), update(1, metadata={"ok": False}), {"action": "list"}
-    async with scripted_agent(places, *map(todo, calls)) as agent:
+    async with scripted_agent(folders, *map(todo, calls)) as agent:
         await agent.prompt("go")
         assert agent.results[-1].details["tasks"][0]["metadata"]["ok"] is False
 
 
-async def test_the_list_follows_the_branch_and_the_session(places):
+async def test_the_list_follows_the_branch_and_the_session(folders):
     neighbour = Neighbour()
     replies = todo(create("a"), create("b"), complete(2)), "ok", todo(create("c"))
-    async with scripted_agent(places, *replies, setups=[neighbour.setup]) as agent:
+    async with scripted_agent(folders, *replies, setups=[neighbour.setup]) as agent:
 
         async def open_subjects():
             return [task["subject"] for task in (await neighbour.pi.events.ask("todos:open"))[0]]
@@ -80,19 +80,19 @@ async def test_the_list_follows_the_branch_and_the_session(places):
         assert await open_subjects() == [] and agent.ui.panel(PANEL) == []
 
 
-async def test_a_list_that_pi_wrote_later_wins_and_malformed_ones_are_skipped(places):
-    async with scripted_agent(places, todo(create("by pit"))) as agent:
+async def test_a_list_that_pi_wrote_later_wins_and_malformed_ones_are_skipped(folders):
+    async with scripted_agent(folders, todo(create("by pit"))) as agent:
         await agent.prompt("go")
     tasks = [{"id": 4, "subject": "by Pi", "status": "completed"}]
     broken = {"type": "custom", "customType": "rpiv-todo-state", "data": {}}
     entries = result_entry({"tasks": tasks, "nextId": 5}), result_entry({"tasks": [7], "nextId": 1}), broken
     append_as_pi(agent.session.path, *entries)
-    async with scripted_agent(places, continue_session=True) as agent:
+    async with scripted_agent(folders, continue_session=True) as agent:
         assert agent.ui.panel(PANEL) == ["▾ ○ Todos (1/1)", "└─ ✓ by Pi"]
 
 
-async def test_todos_add_little_to_a_request_and_the_other_tools_nothing(places):
-    async with scripted_agent(places) as agent:
+async def test_todos_add_little_to_a_request_and_the_other_tools_nothing(folders):
+    async with scripted_agent(folders) as agent:
         await agent.prompt("go")
         tool = agent.client.extensions.tool("todo")
         assert len(json.dumps([tool.spec, tool.snippet, tool.guidelines], separators=(",", ":"))) < 2200
@@ -103,9 +103,9 @@ async def test_todos_add_little_to_a_request_and_the_other_tools_nothing(places)
 
 
 @pytest.mark.parametrize("how", ["manual", "threshold", "overflow"])
-async def test_each_compaction_gives_the_model_the_open_list_back(places, how):
+async def test_each_compaction_gives_the_model_the_open_list_back(folders, how):
     first = todo(create("ticked"), create("left `as is`"), create("ticked later"))
-    async with scripted_agent(places, first, "ok", settings=SMALL_TAIL) as agent:
+    async with scripted_agent(folders, first, "ok", settings=SMALL_TAIL) as agent:
         await agent.prompt("go")
         agent.model.otherwise = "summary or answer"
         for round_, (number, still_open) in enumerate(
@@ -123,20 +123,20 @@ async def test_each_compaction_gives_the_model_the_open_list_back(places, how):
             assert restated.splitlines()[1:] == [f"[pending] {each}" for each in still_open]
 
 
-async def test_a_finished_list_is_not_sent_again(places):
-    async with scripted_agent(places, todo(create("over"), complete(1)), settings=SMALL_TAIL) as agent:
+async def test_a_finished_list_is_not_sent_again(folders):
+    async with scripted_agent(folders, todo(create("over"), complete(1)), settings=SMALL_TAIL) as agent:
         await agent.prompt("go")
         await agent.client.compact()
         await agent.prompt("next")
         assert "todos" not in agent.model.last_text
 
 
-async def test_a_compaction_that_pit_did_not_see_is_made_up_for_once(places):
-    async with scripted_agent(places, todo(create("left"))) as agent:
+async def test_a_compaction_that_pit_did_not_see_is_made_up_for_once(folders):
+    async with scripted_agent(folders, todo(create("left"))) as agent:
         await agent.prompt("go")
     session = agent.session
     append_as_pi(session.path, {"type": "compaction", "summary": "s", "firstKeptEntryId": session.leaf_id})
-    async with scripted_agent(places, continue_session=True) as agent:
+    async with scripted_agent(folders, continue_session=True) as agent:
         for _ in range(2):
             await agent.prompt("next")
             assert agent.model.last_text.count("[pending] #1 left") == 1
@@ -145,8 +145,8 @@ async def test_a_compaction_that_pit_did_not_see_is_made_up_for_once(places):
 # The end of a run
 
 
-async def test_held_work_earns_one_reminder_for_each_prompt_from_a_person(places):
-    async with scripted_agent(places, todo(create("Deploy"), start(1))) as agent:
+async def test_held_work_earns_one_reminder_for_each_prompt_from_a_person(folders):
+    async with scripted_agent(folders, todo(create("Deploy"), start(1))) as agent:
         await agent.prompt("go")
         assert len(agent.model.requests) == 3 and "[in_progress] #1 Deploy" in agent.model.texts("user")[-1]
         reminded = agent.model.requests[-1].messages
@@ -164,28 +164,28 @@ async def test_held_work_earns_one_reminder_for_each_prompt_from_a_person(places
         assert agent.ui.panel(PANEL)[1] == "└─ ◐ Deploy"
 
 
-async def test_a_reminder_outlasts_a_retry(places):
+async def test_a_reminder_outlasts_a_retry(folders):
     replies = todo(create("Deploy"), start(1)), "done", Say(error=ProviderError("busy", "transient"))
-    async with scripted_agent(places, *replies, settings=SMALL_TAIL) as agent:
+    async with scripted_agent(folders, *replies, settings=SMALL_TAIL) as agent:
         await agent.prompt("go")
         assert len(agent.model.requests) == 4 and "#1 Deploy" in agent.model.texts("user")[-1]
 
 
-async def test_a_reminder_is_dropped_if_something_is_armed_before_its_request(places):
+async def test_a_reminder_is_dropped_if_something_is_armed_before_its_request(folders):
     neighbour = Neighbour()
 
     def arm_late(pi):
         pi.on("agent_before_settle", lambda event, ctx: neighbour.monitor("started"))
 
-    async with scripted_agent(places, todo(create("Deploy"), start(1)), setups=[neighbour.setup, arm_late]) as agent:
+    async with scripted_agent(folders, todo(create("Deploy"), start(1)), setups=[neighbour.setup, arm_late]) as agent:
         await agent.prompt("go")
         assert agent.model.texts("user")[-1] == REMINDER_MARKER
 
 
 @pytest.mark.parametrize("wake", ["monitor", "agent"])
-async def test_held_work_is_told_once_and_quietly_while_something_is_armed(places, wake):
+async def test_held_work_is_told_once_and_quietly_while_something_is_armed(folders, wake):
     neighbour, held = Neighbour(), "held by the parent: #1 Deploy"
-    async with scripted_agent(places, todo(create("Deploy"), start(1)), setups=[neighbour.setup]) as agent:
+    async with scripted_agent(folders, todo(create("Deploy"), start(1)), setups=[neighbour.setup]) as agent:
 
         async def wake_parent():
             await agent.submit("news", source="extension")
@@ -204,9 +204,11 @@ async def test_held_work_is_told_once_and_quietly_while_something_is_armed(place
         assert reports(agent)[3:] == [(held, "info")]
 
 
-async def test_an_owner_shows_its_agents_state_on_screen_and_never_to_the_model(places):
+async def test_an_owner_shows_its_agents_state_on_screen_and_never_to_the_model(folders):
     neighbour = Neighbour()
-    async with scripted_agent(places, todo(create("Audit", owner="auth"), start(1)), setups=[neighbour.setup]) as agent:
+    async with scripted_agent(
+        folders, todo(create("Audit", owner="auth"), start(1)), setups=[neighbour.setup]
+    ) as agent:
         neighbour.agent("started", "auth", session_id="another", notifies=True)
         neighbour.monitor("started", sessionId="another")
         neighbour.pi.events.emit("subagents:started", None)
@@ -226,11 +228,11 @@ async def test_an_owner_shows_its_agents_state_on_screen_and_never_to_the_model(
         assert agent.ui.panel(PANEL)[1] == "└─ ◐ Audit @auth"
 
 
-async def test_owners_are_lost_by_a_restart_and_by_nothing_else(places):
-    async with scripted_agent(places, todo(create("Audit", owner="auth"), start(1))) as agent:
+async def test_owners_are_lost_by_a_restart_and_by_nothing_else(folders):
+    async with scripted_agent(folders, todo(create("Audit", owner="auth"), start(1))) as agent:
         await agent.prompt("go")
     neighbour, lost = Neighbour(), ("owner agent not found after resume: #1 Audit (@auth)", "warning")
-    async with scripted_agent(places, continue_session=True, setups=[neighbour.setup]) as agent:
+    async with scripted_agent(folders, continue_session=True, setups=[neighbour.setup]) as agent:
         await agent.prompt("one")
         await agent.prompt("two")
         assert reports(agent) == [lost, lost] and len(agent.model.requests) == 4
@@ -244,9 +246,11 @@ async def test_owners_are_lost_by_a_restart_and_by_nothing_else(places):
         assert neighbour.roll_calls == 3 + 4
 
 
-async def test_only_a_survivor_of_an_ancestor_session_counts(places):
+async def test_only_a_survivor_of_an_ancestor_session_counts(folders):
     neighbour = Neighbour()
-    async with scripted_agent(places, todo(create("Audit", owner="auth"), start(1)), setups=[neighbour.setup]) as agent:
+    async with scripted_agent(
+        folders, todo(create("Audit", owner="auth"), start(1)), setups=[neighbour.setup]
+    ) as agent:
         await agent.prompt("go")
         client, first = agent.client, str(agent.session.path)
         neighbour.survivors = [("other_session_survivor", {"name": "auth", "session_file": first})]
@@ -261,9 +265,11 @@ async def test_only_a_survivor_of_an_ancestor_session_counts(places):
         assert reports(agent)[-1] == ("held by the parent: #1 Audit (@auth)", "warning")
 
 
-async def test_a_survivor_that_is_announced_unasked_holds_off_the_reminder(places):
+async def test_a_survivor_that_is_announced_unasked_holds_off_the_reminder(folders):
     neighbour = Neighbour()
-    async with scripted_agent(places, todo(create("Audit", owner="auth"), start(1)), setups=[neighbour.setup]) as agent:
+    async with scripted_agent(
+        folders, todo(create("Audit", owner="auth"), start(1)), setups=[neighbour.setup]
+    ) as agent:
         await agent.prompt("go")
         first, asked = str(agent.session.path), len(agent.model.requests)
         await agent.client.sessions.fork(agent.session.leaf_id, "at")
@@ -275,10 +281,10 @@ async def test_a_survivor_that_is_announced_unasked_holds_off_the_reminder(place
 # The command, the configuration and the locales
 
 
-async def test_the_command_lists_todos_by_status(places):
+async def test_the_command_lists_todos_by_status(folders):
     ops = create("Draft"), create("Load"), create("Test", blockedBy=[2]), create("Port"), create("Gone")
     changes = complete(1), start(2, activeForm="loading"), defer(4, "no Mac"), {"action": "delete", "id": 5}
-    async with scripted_agent(places, todo(*ops, *changes)) as agent:
+    async with scripted_agent(folders, todo(*ops, *changes)) as agent:
         await agent.prompt("/todos")
         assert agent.ui.notices == [("No todos yet. Ask the agent to add some!", "info")]
         await agent.prompt("go")
@@ -290,15 +296,15 @@ async def test_the_command_lists_todos_by_status(places):
         ]
 
 
-async def test_without_a_ui_the_tool_works_and_the_command_says_why_it_does_not(places):
-    async with scripted_agent(places, todo(create("a")), mode="print") as agent:
+async def test_without_a_ui_the_tool_works_and_the_command_says_why_it_does_not(folders):
+    async with scripted_agent(folders, todo(create("a")), mode="print") as agent:
         await agent.prompt("go")
         await agent.prompt("/todos")
         assert not agent.results[0].is_error and agent.ui.notices == [("/todos requires interactive mode", "error")]
 
 
-async def test_finished_rows_leave_at_the_next_run_and_stay_counted(places):
-    async with scripted_agent(places, todo(create("a"), create("b"), complete(1))) as agent:
+async def test_finished_rows_leave_at_the_next_run_and_stay_counted(folders):
+    async with scripted_agent(folders, todo(create("a"), create("b"), complete(1))) as agent:
         await agent.prompt("go")
         assert agent.ui.panel(PANEL) == ["▾ ● Todos (1/2)", "├─ ✓ a", "└─ ○ b"]
         agent.model.say(todo(complete(2)))
@@ -320,9 +326,9 @@ async def test_finished_rows_leave_at_the_next_run_and_stay_counted(places):
         ({"collapseOnResume": False}, "└─ ○ a"),
     ],
 )
-async def test_a_resumed_list_starts_folded(places, config, second_line):
-    configure(places, config)
-    async with scripted_agent(places, todo(create("a")), mode="tui") as agent:
+async def test_a_resumed_list_starts_folded(folders, config, second_line):
+    configure(folders, config)
+    async with scripted_agent(folders, todo(create("a")), mode="tui") as agent:
         await agent.prompt("go")
         path = agent.session.path
         assert agent.ui.panel(PANEL)[1] == "└─ ○ a"
@@ -331,14 +337,14 @@ async def test_a_resumed_list_starts_folded(places, config, second_line):
         assert agent.ui.panel(PANEL)[1] == second_line
 
 
-async def test_the_row_budget_applies_at_once_and_guidance_replaces_the_built_in(places):
-    configure(places, {"guidance": {"promptSnippet": "My snippet", "promptGuidelines": ["My rule"]}})
-    async with scripted_agent(places, todo(*[create("a")] * 20)) as agent:
+async def test_the_row_budget_applies_at_once_and_guidance_replaces_the_built_in(folders):
+    configure(folders, {"guidance": {"promptSnippet": "My snippet", "promptGuidelines": ["My rule"]}})
+    async with scripted_agent(folders, todo(*[create("a")] * 20)) as agent:
         await agent.prompt("go")
         system = agent.model.requests[0].system
         assert "My snippet" in system and "My rule" in system and "[plan]" not in system
         assert len(agent.ui.panel(PANEL)) == 12
-        configure(places, {"maxWidgetLines": 3})
+        configure(folders, {"maxWidgetLines": 3})
         assert agent.ui.panel(PANEL) == ["▾ ● Todos (0/20)", "├─ ○ a", "└─ ↓ 19 below"]
 
 
@@ -354,26 +360,26 @@ async def test_the_row_budget_applies_at_once_and_guidance_replaces_the_built_in
         {"maxWidgetLines": "8", "collapseKey": 5, "guidance": {"promptSnippet": " ", "promptGuidelines": ["a", 1]}},
     ],
 )
-def test_a_bad_configuration_gives_the_defaults(places, content):
-    configure(places, content)
-    assert read_config({}, places.home)._replace(problem="") == Config()
+def test_a_bad_configuration_gives_the_defaults(folders, content):
+    configure(folders, content)
+    assert read_config({}, folders.home)._replace(problem="") == Config()
 
 
-async def test_a_broken_configuration_is_named_once(places):
-    configure(places, "{broken")
-    async with scripted_agent(places, todo(create("a"))) as agent:
+async def test_a_broken_configuration_is_named_once(folders):
+    configure(folders, "{broken")
+    async with scripted_agent(folders, todo(create("a"))) as agent:
         await agent.prompt("go")
         assert len(agent.ui.panel(PANEL)) == 2
         [(notice, level)] = agent.ui.notices
         assert "rpiv-todo/config.json, line 1" in notice and level == "warning"
 
 
-def test_the_xdg_folder_wins_if_it_is_absolute_and_has_the_file(places, monkeypatch):
-    configure(places, '\ufeff{"maxWidgetLines": 5}\r\n')
-    configure(places, {"maxWidgetLines": 7}, "xdg")
-    monkeypatch.chdir(places.home)
-    folders = [str(places.home / "xdg"), "xdg", str(places.home / "empty"), ""]
-    assert [read_config({"XDG_CONFIG_HOME": each}, places.home).max_lines for each in folders] == [7, 5, 5, 5]
+def test_the_xdg_folder_wins_if_it_is_absolute_and_has_the_file(folders, monkeypatch):
+    configure(folders, '\ufeff{"maxWidgetLines": 5}\r\n')
+    configure(folders, {"maxWidgetLines": 7}, "xdg")
+    monkeypatch.chdir(folders.home)
+    bases = [str(folders.home / "xdg"), "xdg", str(folders.home / "empty"), ""]
+    assert [read_config({"XDG_CONFIG_HOME": each}, folders.home).max_lines for each in bases] == [7, 5, 5, 5]
 
 
 @pytest.mark.parametrize(
@@ -402,8 +408,8 @@ def test_every_label_is_translated_with_its_placeholders(locale):
         assert label.count("{count}") == english.count("{count}")
 
 
-async def test_the_user_reads_the_locale_and_the_model_english(places):
-    async with scripted_agent(places, todo(create("Schema")), settings={"locale": "de"}) as agent:
+async def test_the_user_reads_the_locale_and_the_model_english(folders):
+    async with scripted_agent(folders, todo(create("Schema")), settings={"locale": "de"}) as agent:
         await agent.prompt("go")
         assert agent.ui.panel(PANEL)[0] == "▾ ● Aufgaben (0/1)"
         assert agent.results[0].text == "Created #1: Schema (pending)"

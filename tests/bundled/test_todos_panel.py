@@ -109,8 +109,8 @@ def test_a_refusal_that_pi_stored_is_drawn_as_one():
     assert str(result_rows(start(9), result, False)) == "Error: #9 not found"
 
 
-async def test_keys_the_mouse_and_the_size_of_the_screen_shape_the_panel(places):
-    async with open_pit(places, calling(batch(*(create(f"task {n}.") for n in range(1, 16)))), size=(80, 50)) as pit:
+async def test_keys_the_mouse_and_the_size_of_the_screen_shape_the_panel(folders):
+    async with open_pit(folders, calling(batch(*(create(f"task {n}.") for n in range(1, 16)))), size=(80, 50)) as pit:
         await pit.ask("go")
         await pit.see("↓ 5 below")
         await pit.pilot._post_mouse_events([events.MouseScrollDown], offset=(5, pit.row("task 3.")), times=2)
@@ -133,7 +133,7 @@ async def test_keys_the_mouse_and_the_size_of_the_screen_shape_the_panel(places)
         await pit.see("↓ 5 below")
 
 
-def test_the_panel_of_a_plan_at_work(snap_compare, places):
+def test_the_panel_of_a_plan_at_work(snap_compare, folders):
     neighbour = Neighbour()
     plan = "# Rounding\n- Find the cause\n- Fix the rounding\n- Audit the other totals\n- Add a test\n- Port it"
     work = complete(1), start(2, activeForm="asking about halves"), start(3, owner="audit"), update(4, addBlockedBy=[2])
@@ -145,15 +145,15 @@ def test_the_panel_of_a_plan_at_work(snap_compare, places):
 
     replies = calling(*work, defer(5, "no Windows machine"))
     assert matches_snapshot(
-        snap_compare, places, scene, replies, size=(100, 36), bare=True, setups=[setup, neighbour.setup]
+        snap_compare, folders, scene, replies, size=(100, 36), bare=True, setups=[setup, neighbour.setup]
     )
 
 
 @pytest.mark.parametrize("keys", [[], ["alt+t"]], ids=["window", "folded"])
-def test_a_long_list_on_a_small_screen(snap_compare, places, keys):
+def test_a_long_list_on_a_small_screen(snap_compare, folders, keys):
     async def scene(pit):
         await pit.ask("plan the migration")
         await pit.press(*keys)
 
     ops = [*(create(f"Migrate table {n}") for n in range(1, 31)), *map(complete, range(1, 5))]
-    assert matches_snapshot(snap_compare, places, scene, calling(batch(*ops)), bare=True, setups=[setup])
+    assert matches_snapshot(snap_compare, folders, scene, calling(batch(*ops)), bare=True, setups=[setup])

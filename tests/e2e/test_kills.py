@@ -25,10 +25,10 @@ def script(number):
     return [Answer(f"working-{number}", calls=calls, piece=30), Answer(f"answer-{number}")]
 
 
-def run_until_killed(places, chance):
+def run_until_killed(folders, chance):
     """Gives everything that pit reported before it died."""
     records_to_live = chance.randrange(1, 70 * ROUNDS)
-    with RpcClient(places) as client:
+    with RpcClient(folders) as client:
         for number in range(ROUNDS):
             client.send({"type": "prompt", "message": f"/note add note-{number}.", "id": f"note-{number}."})
             client.send({"type": "prompt", "message": f"prompt-{number}"})
@@ -39,16 +39,16 @@ def run_until_killed(places, chance):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("PYTEST_KILLS", "4"))))
-async def test_a_killed_session_reopens_with_every_finished_message_pin_todo_and_note(places, seed):
+async def test_a_killed_session_reopens_with_every_finished_message_pin_todo_and_note(folders, seed):
     with ModelServer() as server:
-        server.install(places).say(*(answer for number in range(ROUNDS) for answer in script(number)))
-        records = run_until_killed(places, random.Random(seed))
+        server.install(folders).say(*(answer for number in range(ROUNDS) for answer in script(number)))
+        records = run_until_killed(folders, random.Random(seed))
     finished = [each["message"] for each in records if each["type"] == "message_end"]
     notes = [each["id"] for each in records if each["type"] == "response" and "id" in each]
     results = " ".join(text_of(each["content"]) for each in finished if each["role"] == "toolResult")
     promised = [word for number in range(ROUNDS) for word in (f"pin-{number}.", f"todo-{number}.") if word in results]
 
-    async with scripted_agent(places, continue_session=True) as agent:
+    async with scripted_agent(folders, continue_session=True) as agent:
         kept = [message for message in map(message_of, agent.session.branch) if message]
         for command in ("/pins", "/todos", "/note", "go on"):
             await agent.prompt(command)

@@ -68,9 +68,9 @@ async def random_step(pit, chance):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("PYTEST_WALKS", "2"))))
-async def test_random_use_never_crashes_or_hangs_the_app(places, seed):
+async def test_random_use_never_crashes_or_hangs_the_app(folders, seed):
     chance, model_chance = random.Random(seed), random.Random(seed)
-    async with open_pit(places, size=(120, 30)) as pit:
+    async with open_pit(folders, size=(120, 30)) as pit:
         pit.server.fallback = lambda request: random_answer(model_chance)
         faults, notify = [], pit.ui.notify
         pit.ui.notify = lambda text, level="info": (

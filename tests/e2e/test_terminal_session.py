@@ -10,9 +10,9 @@ from tests.fakes.model_server import API_KEY, Answer
 from tests.fakes.terminal import Terminal
 
 
-def extension(places, source):
-    (places.agent_dir / "extensions").mkdir()
-    (places.agent_dir / "extensions/mine.py").write_text(source)
+def extension(folders, source):
+    (folders.agent_dir / "extensions").mkdir()
+    (folders.agent_dir / "extensions/mine.py").write_text(source)
 
 
 def is_gone(pid):
@@ -23,23 +23,23 @@ def is_gone(pid):
     return False
 
 
-def test_quitting_leaves_the_last_answer_and_the_way_back(places, server):
+def test_quitting_leaves_the_last_answer_and_the_way_back(folders, server):
     server.say("The **answer**.")
-    with Terminal(places, "a question", env={"LINES": "5", "COLUMNS": "20"}) as terminal:
+    with Terminal(folders, "a question", env={"LINES": "5", "COLUMNS": "20"}) as terminal:
         assert "fake" in terminal.see("The answer.").split("\n")[23]
         terminal.send("\x04")
         assert terminal.wait() == 0
         assert terminal.is_restored
         left = terminal.output.rpartition(b"\x1b[?1049l")[2].decode()
     assert "The **answer**." in left
-    with Terminal(places, *re.search(r"pit (--session) (\S+)", left).groups()) as terminal:
+    with Terminal(folders, *re.search(r"pit (--session) (\S+)", left).groups()) as terminal:
         terminal.see("› a question")
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, None])
-def test_a_signal_or_a_closed_terminal_ends_everything_and_saves(places, server, ending):
+def test_a_signal_or_a_closed_terminal_ends_everything_and_saves(folders, server, ending):
     server.say(Answer(calls=[("bash", {"command": "echo pid=$$; sleep 300"})]))
-    with Terminal(places, "go") as terminal:
+    with Terminal(folders, "go") as terminal:
         child = int(terminal.until(lambda: re.search(r"pid=(\d+)", terminal.screen))[1])
         if ending:
             terminal.process.send_signal(ending)
@@ -49,12 +49,12 @@ def test_a_signal_or_a_closed_terminal_ends_everything_and_saves(places, server,
             terminal.hang_up()
             assert terminal.wait() in (0, 128 + signal.SIGHUP)
         terminal.until(lambda: is_gone(child))
-    assert "toolResult" in next(places.agent_dir.glob("sessions/*/*.jsonl")).read_text()
+    assert "toolResult" in next(folders.agent_dir.glob("sessions/*/*.jsonl")).read_text()
 
 
-def test_a_crash_restores_the_terminal_and_logs_no_secret(places, server):
+def test_a_crash_restores_the_terminal_and_logs_no_secret(folders, server):
     extension(
-        places,
+        folders,
         f"""
 def setup(pi):
     @pi.command("crash")
@@ -65,18 +65,18 @@ def setup(pi):
         active_app.get().call_later(fail)
 """,
     )
-    with Terminal(places, "/crash") as terminal:
+    with Terminal(folders, "/crash") as terminal:
         assert terminal.wait() == 1
         assert terminal.is_restored
-    (log,) = (places.data_dir / "crashes").iterdir()
+    (log,) = (folders.data_dir / "crashes").iterdir()
     assert str(log).encode() in terminal.output
     assert "mine.py:7" in log.read_text()
     assert API_KEY not in log.read_text() + terminal.output.decode()
 
 
-def test_stray_output_and_colour_stay_off_the_screen_and_alerts_reach_it(places, server):
+def test_stray_output_and_colour_stay_off_the_screen_and_alerts_reach_it(folders, server):
     extension(
-        places,
+        folders,
         """
 import os
 def setup(pi):
@@ -88,7 +88,7 @@ def setup(pi):
         ctx.ui.notify(f"settled {len(ctx.session.entries()) > 0}")
 """,
     )
-    with Terminal(places, "go", env={"NO_COLOR": "1"}) as terminal:
+    with Terminal(folders, "go", env={"NO_COLOR": "1"}) as terminal:
         terminal.see("settled True")
         assert b"call me" not in terminal.output
         server.say(Answer("Later.", hold_after=1))
@@ -100,8 +100,8 @@ def setup(pi):
     assert not re.search(rb"\x1b\[(?:\d+;)*(?:[34][0-8]|9[0-7])[;m]", terminal.output)
 
 
-def test_a_bad_flag_is_reported_on_a_restored_terminal(places, server):
-    with Terminal(places, "--no-such-flag") as terminal:
+def test_a_bad_flag_is_reported_on_a_restored_terminal(folders, server):
+    with Terminal(folders, "--no-such-flag") as terminal:
         assert terminal.wait() != 0
         assert terminal.is_restored
     assert b"--no-such-flag" in terminal.output.rpartition(b"\x1b[?1049l")[2]

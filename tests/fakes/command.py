@@ -9,16 +9,16 @@ import threading
 PIT = [sys.executable, "-P", "-m", "pi_textual"]
 
 
-def run_pit(places, *arguments, stdin=""):
-    done = subprocess.run([*PIT, *arguments], cwd=places.cwd, input=stdin, capture_output=True, encoding="utf-8")
+def run_pit(folders, *arguments, stdin=""):
+    done = subprocess.run([*PIT, *arguments], cwd=folders.cwd, input=stdin, capture_output=True, encoding="utf-8")
     assert "Traceback (most recent call last)" not in done.stderr, done.stderr
     return done
 
 
 class RpcClient:
-    def __init__(self, places, *arguments):
+    def __init__(self, folders, *arguments):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.process = subprocess.Popen([*PIT, "--mode", "rpc", *arguments], cwd=places.cwd, **pipes)
+        self.process = subprocess.Popen([*PIT, "--mode", "rpc", *arguments], cwd=folders.cwd, **pipes)
         self.records = []
         self._incoming = queue.Queue()
         self._reader = threading.Thread(target=lambda: [self._incoming.put(line) for line in self.process.stdout])

@@ -28,8 +28,8 @@ def repository(folder, remote=None, branch="main"):
 class Programs:
     """A folder at the front of the PATH, whose shell scripts log how they were called."""
 
-    def __init__(self, places, monkeypatch):
-        self.folder = places.home / "bin"
+    def __init__(self, folders, monkeypatch):
+        self.folder = folders.home / "bin"
         self.folder.mkdir()
         monkeypatch.setenv("PATH", f"{self.folder}:{os.environ['PATH']}")
 

@@ -11,8 +11,8 @@ READ = ToolSpec("read", "Read a file.", {"type": "object", "properties": {"path"
 
 
 class ModelClient:
-    def __init__(self, places):
-        self.agent_dir, self.env = places.agent_dir, {}
+    def __init__(self, folders):
+        self.agent_dir, self.env = folders.agent_dir, {}
         self.registry = ModelRegistry(self.agent_dir, self.env)
 
     def configure(self, **providers):

@@ -1,7 +1,7 @@
 """A scripted model service on loopback, which speaks every API and refuses what the real ones refuse.
 
     with ModelServer() as server:
-        server.install(places)                      # the default model is now `completions/fake`
+        server.install(folders)                      # the default model is now `completions/fake`
         server.say(Answer(calls=[("read", {"path": "a.txt"})]), "It says hello.")
         ...
         assert server.requests[-1].texts("tool") == ["hello"]
@@ -122,12 +122,12 @@ class ModelServer:
         base_url = self.url if name == "messages" else f"{self.url}/v1"
         return {"api": APIS[name], "baseUrl": base_url, "apiKey": API_KEY, "models": [model | traits]}
 
-    def install(self, places, provider="completions", **traits):
+    def install(self, folders, provider="completions", **traits):
         """Add this server to `models.json`, and make it the default, with quick retries, in `settings.json`."""
         providers = {name: self.provider(name, **traits) for name in APIS}
         settings = {"defaultProvider": provider, "defaultModel": traits.get("id", "fake"), "retry": {"baseDelayMs": 1}}
-        update_json(places.agent_dir / "models.json", lambda file: file.setdefault("providers", {}).update(providers))
-        update_json(places.agent_dir / "settings.json", lambda file: file.update(settings))
+        update_json(folders.agent_dir / "models.json", lambda file: file.setdefault("providers", {}).update(providers))
+        update_json(folders.agent_dir / "settings.json", lambda file: file.update(settings))
         return self
 
     def _answer(self, request):

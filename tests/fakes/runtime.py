@@ -1,6 +1,6 @@
 """The real client in this process, with a scripted model and a user who answers from a script.
 
-async with scripted_agent(places, call("read", path="f"), "done") as agent:
+async with scripted_agent(folders, call("read", path="f"), "done") as agent:
     await agent.prompt("go")
     assert agent.model.last_text == ...
 """
@@ -150,14 +150,14 @@ class ScriptedUser(Display):
         self.panels = {panel.key: panel for panel in panels}
 
 
-def scripted_client(places, script, ui, *, setups=(), settings=None, env=None, clock=None, **options):
+def scripted_client(folders, script, ui, *, setups=(), settings=None, env=None, clock=None, **options):
     """A runtime that has not started. `options` are fields of Options."""
     if settings is not None:
-        (places.agent_dir / "settings.json").write_text(json.dumps(settings))
+        (folders.agent_dir / "settings.json").write_text(json.dumps(settings))
     options.setdefault("model", "scripted/alpha")
     env = {**os.environ, **(env or {})}
     return connect(
-        Options(cwd=places.cwd, env=env, setups=(script.setup, *setups), clock=clock or Clock(), **options), ui
+        Options(cwd=folders.cwd, env=env, setups=(script.setup, *setups), clock=clock or Clock(), **options), ui
     )
 
 
@@ -203,13 +203,13 @@ class ScriptedAgent:
 
 
 @asynccontextmanager
-async def scripted_agent(places, *replies, mode="rpc", answers=(), faulty=False, **keywords):
+async def scripted_agent(folders, *replies, mode="rpc", answers=(), faulty=False, **keywords):
     """Takes the keywords of `scripted_client`. Use it again with `continue_session=True` for a restart.
 
     `answers` are for the dialogs of the start. Unless it is `faulty`, a fault in pit or an extension fails the test.
     """
     model, ui = ScriptedModel(*replies), ScriptedUser(mode)
-    agent = ScriptedAgent(scripted_client(places, model, ui, **keywords), model, ui)
+    agent = ScriptedAgent(scripted_client(folders, model, ui, **keywords), model, ui)
     agent.ui.answers.extend(answers)
     try:
         await agent.client.start()

@@ -1,6 +1,6 @@
 """`pit` as a process on a pseudo-terminal, with pyte as the terminal.
 
-with Terminal(places, "-c") as terminal:
+with Terminal(folders, "-c") as terminal:
     terminal.see("fake")
     terminal.send("hello\\r")
 """
@@ -27,7 +27,7 @@ _CURSOR = 25
 
 
 class Terminal:
-    def __init__(self, places, *arguments, size=(80, 24), env=None):
+    def __init__(self, folders, *arguments, size=(80, 24), env=None):
         self.output = b""
         self._display = pyte.Screen(*size)
         self._stream = pyte.ByteStream(self._display)
@@ -36,7 +36,7 @@ class Terminal:
         self._settings = termios.tcgetattr(self._child)
         self.process = subprocess.Popen(
             [*PIT, *arguments],
-            cwd=places.cwd,
+            cwd=folders.cwd,
             env={**os.environ, "TERM": "xterm-256color", "COLORTERM": "truecolor", **(env or {})},
             stdin=self._child,
             stdout=self._child,

@@ -1,10 +1,10 @@
 """The real app under Textual's Pilot, with a scripted model and a clock that moves only when told to.
 
-    async with open_pit(places, "Hello.", setups=[setup]) as pit:
+    async with open_pit(folders, "Hello.", setups=[setup]) as pit:
         await pit.submit("hi")
         await pit.see("Hello.")
 
-For a snapshot, `matches_snapshot(snap_compare, places, scene, "Hello.")` plays `async def scene(pit)` first.
+For a snapshot, `matches_snapshot(snap_compare, folders, scene, "Hello.")` plays `async def scene(pit)` first.
 """
 
 import asyncio
@@ -20,7 +20,7 @@ from pi_textual.resources.flags import ResourceFlags
 from pi_textual.runtime.options import Options
 from pi_textual.runtime.wiring import connect
 from pi_textual.tui.app import PitApp
-from pi_textual.tui.key_parser import KeyParser
+from pi_textual.tui.internals.key_parser import KeyParser
 from pi_textual.tui.ui_bridge import ScreenDisplay
 from tests.fakes.model_server import ModelServer
 
@@ -121,12 +121,12 @@ class RunningApp:
 class Pit(RunningApp):
     """With a scripted model in `server`, and a `clock`."""
 
-    def __init__(self, places, server, replies, settings=None, bare=False, **options):
-        self.places, self.server, self.clock = places, server.install(places), Clock()
+    def __init__(self, folders, server, replies, settings=None, bare=False, **options):
+        self.folders, self.server, self.clock = folders, server.install(folders), Clock()
         server.say(*replies)
-        update_json(places.agent_dir / "settings.json", lambda file: file.update(settings or {}))
+        update_json(folders.agent_dir / "settings.json", lambda file: file.update(settings or {}))
         options.setdefault("resources", ResourceFlags(no_extensions=bare))
-        super().__init__(Options(cwd=places.cwd, clock=self.clock, **options))
+        super().__init__(Options(cwd=folders.cwd, clock=self.clock, **options))
 
     async def ask(self, text):
         """Submit a prompt, and wait for the end of its run."""
@@ -137,24 +137,24 @@ class Pit(RunningApp):
 
 
 @asynccontextmanager
-async def open_pit(places, *replies, size=(80, 24), **options):
+async def open_pit(folders, *replies, size=(80, 24), **options):
     """`settings` go into settings.json, `bare` leaves out the built-in extensions, the rest are `Options`."""
     with ModelServer() as server:
-        async with Pit(places, server, replies, **options).opened(size) as pit:
+        async with Pit(folders, server, replies, **options).opened(size) as pit:
             yield pit
 
 
-def matches_snapshot(snap_compare, places, scene, *replies, size=(80, 24), **options):
+def matches_snapshot(snap_compare, folders, scene, *replies, size=(80, 24), **options):
     """The project is `~/shop`, so that no scratch path shows."""
-    places = replace(places, cwd=places.home / "shop")
-    places.cwd.mkdir(exist_ok=True)
+    folders = replace(folders, cwd=folders.home / "shop")
+    folders.cwd.mkdir(exist_ok=True)
 
     async def play(pilot):
         await pit.attach(pilot)
         await scene(pit)
 
     with ModelServer() as server:
-        pit = Pit(places, server, replies, **options)
+        pit = Pit(folders, server, replies, **options)
         shut_down = pit.app._shutdown
 
         async def close():

@@ -31,10 +31,10 @@ def test_an_overlong_line_is_skipped_and_only_lf_ends_a_line():
     assert list(read_lines(stream, limit=10)) == [None, "a\u2028b\r\n".encode(), b"last"]
 
 
-def test_a_conversation_with_dialogs_bad_lines_and_an_orderly_end(places, server):
-    (places.cwd / "asking.py").write_text(ASKING)
+def test_a_conversation_with_dialogs_bad_lines_and_an_orderly_end(folders, server):
+    (folders.cwd / "asking.py").write_text(ASKING)
     server.say(Answer("held", hold_after=1))
-    with RpcClient(places, "-e", "asking.py") as client:
+    with RpcClient(folders, "-e", "asking.py") as client:
         for method, answer in (
             ("select", {"value": "b"}),
             ("input", {"cancelled": True}),
@@ -61,8 +61,8 @@ def test_a_conversation_with_dialogs_bad_lines_and_an_orderly_end(places, server
         assert client.process.wait() == 0
 
 
-async def test_state_statistics_and_settings(places):
-    async with scripted_agent(places) as agent:
+async def test_state_statistics_and_settings(folders):
+    async with scripted_agent(folders) as agent:
         await agent.prompt("go")
         await ask(agent, "set_steering_mode", mode="all")
         await ask(agent, "set_auto_compaction", enabled=False)
@@ -84,9 +84,9 @@ async def test_state_statistics_and_settings(places):
             await ask(agent, "set_model", provider="scripted", modelId="nope")
 
 
-async def test_the_tree_nests_branches_and_labels(places):
-    path = write_session(places.cwd / "s.jsonl", places.cwd, user("root"), user("left"))
-    async with scripted_agent(places, session=str(path)) as agent:
+async def test_the_tree_nests_branches_and_labels(folders):
+    path = write_session(folders.cwd / "s.jsonl", folders.cwd, user("root"), user("left"))
+    async with scripted_agent(folders, session=str(path)) as agent:
         agent.session.move_to("e0")
         agent.session.set_label("e1", "old")
         [root] = (await ask(agent, "get_tree"))["tree"]
@@ -97,22 +97,22 @@ async def test_the_tree_nests_branches_and_labels(places):
         assert [entry["type"] for entry in (await ask(agent, "get_entries", since="e1"))["entries"]] == ["label"]
 
 
-async def test_a_deep_tree_is_written_without_recursion(places):
-    path = write_session(places.cwd / "s.jsonl", places.cwd, *[user("x")] * 5000)
-    async with scripted_agent(places, session=str(path)) as agent:
+async def test_a_deep_tree_is_written_without_recursion(folders):
+    path = write_session(folders.cwd / "s.jsonl", folders.cwd, *[user("x")] * 5000)
+    async with scripted_agent(folders, session=str(path)) as agent:
         encoded = (await COMMANDS["get_tree"].run(agent.client, {})).encoded
     assert encoded.endswith(b"]}" * 5000 + b'],"leafId":"e4999"}')
 
 
-async def test_a_broken_image_becomes_a_note(places):
-    async with scripted_agent(places) as agent:
+async def test_a_broken_image_becomes_a_note(folders):
+    async with scripted_agent(folders) as agent:
         await ask(agent, "prompt", message="look", images=[{"type": "image", "data": "AAAA", "mimeType": "image/png"}])
         await agent.idle()
     assert [block["type"] for block in agent.model.requests[0].messages[0]["content"]] == ["text"]
 
 
-async def test_abort_leaves_the_agent_idle_and_the_queue_for_the_next_prompt(places):
-    async with scripted_agent(places, Say(hold=asyncio.Event())) as agent:
+async def test_abort_leaves_the_agent_idle_and_the_queue_for_the_next_prompt(folders):
+    async with scripted_agent(folders, Say(hold=asyncio.Event())) as agent:
         await ask(agent, "prompt", message="first")
         await until(lambda: agent.model.requests)
         await ask(agent, "steer", message="steering")
@@ -123,8 +123,8 @@ async def test_abort_leaves_the_agent_idle_and_the_queue_for_the_next_prompt(pla
     assert agent.model.texts("user", 1) == ["first", "steering", "second"]
 
 
-async def test_shell_commands_run_side_by_side_and_are_aborted_together(places):
-    async with scripted_agent(places) as agent:
+async def test_shell_commands_run_side_by_side_and_are_aborted_together(folders):
+    async with scripted_agent(folders) as agent:
         slow = asyncio.gather(*(ask(agent, "bash", command="sleep 300") for _ in range(2)))
         assert (await ask(agent, "bash", command="echo quick"))["output"] == "quick\n"
         await ask(agent, "abort_bash")

@@ -19,7 +19,7 @@ import {package} as theirs
 
 assert len(sys.modules) > few + 300, "the whole SDK was loaded from the start"
 theirs.api_key = "their own"
-assert sdk.types.ErrorObject.__name__ == "ErrorObject" and not hasattr(sdk, "NoSuchName")
+assert sdk.types.ErrorObject is not theirs.types.ErrorObject and not hasattr(sdk, "NoSuchName")
 assert theirs.api_key == "their own" != getattr(sdk, "api_key", None)
 """
 

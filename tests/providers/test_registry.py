@@ -13,8 +13,8 @@ OWN = {"api": "openai-completions", "baseUrl": "http://own.invalid/v1", "apiKey"
 
 
 @pytest.fixture
-def setup(places):
-    return ModelClient(places)
+def setup(folders):
+    return ModelClient(folders)
 
 
 @pytest.fixture
@@ -42,14 +42,14 @@ def test_its_variable_is_all_a_provider_needs(setup, registry, provider):
         assert model.base_url.startswith("https://")
 
 
-def test_starting_up_loads_no_http_library_and_runs_no_command(setup, places):
-    setup.configure(own=OWN | {"apiKey": f"!touch {places.cwd}/ran"})
+def test_starting_up_loads_no_http_library_and_runs_no_command(setup, folders):
+    setup.configure(own=OWN | {"apiKey": f"!touch {folders.cwd}/ran"})
     program = f"""
 import sys, pathlib
 from pi_textual.providers.registry import ModelRegistry
 opened = []
 sys.addaudithook(lambda event, args: event == "open" and opened.append(str(args[0])))
-registry = ModelRegistry(pathlib.Path({str(places.agent_dir)!r}), {{"OPENAI_API_KEY": "k"}})
+registry = ModelRegistry(pathlib.Path({str(folders.agent_dir)!r}), {{"OPENAI_API_KEY": "k"}})
 model, _ = registry.resolve("own/one")
 registry.provider_for(model)
 print([path for path in opened if "catalogue" in path], "httpx" in sys.modules)
@@ -57,7 +57,7 @@ registry.warm(model)
 print("httpx" in sys.modules, {{"openai", "anthropic", "pydantic"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[] False\nTrue set()\n"
-    assert not (places.cwd / "ran").exists()
+    assert not (folders.cwd / "ran").exists()
 
 
 def test_models_json_adds_replaces_and_overrides(setup, registry):

@@ -67,13 +67,15 @@ def parameter_type(provider):
         ("openai", "responses", openai_responses, "gpt-6.4-sol"),
     ],
 )
-async def test_a_tool_turn_fits_at_every_level_of_every_model(client, server, places, provider, api, adapter, unlisted):
+async def test_a_tool_turn_fits_at_every_level_of_every_model(
+    client, server, folders, provider, api, adapter, unlisted
+):
     server.say(Answer("Looking.", [("read", {"path": "a"})], thinking="private thoughts"))
     reply = await client.ask(f"{api}/fake:high")
     client.registry.override_key(provider, "unused")
     models = [model for model in client.registry.available() if model.provider == provider]
     tools, kind = (
-        [tool.spec for tool in builtin_tools(Machine(places, Shell(Secrets(), Path)), SeenFiles())],
+        [tool.spec for tool in builtin_tools(Machine(folders, Shell(Secrets(), Path)), SeenFiles())],
         parameter_type(provider),
     )
     for model in [client.registry.find(provider, unlisted), *models]:

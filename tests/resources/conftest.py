@@ -27,18 +27,18 @@ def skill(write):
 
 
 @pytest.fixture
-def configure(places, write):
+def configure(folders, write):
     """Write the user's settings, or with `project=True` the project's."""
 
     def configure(project=False, **settings):
-        return write((places.project_dir if project else places.agent_dir) / "settings.json", settings)
+        return write((folders.project_dir if project else folders.agent_dir) / "settings.json", settings)
 
     return configure
 
 
 @pytest.fixture
-def find(places):
+def find(folders):
     def find(trusted=True, progress=lambda line: None, **flags):
-        return discover(places, Settings(places, trusted), ResourceFlags(**flags), trusted, progress)
+        return discover(folders, Settings(folders, trusted), ResourceFlags(**flags), trusted, progress)
 
     return find

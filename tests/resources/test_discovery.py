@@ -10,20 +10,20 @@ def names(sources):
     return [source.path.name for source in sources]
 
 
-def test_skills_come_from_four_places_and_the_projects_need_trust(places, skill, find):
-    (places.cwd.parent / ".git").mkdir()
-    skill(places.agent_dir / "skills/group/a")
-    skill(places.home / ".agents/skills/b")
-    skill(places.project_dir / "skills/c")
-    skill(places.cwd.parent / ".agents/skills/d")
+def test_skills_come_from_four_places_and_the_projects_need_trust(folders, skill, find):
+    (folders.cwd.parent / ".git").mkdir()
+    skill(folders.agent_dir / "skills/group/a")
+    skill(folders.home / ".agents/skills/b")
+    skill(folders.project_dir / "skills/c")
+    skill(folders.cwd.parent / ".agents/skills/d")
     assert list(find().skills) == ["c", "d", "a", "b"]
     assert list(find(trusted=False).skills) == ["a", "b"]
-    (places.cwd / ".git").mkdir()
+    (folders.cwd / ".git").mkdir()
     assert "d" not in find().skills
 
 
-def test_links_are_followed_once_and_other_files_are_passed_over(places, write, skill, find):
-    folder = places.home / ".agents/skills"
+def test_links_are_followed_once_and_other_files_are_passed_over(folders, write, skill, find):
+    folder = folders.home / ".agents/skills"
     skill(folder / "a")
     skill(folder / "a/examples/inner")
     skill(folder / "node_modules/b")
@@ -31,28 +31,28 @@ def test_links_are_followed_once_and_other_files_are_passed_over(places, write, 
     write(folder / "loose.md", "---\ndescription: one file\n---\n")
     (folder / "loop").symlink_to(folder)
     (folder / "gone.md").symlink_to("nowhere")
-    (places.agent_dir / "skills").symlink_to(folder)
+    (folders.agent_dir / "skills").symlink_to(folder)
     found = find()
     assert (list(found.skills), found.problems) == (["a", "loose"], [])
 
 
-def test_the_nearer_of_two_with_one_name_wins_and_the_other_is_named(places, skill, find):
-    hidden, kept = skill(places.agent_dir / "skills/a"), skill(places.project_dir / "skills/a")
+def test_the_nearer_of_two_with_one_name_wins_and_the_other_is_named(folders, skill, find):
+    hidden, kept = skill(folders.agent_dir / "skills/a"), skill(folders.project_dir / "skills/a")
     found = find()
     assert found.skills["a"].source.to_wire() == {
         "path": str(kept),
         "source": "auto",
         "scope": "project",
         "origin": "top-level",
-        "baseDir": str(places.project_dir),
+        "baseDir": str(folders.project_dir),
     }
     assert str(hidden) in found.problems[0]
 
 
-def test_python_extensions_load_and_typescript_ones_are_listed(places, write, find):
+def test_python_extensions_load_and_typescript_ones_are_listed(folders, write, find):
     for name in ("a.py", "b/__init__.py", "b/part.py", "_shared.py", "c.ts", "d/index.ts", "notes.txt", "data/x.py"):
-        write(places.agent_dir / "extensions" / name)
-    write(places.project_dir / "extensions/e.py")
+        write(folders.agent_dir / "extensions" / name)
+    write(folders.project_dir / "extensions/e.py")
     found = find(trusted=False)
     assert names(found.extensions) == ["a.py", "b"]
     assert [path.name for path in found.skipped_extensions] == ["c.ts", "d"]
@@ -72,16 +72,16 @@ def test_python_extensions_load_and_typescript_ones_are_listed(places, write, fi
         (["~/extra/*", "-~/extra/d"], "c a1 b a2"),
     ],
 )
-def test_settings_add_and_filter(places, skill, configure, find, entries, loaded):
+def test_settings_add_and_filter(folders, skill, configure, find, entries, loaded):
     for name in (".pi/agent/skills/a1", ".pi/agent/skills/group/a2", ".pi/agent/skills/b", "extra/c", "extra/d"):
-        skill(places.home / name)
+        skill(folders.home / name)
     configure(skills=entries)
     found = find()
     assert (set(found.skills), found.problems) == (set(loaded.split()), [])
 
 
-def test_each_settings_file_has_its_own_base_and_the_project_has_the_last_word(places, write, configure, find):
-    for path in (places.agent_dir / "more/a.md", places.agent_dir / "more/deep/b.md", places.cwd / "docs/c.md"):
+def test_each_settings_file_has_its_own_base_and_the_project_has_the_last_word(folders, write, configure, find):
+    for path in (folders.agent_dir / "more/a.md", folders.agent_dir / "more/deep/b.md", folders.cwd / "docs/c.md"):
         write(path, "text")
     configure(prompts=["more", "typo"])
     configure(project=True, prompts=["../docs", "!a"])
@@ -89,16 +89,16 @@ def test_each_settings_file_has_its_own_base_and_the_project_has_the_last_word(p
     assert list(found.prompts) == ["c", "b"] and "prompts: typo does not exist" in found.problems[0]
 
 
-def test_flags_stop_discovery_but_not_named_paths(places, write, skill, find):
-    for folder in (places.agent_dir, places.cwd):
+def test_flags_stop_discovery_but_not_named_paths(folders, write, skill, find):
+    for folder in (folders.agent_dir, folders.cwd):
         skill(folder / "skills" / folder.name)
         for name in (f"extensions/{folder.name}.py", f"prompts/{folder.name}.md", f"themes/{folder.name}.json"):
             write(folder / name, "text")
-    write(places.cwd / "AGENTS.md", "rule")
+    write(folders.cwd / "AGENTS.md", "rule")
     kinds = ("extensions", "skills", "prompts", "themes")
     found = find(**{kind: (kind,) for kind in kinds}, **{f"no_{kind}": True for kind in kinds}, no_context_files=True)
     assert (names(found.extensions), list(found.skills), list(found.prompts)) == (["project.py"], *[["project"]] * 2)
-    assert (found.theme_files, found.context_files) == ([places.cwd / "themes/project.json"], [])
+    assert (found.theme_files, found.context_files) == ([folders.cwd / "themes/project.json"], [])
     found = find(extensions=("gone.py",), skills=("themes",))
     assert (found.lapses[0].problem, *found.problems) == ("gone.py does not exist.", "themes holds no skills.")
 
@@ -116,47 +116,47 @@ def test_built_in_extensions_are_switched_by_settings_and_flags(configure, find)
     assert enabled() == ["pins"]
 
 
-def test_an_extensions_skills_rank_last_and_obey_the_filters(places, skill, configure, find):
+def test_an_extensions_skills_rank_last_and_obey_the_filters(folders, skill, configure, find):
     for name in ("sticky-a", "same", "other"):
-        skill(places.cwd / "bundled" / name)
-    mine = skill(places.agent_dir / "skills/same")
+        skill(folders.cwd / "bundled" / name)
+    mine = skill(folders.agent_dir / "skills/same")
     configure(skills=["!sticky-*"])
     found, without = find(), find(no_skills=True)
     for each in (found, without):
-        each.add_skills(places.cwd / "bundled")
+        each.add_skills(folders.cwd / "bundled")
     assert list(found.skills) == ["same", "other"] and found.skills["same"].source.path == mine
     assert (found.problems, without.skills) == ([], {})
 
 
-def test_context_files_run_from_general_to_particular_and_need_no_trust(places, write, find):
-    write(places.agent_dir / "AGENTS.md", "home")
-    write(places.cwd.parent / "CLAUDE.md", "parent")
-    (places.cwd.parent / "AGENTS.md").mkdir()
-    write(places.cwd / "AGENTS.md", "replaced")
-    write(places.cwd / "AGENTS.override.md", "\ufeffproject\r\n")
+def test_context_files_run_from_general_to_particular_and_need_no_trust(folders, write, find):
+    write(folders.agent_dir / "AGENTS.md", "home")
+    write(folders.cwd.parent / "CLAUDE.md", "parent")
+    (folders.cwd.parent / "AGENTS.md").mkdir()
+    write(folders.cwd / "AGENTS.md", "replaced")
+    write(folders.cwd / "AGENTS.override.md", "\ufeffproject\r\n")
     assert [text for _, text in find(trusted=False).context_files] == ["home", "parent", "project"]
 
 
-def test_a_linked_context_file_loads_once(places, write, find):
-    (places.cwd / "AGENTS.md").symlink_to(write(places.agent_dir / "AGENTS.md", "rule"))
+def test_a_linked_context_file_loads_once(folders, write, find):
+    (folders.cwd / "AGENTS.md").symlink_to(write(folders.agent_dir / "AGENTS.md", "rule"))
     assert len(find().context_files) == 1
 
 
-def test_a_worktree_inside_its_checkout_uses_only_its_own_copy(places, write):
-    tree = places.cwd / "trees/fix"
-    write(places.cwd / "AGENTS.md", "main")
-    write(places.cwd / ".git/worktrees/fix/HEAD")
-    write(tree / ".git", f"gitdir: {places.cwd}/.git/worktrees/fix\n")
-    inside = replace(places, cwd=tree)
+def test_a_worktree_inside_its_checkout_uses_only_its_own_copy(folders, write):
+    tree = folders.cwd / "trees/fix"
+    write(folders.cwd / "AGENTS.md", "main")
+    write(folders.cwd / ".git/worktrees/fix/HEAD")
+    write(tree / ".git", f"gitdir: {folders.cwd}/.git/worktrees/fix\n")
+    inside = replace(folders, cwd=tree)
     assert [text for _, text in read_context_files(inside, True, [])] == ["main"]
     write(tree / "AGENTS.md", "branch")
     assert [text for _, text in read_context_files(inside, True, [])] == ["branch"]
 
 
-def test_a_trusted_projects_system_prompt_wins(places, write, find):
-    write(places.agent_dir / "SYSTEM.md", "user")
-    write(places.agent_dir / "APPEND_SYSTEM.md", "extra")
-    write(places.project_dir / "SYSTEM.md", "project")
+def test_a_trusted_projects_system_prompt_wins(folders, write, find):
+    write(folders.agent_dir / "SYSTEM.md", "user")
+    write(folders.agent_dir / "APPEND_SYSTEM.md", "extra")
+    write(folders.project_dir / "SYSTEM.md", "project")
     assert (find().system_prompt, find().append_system_prompt) == ("project", "extra")
     assert find(trusted=False).system_prompt == "user"
 
@@ -171,11 +171,11 @@ def test_a_trusted_projects_system_prompt_wins(places, write, find):
         ("AGENTS.md", ".git/config", False),
     ],
 )
-def test_a_context_file_that_links_out_of_its_project_needs_trust(places, write, link, target, is_read):
+def test_a_context_file_that_links_out_of_its_project_needs_trust(folders, write, link, target, is_read):
     for path in ("docs/rules.md", "../home/private.md", ".git/config", "sub/file"):
-        write(places.cwd / path, "words")
-    (places.cwd / "way-out").symlink_to(places.home)
-    (places.cwd / link).symlink_to(target)
-    inside, problems = replace(places, cwd=places.cwd / "sub"), []
+        write(folders.cwd / path, "words")
+    (folders.cwd / "way-out").symlink_to(folders.home)
+    (folders.cwd / link).symlink_to(target)
+    inside, problems = replace(folders, cwd=folders.cwd / "sub"), []
     assert bool(read_context_files(inside, False, problems)) == is_read == (not problems) == (not needs_trust(inside))
     assert read_context_files(inside, True, [])

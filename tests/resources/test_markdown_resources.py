@@ -75,29 +75,29 @@ def test_arguments_split_on_spaces_and_leading_quotes(typed, arguments):
         ("$1 $2 $HOME", "$2 \\1$@", "$2 \\1$@ $HOME"),
     ],
 )
-def test_templates_substitute_once(places, write, find, body, typed, sent):
-    write(places.agent_dir / "prompts/t.md", body)
+def test_templates_substitute_once(folders, write, find, body, typed, sent):
+    write(folders.agent_dir / "prompts/t.md", body)
     assert find().prompts["t"].expand(typed) == sent
 
 
-def test_a_template_is_described_by_its_header_or_first_line(places, write, find):
-    write(places.agent_dir / "prompts/a.md", "---\ndescription: Mine\nargument-hint: [file]\n---\nbody")
-    write(places.agent_dir / "prompts/b.md", "\n\nFirst line\nsecond")
-    write(places.agent_dir / "prompts/nested/c.md", "not a command")
+def test_a_template_is_described_by_its_header_or_first_line(folders, write, find):
+    write(folders.agent_dir / "prompts/a.md", "---\ndescription: Mine\nargument-hint: [file]\n---\nbody")
+    write(folders.agent_dir / "prompts/b.md", "\n\nFirst line\nsecond")
+    write(folders.agent_dir / "prompts/nested/c.md", "not a command")
     assert [each[:3] for each in find().prompts.values()] == [("a", "Mine", "[file]"), ("b", "First line", "")]
 
 
-def test_an_empty_template_is_named_and_not_offered(places, write, find):
-    path = write(places.agent_dir / "prompts/a.md", "---\ndescription: Mine\n---\n")
+def test_an_empty_template_is_named_and_not_offered(folders, write, find):
+    path = write(folders.agent_dir / "prompts/a.md", "---\ndescription: Mine\n---\n")
     found = find()
     assert not found.prompts and str(path) in found.problems[0]
 
 
-def test_a_skill_saved_on_windows_loads_and_its_body_is_read_on_use(places, write, find):
+def test_a_skill_saved_on_windows_loads_and_its_body_is_read_on_use(folders, write, find):
     text = (
         "\ufeff---\r\nname: off\r\ndescription: >\r\n  Two\r\n  lines\r\ndisable-model-invocation: True\r\n---\r\nold"
     )
-    path = write(places.agent_dir / "skills/x/SKILL.md", text)
+    path = write(folders.agent_dir / "skills/x/SKILL.md", text)
     skill = find().skills["off"]
     assert (skill.description, skill.model_invocable) == ("Two lines", False)
     write(path, text.replace("old", "new"))
@@ -115,9 +115,9 @@ def test_a_skill_saved_on_windows_loads_and_its_body_is_read_on_use(places, writ
         (f"---\ndescription: {'x' * 1025}\n---\n", "1024", True),
     ],
 )
-def test_a_faulty_skill_is_named_and_spares_the_others(places, write, skill, find, content, cause, loads):
-    path = write(places.agent_dir / "skills/bad/SKILL.md", content)
-    skill(places.agent_dir / "skills/good")
+def test_a_faulty_skill_is_named_and_spares_the_others(folders, write, skill, find, content, cause, loads):
+    path = write(folders.agent_dir / "skills/bad/SKILL.md", content)
+    skill(folders.agent_dir / "skills/good")
     found = find()
     [problem] = found.problems
     assert str(path) in problem and cause in problem

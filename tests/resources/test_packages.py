@@ -15,13 +15,13 @@ from pi_textual.resources.packages.address import parse_address
 
 
 @pytest.fixture
-def pit(places, capsys, monkeypatch):
+def pit(folders, capsys, monkeypatch):
     """Run a package command with no way to a registry, and return what it printed."""
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("npm_config_offline", "true")
 
     def pit(*argv, status=0):
-        code = run_package_command(argv, places, os.environ)
+        code = run_package_command(argv, folders, os.environ)
         printed = "".join(capsys.readouterr())
         assert code == status, printed
         return printed
@@ -30,9 +30,9 @@ def pit(places, capsys, monkeypatch):
 
 
 @pytest.fixture
-def repository(places, write):
+def repository(folders, write):
     """A repository whose prompt says `one` at the tag v1, and a function that commits another text."""
-    folder = places.cwd / "origin"
+    folder = folders.cwd / "origin"
 
     def git(*argv):
         subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *argv], cwd=folder, check=True)
@@ -83,15 +83,15 @@ def test_a_source_cannot_be_an_option_or_leave_the_store(source):
         parse_address(source, Path("/base"), Path("/home"))
 
 
-def test_a_folder_is_used_in_place_and_removed_from_settings_only(places, skill, configure, find, pit):
+def test_a_folder_is_used_in_place_and_removed_from_settings_only(folders, skill, configure, find, pit):
     configure(other={"kept": True})
-    path = skill(places.cwd / "pack/skills/packed")
+    path = skill(folders.cwd / "pack/skills/packed")
     assert "1 skill" in pit("install", "./pack")
     pit("install", "pack/")
-    assert saved(places.agent_dir)["packages"] == [str(places.cwd / "pack")]
+    assert saved(folders.agent_dir)["packages"] == [str(folders.cwd / "pack")]
     assert "pack" in pit("list") and find().skills["packed"].source.origin == "package"
     pit("uninstall", "./pack")
-    assert saved(places.agent_dir) == {"other": {"kept": True}, "packages": []} and path.exists()
+    assert saved(folders.agent_dir) == {"other": {"kept": True}, "packages": []} and path.exists()
     assert "pit list" in pit("remove", "./pack", status=1)
 
 
@@ -104,11 +104,11 @@ def test_a_folder_is_used_in_place_and_removed_from_settings_only(places, skill,
         ("a", {"a/src/x.py": "", "a/pyproject.toml": '[tool.pit]\nextensions = ["src"]'}),
     ],
 )
-def test_what_would_stop_pi_is_kept_under_a_key_of_its_own(places, write, find, pit, source, files):
+def test_what_would_stop_pi_is_kept_under_a_key_of_its_own(folders, write, find, pit, source, files):
     for name, content in files.items():
-        write(places.cwd / name, content)
+        write(folders.cwd / name, content)
     pit("install", source)
-    assert list(saved(places.agent_dir)) == ["pitPackages"] and len(find().extensions) == 1
+    assert list(saved(folders.agent_dir)) == ["pitPackages"] and len(find().extensions) == 1
     pit("remove", source)
     assert not find().extensions
 
@@ -125,25 +125,25 @@ def test_what_would_stop_pi_is_kept_under_a_key_of_its_own(places, write, find, 
         ({"prompts": ["!a"]}, {"autoload": False, "prompts": ["+text/a.md", "-text/b.md"]}, "a"),
     ],
 )
-def test_filters_narrow_the_manifest(places, write, configure, find, user, project, loaded):
+def test_filters_narrow_the_manifest(folders, write, configure, find, user, project, loaded):
     for name in ("text/a.md", "text/b.md", "text/private.md", "prompts/undeclared.md"):
-        write(places.cwd / "pack" / name, "text")
-    write(places.cwd / "pack/package.json", {"pi": {"prompts": ["./text/*.md", "!private.md"], "image": "x.png"}})
-    configure(packages=[{"source": str(places.cwd / "pack"), **user}])
+        write(folders.cwd / "pack" / name, "text")
+    write(folders.cwd / "pack/package.json", {"pi": {"prompts": ["./text/*.md", "!private.md"], "image": "x.png"}})
+    configure(packages=[{"source": str(folders.cwd / "pack"), **user}])
     configure(project=True, packages=[{"source": "../pack", **project}] if project else [])
     assert list(find().prompts) == loaded.split()
 
 
-def test_a_broken_package_is_named_and_spares_the_others(places, write, skill, configure, find):
-    write(places.agent_dir / "bad/package.json", {"pi": {"skills": 3}})
-    skill(places.agent_dir / "good/skills/good")
+def test_a_broken_package_is_named_and_spares_the_others(folders, write, skill, configure, find):
+    write(folders.agent_dir / "bad/package.json", {"pi": {"skills": 3}})
+    skill(folders.agent_dir / "good/skills/good")
     configure(packages=["npm:", "bad", "gone", "good"])
     found = find()
     manifest, missing, source = (lapse.problem for lapse in found.lapses)
     assert "npm:" in source and "pi.skills" in manifest and "does not exist" in missing and "good" in found.skills
 
 
-def test_a_git_package_follows_its_branch_unless_pinned(places, repository, configure, find, pit):
+def test_a_git_package_follows_its_branch_unless_pinned(folders, repository, configure, find, pit):
     source, commit = repository
     configure(packages=[{"source": source, "skills": []}])
     assert "Cloning" in pit("install", source)
@@ -153,7 +153,7 @@ def test_a_git_package_follows_its_branch_unless_pinned(places, repository, conf
     assert find().prompts["hello"].body == "two"
     pit("install", f"{source}@v1")
     pit("update", source)
-    assert saved(places.agent_dir)["packages"] == [{"source": f"{source}@v1", "skills": []}]
+    assert saved(folders.agent_dir)["packages"] == [{"source": f"{source}@v1", "skills": []}]
     prompt = find().prompts["hello"]
     assert prompt.body == "one"
     pit("remove", source)
@@ -169,82 +169,82 @@ def test_a_ref_that_changes_in_the_settings_is_fetched_at_start(repository, conf
     assert not find(offline=True).problems
 
 
-def test_a_failed_install_or_update_changes_nothing(places, repository, pit):
+def test_a_failed_install_or_update_changes_nothing(folders, repository, pit):
     source, commit = repository
-    before = snapshot(places.agent_dir)
+    before = snapshot(folders.agent_dir)
     assert "v9" in pit("install", f"{source}@v9", status=1)
     assert "does not exist" in pit("install", "./gone", status=1)
-    assert snapshot(places.agent_dir) == before
+    assert snapshot(folders.agent_dir) == before
     pit("install", source)
-    before = snapshot(places.agent_dir)
+    before = snapshot(folders.agent_dir)
     commit("{", "package.json")
     assert "package.json" in pit("update", status=1)
-    assert snapshot(places.agent_dir) == before
+    assert snapshot(folders.agent_dir) == before
 
 
-def test_broken_settings_stop_an_install_before_it_fetches(places, write, repository, pit):
-    path = write(places.agent_dir / "settings.json", '{"packages": [] []}')
+def test_broken_settings_stop_an_install_before_it_fetches(folders, write, repository, pit):
+    path = write(folders.agent_dir / "settings.json", '{"packages": [] []}')
     assert "settings.json, line 1" in pit("install", repository[0], status=1)
-    assert snapshot(places.agent_dir) == {path: b'{"packages": [] []}'}
+    assert snapshot(folders.agent_dir) == {path: b'{"packages": [] []}'}
 
 
-def test_a_missing_package_is_fetched_at_start_only_if_trusted_and_online(places, repository, configure, find):
+def test_a_missing_package_is_fetched_at_start_only_if_trusted_and_online(folders, repository, configure, find):
     configure(project=True, packages=[repository[0]])
     assert not find(trusted=False).prompts and "offline" in find(offline=True).lapses[0].problem
-    assert not (places.project_dir / "git").exists()
+    assert not (folders.project_dir / "git").exists()
     lines = []
     assert "hello" in find(progress=lines.append).prompts and "Cloning" in lines[0]
 
 
-def test_a_package_can_be_tried_without_installing_it(places, repository, find):
+def test_a_package_can_be_tried_without_installing_it(folders, repository, find):
     flags = {"extensions": (repository[0],)}
     assert find(**flags).prompts["hello"].source.scope == "temporary"
-    shutil.rmtree(places.cwd / "origin")
+    shutil.rmtree(folders.cwd / "origin")
     found = find(**flags)
     assert "hello" in found.prompts and "earlier copy" in found.problems[0]
     assert not find().prompts
 
 
-def test_local_installs_go_to_the_project_and_fetch_only_with_trust(places, repository, find, pit):
+def test_local_installs_go_to_the_project_and_fetch_only_with_trust(folders, repository, find, pit):
     assert "once the project is trusted" in pit("install", "--local", "origin")
-    assert saved(places.project_dir) == {"packages": ["../origin"]} and "../origin" in pit("list")
+    assert saved(folders.project_dir) == {"packages": ["../origin"]} and "../origin" in pit("list")
     assert "--local" in pit("remove", "origin", status=1)
     assert "--approve" in pit("install", "-l", repository[0], status=1)
     pit("remove", "-l", "origin")
     pit("install", "-l", "-a", repository[0])
-    assert find().prompts["hello"].source.path.is_relative_to(places.project_dir / "git")
+    assert find().prompts["hello"].source.path.is_relative_to(folders.project_dir / "git")
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
-def test_an_npm_package_installs_with_its_scripts_off(places, write, find, pit):
-    marker = places.cwd / "ran"
+def test_an_npm_package_installs_with_its_scripts_off(folders, write, find, pit):
+    marker = folders.cwd / "ran"
     manifest = {"name": "@me/pack", "version": "1.0.0", "scripts": {"postinstall": f"touch {marker}"}}
     for name, content in {"package.json": manifest, "prompts/hello.md": "one", "extensions/a.ts": ""}.items():
-        write(places.cwd / "package" / name, content)
-    with tarfile.open(places.cwd / "pack.tgz", "w:gz") as archive:
-        archive.add(places.cwd / "package", "package")
+        write(folders.cwd / "package" / name, content)
+    with tarfile.open(folders.cwd / "pack.tgz", "w:gz") as archive:
+        archive.add(folders.cwd / "package", "package")
     pit("install", "npm:gone@file:/nowhere.tgz", status=1)
-    assert not snapshot(places.agent_dir)
+    assert not snapshot(folders.agent_dir)
     assert "1 prompt, 1 extension that only Pi runs" in pit("install", "npm:./pack.tgz")
     folder = find().prompts["hello"].source.base_dir
-    assert folder == places.agent_dir / "npm/node_modules/@me/pack" and not marker.exists()
+    assert folder == folders.agent_dir / "npm/node_modules/@me/pack" and not marker.exists()
     pit("remove", "npm:@me/pack")
     assert not folder.exists()
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
-def test_an_npm_package_with_a_broken_manifest_leaves_the_earlier_version(places, write, find, pit):
+def test_an_npm_package_with_a_broken_manifest_leaves_the_earlier_version(folders, write, find, pit):
     for version, prompts in (("1.0.0", ["hello.md"]), ("2.0.0", 5)):
-        write(places.cwd / "package/package.json", {"name": "pack", "version": version, "pi": {"prompts": prompts}})
-        write(places.cwd / "package/hello.md", version)
-        with tarfile.open(places.cwd / f"{version}.tgz", "w:gz") as archive:
-            archive.add(places.cwd / "package", "package")
+        write(folders.cwd / "package/package.json", {"name": "pack", "version": version, "pi": {"prompts": prompts}})
+        write(folders.cwd / "package/hello.md", version)
+        with tarfile.open(folders.cwd / f"{version}.tgz", "w:gz") as archive:
+            archive.add(folders.cwd / "package", "package")
     pit("install", "npm:./1.0.0.tgz")
     assert "prompts" in pit("install", "npm:./2.0.0.tgz", status=1)
     assert find().prompts["hello"].body == "1.0.0"
 
 
-def test_a_python_package_gets_a_folder_of_its_own(places, configure, find, pit, monkeypatch):
+def test_a_python_package_gets_a_folder_of_its_own(folders, configure, find, pit, monkeypatch):
     files = {
         "my_pack/__init__.py": "def setup(pi): ...",
         "my_pack/prompts/hello.md": "one",
@@ -253,10 +253,10 @@ def test_a_python_package_gets_a_folder_of_its_own(places, configure, find, pit,
         "my_pack-1.0.dist-info/entry_points.txt": "[pi_textual.extensions]\nmine = my_pack\n",
         "my_pack-1.0.dist-info/RECORD": "",
     }
-    with zipfile.ZipFile(places.cwd / "my_pack-1.0-py3-none-any.whl", "w") as wheel:
+    with zipfile.ZipFile(folders.cwd / "my_pack-1.0-py3-none-any.whl", "w") as wheel:
         for name, text in files.items():
             wheel.writestr(name, text or "".join(f"{each},,\n" for each in files))
-    monkeypatch.setenv("PIP_FIND_LINKS", str(places.cwd))
+    monkeypatch.setenv("PIP_FIND_LINKS", str(folders.cwd))
     pit("install", "pypi:my-pack==1.0")
     found = find()
     [folder] = found.python_paths

@@ -7,7 +7,7 @@ from pi_textual.resources.themes import builtin_theme, choose_theme_name, load_t
 
 
 @pytest.fixture
-def theme_file(places, write):
+def theme_file(folders, write):
     """The light theme under another name, with changes."""
 
     def theme_file(colors=(), variables=(), **fields):
@@ -15,7 +15,7 @@ def theme_file(places, write):
         document["colors"].update(colors)
         document["vars"].update(variables)
         document["colors"] = {role: color for role, color in document["colors"].items() if color is not None}
-        return write(places.cwd / "mine.json", document | fields)
+        return write(folders.cwd / "mine.json", document | fields)
 
     return theme_file
 
@@ -88,8 +88,8 @@ def test_a_broken_theme_is_named_with_its_key(theme_file, changes, cause):
     assert list(themes) == ["dark", "light", "terminal"] and str(path) in problem and cause in problem
 
 
-def test_the_first_file_of_a_name_wins(places, theme_file):
-    first = theme_file({"accent": 1}, name="dark").rename(places.cwd / "first.json")
+def test_the_first_file_of_a_name_wins(folders, theme_file):
+    first = theme_file({"accent": 1}, name="dark").rename(folders.cwd / "first.json")
     themes, [problem] = load_themes([first, theme_file(name="dark")])
     assert themes["dark"].colors["accent"] == "color(1)" and "taken by" in problem
 

@@ -34,11 +34,11 @@ def everything(agent):
 
 
 @pytest.mark.parametrize("options, files", SOURCES.values(), ids=SOURCES)
-async def test_a_key_from_any_source_is_masked(places, options, files):
+async def test_a_key_from_any_source_is_masked(folders, options, files):
     for name, content in files.items():
-        (places.agent_dir / name).write_text(json.dumps(content))
-    (places.cwd / "f").write_text(KEY)
-    async with scripted_agent(places, call("bash", command="cat f"), **options) as agent:
+        (folders.agent_dir / name).write_text(json.dumps(content))
+    (folders.cwd / "f").write_text(KEY)
+    async with scripted_agent(folders, call("bash", command="cat f"), **options) as agent:
         await agent.prompt("go")
         assert MASK.fullmatch(agent.results[0].text) and KEY not in everything(agent)
 
@@ -55,35 +55,36 @@ CALLS = {
 
 
 @pytest.mark.parametrize("reply", CALLS.values(), ids=CALLS)
-async def test_no_tool_shows_a_key(places, reply):
-    (places.cwd / "f").write_text(f"{KEY}\nPORT=1\n")
-    async with scripted_agent(places, reply, env=ENV, tools=["+grep"]) as agent:
+async def test_no_tool_shows_a_key(folders, reply):
+    (folders.cwd / "f").write_text(f"{KEY}\nPORT=1\n")
+    async with scripted_agent(folders, reply, env=ENV, tools=["+grep"]) as agent:
         await agent.prompt("go")
         assert MASK.search(everything(agent)) and KEY[:20] not in everything(agent)
 
 
-async def test_the_users_own_command_is_masked_too(places):
-    async with scripted_agent(places, env=ENV) as agent:
+async def test_the_users_own_command_is_masked_too(folders):
+    async with scripted_agent(folders, env=ENV) as agent:
         await agent.client.run_shell(f"echo $GROQ_API_KEY # {KEY}")
         await agent.prompt("go")
         assert MASK.search(agent.model.last_text) and KEY not in everything(agent)
 
 
-async def test_a_key_in_a_stored_session_is_neither_sent_nor_exported(places):
-    path = write_session(places.cwd / "s.jsonl", places.cwd, user(f"use {KEY}"), reply("", ["c"]), result("c", KEY))
-    async with scripted_agent(places, env=ENV, session=str(path)) as agent:
+async def test_a_key_in_a_stored_session_is_neither_sent_nor_exported(folders):
+    path = write_session(folders.cwd / "s.jsonl", folders.cwd, user(f"use {KEY}"), reply("", ["c"]), result("c", KEY))
+    async with scripted_agent(folders, env=ENV, session=str(path)) as agent:
         await agent.prompt("go")
         assert agent.model.last_text.count(KEY) == 1  # the user's own words stay
         for name in ("page.html", "copy.jsonl"):
             assert (
-                KEY not in export_session(agent.session, places, agent.client.models.registry.secrets, name).read_text()
+                KEY
+                not in export_session(agent.session, folders, agent.client.models.registry.secrets, name).read_text()
             )
 
 
-async def test_a_mask_is_never_written_over_a_key(places):
-    path = places.cwd / ".env"
+async def test_a_mask_is_never_written_over_a_key(folders):
+    path = folders.cwd / ".env"
     path.write_text(f"KEY={KEY}\nPORT=1\n")
-    async with scripted_agent(places, env=ENV) as agent:
+    async with scripted_agent(folders, env=ENV) as agent:
         mask = agent.client.models.registry.secrets.mask(KEY)
         agent.model.say(call("write", path=".env", content=f"KEY={mask}\nPORT=2\n"))
         agent.model.say(call("edit", path=".env", oldText=f"KEY={mask}", newText=f"NAME={mask}"))
@@ -93,15 +94,15 @@ async def test_a_mask_is_never_written_over_a_key(places):
         assert path.read_text() == f"NAME={KEY}\nPORT=2\n"
 
 
-async def test_a_variable_that_holds_no_credential_is_not_masked(places):
+async def test_a_variable_that_holds_no_credential_is_not_masked(folders):
     lab = {**LAB, "headers": {"X-Title": "$TEAM"}, "compat": {"maxTokensField": "max_completion_tokens"}}
-    (places.agent_dir / "models.json").write_text(json.dumps({"providers": {"lab": lab}}))
-    async with scripted_agent(places, env={"TEAM": "payments-service-backend"}) as agent:
+    (folders.agent_dir / "models.json").write_text(json.dumps({"providers": {"lab": lab}}))
+    async with scripted_agent(folders, env={"TEAM": "payments-service-backend"}) as agent:
         assert not agent.client.models.registry.secrets.masks
 
 
-async def test_a_key_that_becomes_known_after_it_was_printed_is_sent_no_more(places):
-    async with scripted_agent(places) as agent:
+async def test_a_key_that_becomes_known_after_it_was_printed_is_sent_no_more(folders):
+    async with scripted_agent(folders) as agent:
         await agent.client.run_shell(f"echo {KEY}")
         agent.client.models.registry.secrets.add(KEY)
         await agent.prompt("go")

@@ -31,17 +31,17 @@ def fixed_version(monkeypatch):
     monkeypatch.setattr("pi_textual.tui.banner.__version__", "0.1.0")
 
 
-def test_an_empty_session(snap_compare, places):
+def test_an_empty_session(snap_compare, folders):
     async def scene(pit):
         await pit.see("% of 200k")
 
-    assert matches_snapshot(snap_compare, places, scene, bare=True)
+    assert matches_snapshot(snap_compare, folders, scene, bare=True)
 
 
 @pytest.mark.parametrize(("theme", "size"), [("dark", (140, 45)), ("light", (80, 24))], ids=["dark", "light"])
-def test_a_finished_job(snap_compare, places, theme, size):
+def test_a_finished_job(snap_compare, folders, theme, size):
     async def scene(pit):
-        (pit.places.cwd / "basket.py").write_text(BASKET)
+        (pit.folders.cwd / "basket.py").write_text(BASKET)
         await pit.ask("fix the total")
 
     replies = [
@@ -49,10 +49,10 @@ def test_a_finished_job(snap_compare, places, theme, size):
         Answer(calls=[("edit", EDIT)]),
         REPORT,
     ]
-    assert matches_snapshot(snap_compare, places, scene, *replies, size=size, bare=True, settings={"theme": theme})
+    assert matches_snapshot(snap_compare, folders, scene, *replies, size=size, bare=True, settings={"theme": theme})
 
 
-def test_a_retry_with_a_queued_message(snap_compare, places):
+def test_a_retry_with_a_queued_message(snap_compare, folders):
     async def scene(pit):
         await pit.submit("fix the total")
         await pit.see("Retry")
@@ -62,20 +62,22 @@ def test_a_retry_with_a_queued_message(snap_compare, places):
         await pit.see("in 18s")
 
     settings = {"retry": {"baseDelayMs": 30_000}}
-    assert matches_snapshot(snap_compare, places, scene, Answer("Overloaded", status=529), bare=True, settings=settings)
+    assert matches_snapshot(
+        snap_compare, folders, scene, Answer("Overloaded", status=529), bare=True, settings=settings
+    )
 
 
-def test_a_search(snap_compare, places):
+def test_a_search(snap_compare, folders):
     async def scene(pit):
         await pit.ask("fix the total")
         await pit.submit("/search tax")
         await pit.see("4 of 4")
         await pit.press("up")
 
-    assert matches_snapshot(snap_compare, places, scene, REPORT, bare=True)
+    assert matches_snapshot(snap_compare, folders, scene, REPORT, bare=True)
 
 
-def test_a_question_about_a_command(snap_compare, places):
+def test_a_question_about_a_command(snap_compare, folders):
     def setup(pi):
         @pi.on("tool_call")
         async def gate(event, ctx):
@@ -86,4 +88,4 @@ def test_a_question_about_a_command(snap_compare, places):
         await pit.until(lambda: "Run this command?" in pit.screen and "$ true" in pit.screen)
 
     reply = Answer(REPORT, [("bash", {"command": "true"})])
-    assert matches_snapshot(snap_compare, places, scene, reply, bare=True, setups=[setup])
+    assert matches_snapshot(snap_compare, folders, scene, reply, bare=True, setups=[setup])

@@ -74,16 +74,16 @@ async def test_nothing_waits_for_a_terminal_or_an_editor(run, monkeypatch):
 
 
 @pytest.mark.parametrize("child", ["sleep 300", "(while :; do echo t; sleep 0.05; done)"])
-async def test_a_background_child_does_not_hold_up_the_call(run, places, child):
+async def test_a_background_child_does_not_hold_up_the_call(run, folders, child):
     result = await run("bash", command=f"echo $$ > pid; {child} & echo up; exit 3")
-    os.killpg(int((places.cwd / "pid").read_text()), signal.SIGKILL)
+    os.killpg(int((folders.cwd / "pid").read_text()), signal.SIGKILL)
     assert "up\n" in result.text and result.details["exitCode"] == 3
 
 
-async def test_a_background_child_may_go_on_printing(run, places, make, until):
+async def test_a_background_child_may_go_on_printing(run, folders, make, until):
     await run("bash", command="(until [ -e go ]; do sleep 0.02; done; echo log; touch alive) &")
     make("go")
-    await until((places.cwd / "alive").exists)
+    await until((folders.cwd / "alive").exists)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ async def test_a_background_child_may_go_on_printing(run, places, make, until):
         ),
     ],
 )
-async def test_cancelling_ends_every_descendant_and_keeps_the_output(run, places, updates, until, command):
+async def test_cancelling_ends_every_descendant_and_keeps_the_output(run, folders, updates, until, command):
     # Each descendant inherits the locked file, so the lock is free only when all have ended.
     lock = f"exec 9>lock; {sys.executable} -ISc 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX)'"
     task = asyncio.create_task(run("bash", command=f"{lock}; {command}"))
@@ -106,8 +106,8 @@ async def test_cancelling_ends_every_descendant_and_keeps_the_output(run, places
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task
-    await until(lambda: is_unlocked(places.cwd / "lock"))
-    assert updates[-1].text.startswith("began\n") and not (places.cwd / "late").exists()
+    await until(lambda: is_unlocked(folders.cwd / "lock"))
+    assert updates[-1].text.startswith("began\n") and not (folders.cwd / "late").exists()
 
 
 async def test_a_time_out_is_a_failure_with_the_output_so_far(run):
@@ -129,8 +129,8 @@ async def test_a_flood_keeps_its_end_in_little_memory_and_is_saved_whole(run, up
     saved.unlink()
 
 
-async def test_output_that_cannot_be_saved_says_why(run, monkeypatch, places):
-    monkeypatch.setenv("TMPDIR", str(places.cwd / "missing"))
+async def test_output_that_cannot_be_saved_says_why(run, monkeypatch, folders):
+    monkeypatch.setenv("TMPDIR", str(folders.cwd / "missing"))
     result = await run("bash", command="seq 5000")
     assert "5000\n" in result.text and "could not be saved (No such file" in result.text
     assert set(result.details) == {"fullOutputError", "exitCode"}
@@ -165,13 +165,13 @@ def test_characters_and_escapes_split_between_chunks_are_joined():
     assert chunks[:2] == ["é", "😀"] and output.text == "é😀!"
 
 
-async def test_the_shell_can_be_set_up(places):
+async def test_the_shell_can_be_set_up(folders):
     values = iter("12")
     shell = new_shell("/bin/sh", "A=prefix", lambda: {"B": next(values)}, ["/usr/bin/env", "C=wrap"])
     for expected in ("1", "2"):
         output = new_output()
-        assert await shell.run('echo "$0 $A $B $C $PWD"', places.cwd, output) == 0
-        assert output.text == f"/bin/sh prefix {expected} wrap {places.cwd}\n"
+        assert await shell.run('echo "$0 $A $B $C $PWD"', folders.cwd, output) == 0
+        assert output.text == f"/bin/sh prefix {expected} wrap {folders.cwd}\n"
 
 
 @pytest.mark.parametrize(
@@ -182,9 +182,9 @@ async def test_the_shell_can_be_set_up(places):
         (new_shell(), "a\0", ".", "null"),
     ],
 )
-async def test_a_command_that_cannot_start_is_explained(places, shell, command, folder, cause):
+async def test_a_command_that_cannot_start_is_explained(folders, shell, command, folder, cause):
     with pytest.raises(PitError, match=cause):
-        await shell.run(command, places.cwd / folder, new_output())
+        await shell.run(command, folders.cwd / folder, new_output())
 
 
 def test_loading_the_tools_loads_nothing_slow():

@@ -131,8 +131,8 @@ async def test_links_and_mode_survive(run, make, tool):
 
 
 @pytest.mark.parametrize("tool", CHANGES)
-async def test_folders_and_pipes_are_refused(run, places, tool):
-    os.mkfifo(places.cwd / "pipe")
+async def test_folders_and_pipes_are_refused(run, folders, tool):
+    os.mkfifo(folders.cwd / "pipe")
     for path, cause in [("pipe", "a pipe"), (".", "a folder")]:
         with pytest.raises(PitError, match=cause):
             await run(tool, path=path, **CHANGES[tool])
@@ -146,16 +146,16 @@ async def test_changes_to_one_file_run_in_order_whatever_its_spelling(run, make,
     assert path.read_text() == "A\nB\n"
 
 
-async def test_a_full_disk_leaves_files_as_they_were(run, make, places, disk_full_at):
+async def test_a_full_disk_leaves_files_as_they_were(run, make, folders, disk_full_at):
     path, huge = make("f", "old\nrest\n"), "x" * 3_000_000
     calls = [("edit", "f", {"edits": edits(("old", huge))}), *(("write", name, {"content": huge}) for name in "fg")]
     for tool, name, arguments in calls:
         with disk_full_at(1_000_000), pytest.raises(PitError, match="Cannot write"):
             await run(tool, path=name, **arguments)
-    assert path.read_text() == "old\nrest\n" and list(places.cwd.iterdir()) == [path]
+    assert path.read_text() == "old\nrest\n" and list(folders.cwd.iterdir()) == [path]
 
 
-async def test_a_cancelled_change_finishes_and_says_so(places, shell, updates, until):
+async def test_a_cancelled_change_finishes_and_says_so(folders, shell, updates, until):
     began, go_on = threading.Event(), threading.Event()
 
     def change(path, arguments):
@@ -164,7 +164,7 @@ async def test_a_cancelled_change_finishes_and_says_so(places, shell, updates, u
         return ToolResult("changed")
 
     task = asyncio.create_task(
-        changing(change, Machine(places, shell))({"path": "f"}, Invocation("id", places.cwd, updates.append))
+        changing(change, Machine(folders, shell))({"path": "f"}, Invocation("id", folders.cwd, updates.append))
     )
     await until(began.is_set)
     task.cancel()
@@ -181,16 +181,16 @@ async def test_edits_may_be_a_json_string_or_one_object(run, make, odd):
     assert path.read_text() == "b"
 
 
-async def test_write_without_content_writes_nothing(run, places):
+async def test_write_without_content_writes_nothing(run, folders):
     with pytest.raises(SchemaError, match="content"):
         await run("write", path="f")
-    assert not (places.cwd / "f").exists()
+    assert not (folders.cwd / "f").exists()
 
 
-async def test_write_makes_folders_and_counts_lines(run, places):
+async def test_write_makes_folders_and_counts_lines(run, folders):
     assert (await run("write", path="~/a/ü", content="a\r\né\nc")).details.items() >= {"added": 3, "removed": 0}.items()
     assert (await run("write", path="~/a/ü", content="a\r\nb\n")).details.items() >= {"added": 1, "removed": 2}.items()
-    assert (places.home / "a/ü").read_bytes() == b"a\r\nb\n"
+    assert (folders.home / "a/ü").read_bytes() == b"a\r\nb\n"
 
 
 @pytest.mark.parametrize(
@@ -216,7 +216,7 @@ async def test_an_edit_beside_the_list_counts_too(run, make, beside, after):
     assert path.read_text() == after
 
 
-async def test_write_spares_a_file_whose_name_differs_visibly(run, make, places):
+async def test_write_spares_a_file_whose_name_differs_visibly(run, make, folders):
     kept, replaced = make("it’s/Q1 – plan", "keep"), make("1\u202fPM", "old")
     await run("write", path="it's/Q1 - plan", content="new")
     await run("write", path="1 PM", content="new")

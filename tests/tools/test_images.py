@@ -86,22 +86,22 @@ async def test_read_gives_an_image_or_a_note(run, make):
     assert [block["type"] for block in (await run("read", path="cut.png")).content] == ["text"]
 
 
-def test_attaching(make, places):
+def test_attaching(make, folders):
     path = make("a.txt", "\ufeffone\r\ntwo\r\n")
     make("shot", picture())
-    assert attach_file("a.txt", places, SeenFiles(), []) == [
+    assert attach_file("a.txt", folders, SeenFiles(), []) == [
         {"type": "text", "text": f'<file name="{path}">\none\ntwo\n</file>'}
     ]
-    assert [block["name"] for block in attach_file("shot", places, SeenFiles(), [])] == ["shot"]
+    assert [block["name"] for block in attach_file("shot", folders, SeenFiles(), [])] == ["shot"]
 
 
 @pytest.mark.parametrize("name, cause", [("gone", "No such"), ("bin", "binary"), ("big", "10 MB"), ("pipe", "pipe")])
-def test_what_cannot_be_attached_is_explained(make, places, name, cause):
+def test_what_cannot_be_attached_is_explained(make, folders, name, cause):
     make("bin", b"\0")
     os.truncate(make("big", "x" * 9000), MAX_TEXT_BYTES + 1)
-    os.mkfifo(places.cwd / "pipe")
+    os.mkfifo(folders.cwd / "pipe")
     with pytest.raises(PitError, match=f"{name}.*{cause}"):
-        attach_file(name, places, SeenFiles(), [])
+        attach_file(name, folders, SeenFiles(), [])
 
 
 @pytest.mark.parametrize(
@@ -120,19 +120,19 @@ def test_what_cannot_be_attached_is_explained(make, places, name, cause):
         ('a.png "a.png" me@a.png @gone.png @a.png.bak https://hostDIR/a.png /\0.png', []),
     ],
 )
-def test_images_named_in_a_prompt(make, places, text, names):
+def test_images_named_in_a_prompt(make, folders, text, names):
     for name in ("a.png", "b c.PNG", "it's.png", "plain"):
         make(name, picture())
     make("notes.txt", "text")
-    assert [block["name"] for block in mentioned_images(text.replace("DIR", str(places.cwd)), places)] == names
+    assert [block["name"] for block in mentioned_images(text.replace("DIR", str(folders.cwd)), folders)] == names
 
 
-def test_a_mention_after_a_huge_paste_is_found(make, places):
+def test_a_mention_after_a_huge_paste_is_found(make, folders):
     make("a.png", "not found")
-    [note] = mentioned_images("/no/such.png @decorator\n" * 100_000 + "@a.png", places)
+    [note] = mentioned_images("/no/such.png @decorator\n" * 100_000 + "@a.png", folders)
     assert "a.png was left out" in note["text"]
 
 
-def test_too_many_images_are_cut_with_a_note(make, places):
+def test_too_many_images_are_cut_with_a_note(make, folders):
     text = " ".join(str(make(f"{n}.png", picture())) for n in range(MAX_IMAGES + 1))
-    assert [block["type"] for block in mentioned_images(text, places)] == ["image"] * MAX_IMAGES + ["text"]
+    assert [block["type"] for block in mentioned_images(text, folders)] == ["image"] * MAX_IMAGES + ["text"]

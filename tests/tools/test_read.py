@@ -79,8 +79,8 @@ async def test_cancelling_stops_the_search_for_a_far_line(run, make):
     "path, cause",
     [("gone", "No such file"), (".", "a folder"), ("pipe", "a pipe"), ("bin", "binary"), ("two", "has 2 lines")],
 )
-async def test_what_cannot_be_read_is_explained(run, make, places, path, cause):
-    os.mkfifo(places.cwd / "pipe")
+async def test_what_cannot_be_read_is_explained(run, make, folders, path, cause):
+    os.mkfifo(folders.cwd / "pipe")
     make("bin", b"\x7fELF\0")
     make("two", "a\nb\n")
     with pytest.raises(PitError, match=cause):

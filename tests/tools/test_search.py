@@ -11,17 +11,17 @@ def git(folder, *arguments):
 
 
 @pytest.fixture(params=["repository", "plain folder"])
-def project(request, make, places):
+def project(request, make, folders):
     make(".gitignore", "build/\n*.log\n")
     for name in ("top.py", "src/ü a.py", "src/deep/b.ts", "build/c.py", "d.log", "nested/e.py"):
         make(name, "needle\n")
     make("blob.bin", b"needle\0")
-    git(places.cwd / "nested", "init")
+    git(folders.cwd / "nested", "init")
     if request.param == "repository":
         deleted = make("deleted.py", "needle\n")
         make("src/f.log", "needle\n")
-        git(places.cwd, "init")
-        git(places.cwd, "add", "top.py", "deleted.py")
+        git(folders.cwd, "init")
+        git(folders.cwd, "add", "top.py", "deleted.py")
         deleted.unlink()
 
 
@@ -88,10 +88,10 @@ async def test_grep_options(run, make, arguments, text):
     assert (await run("grep", **arguments)).text == text
 
 
-async def test_grep_ignores_the_users_display_settings(run, make, places):
-    (places.home / ".gitconfig").write_text("[color]\nui=always\n[grep]\nfullName=true\npatternType=fixed\n")
+async def test_grep_ignores_the_users_display_settings(run, make, folders):
+    (folders.home / ".gitconfig").write_text("[color]\nui=always\n[grep]\nfullName=true\npatternType=fixed\n")
     make("src/f", "abc\n")
-    git(places.cwd, "init")
+    git(folders.cwd, "init")
     assert (await run("grep", pattern="a.c", path="src")).text == "f:1: abc"
 
 
@@ -123,11 +123,11 @@ async def test_bad_searches_are_explained(run, make, tool, arguments, cause):
         await run(tool, **arguments)
 
 
-async def test_ls(run, make, places):
+async def test_ls(run, make, folders):
     assert (await run("ls")).text == "(empty directory)"
     for name in ("b/x", "C", ".a"):
         make(name)
-    (places.cwd / "dangling").symlink_to("nowhere")
+    (folders.cwd / "dangling").symlink_to("nowhere")
     assert (await run("ls")).text == ".a\nb/\nC\ndangling"
     assert (await run("ls", limit=1)).text == ".a\n\n[Showing 1 of 4. Use limit=4 for all.]"
 

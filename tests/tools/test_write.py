@@ -62,12 +62,12 @@ async def test_a_file_that_was_only_touched_has_not_changed(run, make):
     assert path.read_text() == "b\n"
 
 
-async def test_what_the_model_has_seen_outlasts_a_restart(places, make):
+async def test_what_the_model_has_seen_outlasts_a_restart(folders, make):
     path = make("f", "a\n")
-    async with scripted_agent(places, call("read", path="f")) as agent:
+    async with scripted_agent(folders, call("read", path="f")) as agent:
         await agent.prompt("look")
     path.write_text("mine\n")
-    async with scripted_agent(places, call("write", path="f", content="b\n"), continue_session=True) as agent:
+    async with scripted_agent(folders, call("write", path="f", content="b\n"), continue_session=True) as agent:
         await agent.prompt("go")
         assert "Read it again" in agent.results[0].text and path.read_text() == "mine\n"
 
@@ -85,12 +85,12 @@ save(Path("f"), b"new\\n" * 5000, Path("spare"))
 
 
 @pytest.mark.parametrize("is_linked", [False, True])
-def test_a_kill_in_mid_write_leaves_the_old_bytes_on_disk(make, places, is_linked):
+def test_a_kill_in_mid_write_leaves_the_old_bytes_on_disk(make, folders, is_linked):
     path = make("f", "old\n")
     if is_linked:
         path.with_name("twin").hardlink_to(path)
-    assert subprocess.run([sys.executable, "-B", "-c", KILLED], cwd=places.cwd).returncode == -signal.SIGXFSZ
-    [whole] = places.cwd.glob("f.*.pit-backup" if is_linked else "f")
+    assert subprocess.run([sys.executable, "-B", "-c", KILLED], cwd=folders.cwd).returncode == -signal.SIGXFSZ
+    [whole] = folders.cwd.glob("f.*.pit-backup" if is_linked else "f")
     assert whole.read_text() == "old\n"
 
 

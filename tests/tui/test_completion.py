@@ -9,13 +9,13 @@ from pi_textual.tui.completion import Completer
 
 
 @pytest.fixture
-def completed(places):
+def completed(folders):
     for name in ("src/deep/user_service.py", "src/my notes.md", "build/out.js", "node_modules/user.js", ".env"):
-        (places.cwd / name).parent.mkdir(parents=True, exist_ok=True)
-        (places.cwd / name).touch()
-    (places.cwd / "src/loop").symlink_to(places.cwd)
-    (places.cwd / ".gitignore").write_text("build\nnode_modules\n")
-    completer = Completer(connect(Options(cwd=places.cwd), Display()))
+        (folders.cwd / name).parent.mkdir(parents=True, exist_ok=True)
+        (folders.cwd / name).touch()
+    (folders.cwd / "src/loop").symlink_to(folders.cwd)
+    (folders.cwd / ".gitignore").write_text("build\nnode_modules\n")
+    completer = Completer(connect(Options(cwd=folders.cwd), Display()))
 
     async def complete(before):
         return [before[: each.start] + each.text for each in await completer.files(before)]
@@ -29,8 +29,8 @@ async def test_a_mention_finds_files_and_quotes_spaces(completed):
     assert await completed("@user.js") == []
 
 
-async def test_ignored_files_are_offered_only_by_their_path(places, completed):
-    subprocess.run(["git", "init", "-q", str(places.cwd)], check=True)
+async def test_ignored_files_are_offered_only_by_their_path(folders, completed):
+    subprocess.run(["git", "init", "-q", str(folders.cwd)], check=True)
     assert await completed("@out.js") == []
     assert await completed("@build/") == ["@build/out.js "]
     assert (await completed("@deep"))[0] == "@src/deep/"

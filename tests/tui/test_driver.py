@@ -7,27 +7,27 @@ from pi_textual.sessions.store import SessionStore
 from tests.fakes.terminal import Terminal
 
 
-def test_keys_typed_ahead_reach_the_picker_and_then_the_editor(places, server):
-    with Terminal(places) as terminal:
+def test_keys_typed_ahead_reach_the_picker_and_then_the_editor(folders, server):
+    with Terminal(folders) as terminal:
         terminal.see("sticky")
         terminal.send(b"\x1b[M#\xa0#/thinking\rhigh\rhello\r")
         terminal.see("Done.")
         assert server.last.texts("user") == ["hello"] and server.last.body["reasoning_effort"] == "high"
 
 
-def test_what_an_editor_saves_in_another_encoding_is_kept(places, server):
-    editor = places.home / "editor.sh"
+def test_what_an_editor_saves_in_another_encoding_is_kept(folders, server):
+    editor = folders.home / "editor.sh"
     editor.write_text('printf "caf\\351 au lait" > "$1"\n')
-    with Terminal(places, env={"VISUAL": f"sh {editor}"}) as terminal:
+    with Terminal(folders, env={"VISUAL": f"sh {editor}"}) as terminal:
         terminal.see("fake")
         terminal.send("\x07")
         terminal.see("caf\ufffd au lait")
 
 
-def test_the_terminal_is_lent_and_taken_back(places, server):
-    editor = places.home / "my editor"
+def test_the_terminal_is_lent_and_taken_back(folders, server):
+    editor = folders.home / "my editor"
     editor.write_text('#!/bin/sh\nprintf "your words: "; read words; test -n "$words" && echo " $words" >> "$1"\n')
-    with Terminal(places, env={"VISUAL": str(editor)}) as terminal:
+    with Terminal(folders, env={"VISUAL": str(editor)}) as terminal:
         terminal.see("fake")
         terminal.send("\x1b[O")
         terminal.until(
@@ -52,12 +52,12 @@ def test_the_terminal_is_lent_and_taken_back(places, server):
         assert terminal.output.count(b"\x1b[>4;2m") == terminal.output.count(b"\x1b[>4;0m") == 4
 
 
-def test_keys_typed_while_starting_reach_the_session_picker(places, server):
+def test_keys_typed_while_starting_reach_the_session_picker(folders, server):
     for prompt in ("about apples", "about pears"):
-        session = SessionStore(places.agent_dir).create(places.cwd)
+        session = SessionStore(folders.agent_dir).create(folders.cwd)
         session.append_message(user_message(prompt))
         session.close()
-    with Terminal(places, "-r") as terminal:
+    with Terminal(folders, "-r") as terminal:
         terminal.see("fake")
         terminal.send("apples\rgo on\r")
         terminal.see("Done.")

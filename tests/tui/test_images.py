@@ -13,9 +13,9 @@ CHIP = "image my shot.png · "
 
 
 @pytest.fixture
-def shot(places):
+def shot(folders):
     """A JPEG, whatever its name says."""
-    Image.new("RGB", (40, 30), "red").save(path := places.cwd / "my shot.png", "JPEG")
+    Image.new("RGB", (40, 30), "red").save(path := folders.cwd / "my shot.png", "JPEG")
     return path
 
 
@@ -23,8 +23,8 @@ def images_sent(pit):
     return json.dumps(pit.server.last.body).count("data:image/jpeg;base64,")
 
 
-async def test_an_argument_a_mention_and_a_dropped_path_each_attach_the_image(places, shot):
-    async with open_pit(places, bare=True, size=(100, 40), arguments=[f"@{shot.name}", "look"]) as pit:
+async def test_an_argument_a_mention_and_a_dropped_path_each_attach_the_image(folders, shot):
+    async with open_pit(folders, bare=True, size=(100, 40), arguments=[f"@{shot.name}", "look"]) as pit:
         await pit.see("Done.")
         await pit.idle()
         assert images_sent(pit) == 1
@@ -37,16 +37,16 @@ async def test_an_argument_a_mention_and_a_dropped_path_each_attach_the_image(pl
         assert f"{CHIP}{shot.stat().st_size // 10}" in pit.screen
 
 
-async def test_read_shows_the_model_an_image(places, shot):
-    async with open_pit(places, Answer(calls=[("read", {"path": shot.name})]), bare=True) as pit:
+async def test_read_shows_the_model_an_image(folders, shot):
+    async with open_pit(folders, Answer(calls=[("read", {"path": shot.name})]), bare=True) as pit:
         await pit.ask("look at it")
         assert images_sent(pit) == 1
         assert "✓ read my shot.png" in pit.screen
 
 
-async def test_a_broken_image_is_a_note_and_the_session_goes_on(places, shot):
-    (places.cwd / "cut.png").write_bytes(shot.read_bytes()[:200])
-    async with open_pit(places, bare=True) as pit:
+async def test_a_broken_image_is_a_note_and_the_session_goes_on(folders, shot):
+    (folders.cwd / "cut.png").write_bytes(shot.read_bytes()[:200])
+    async with open_pit(folders, bare=True) as pit:
         await pit.ask("see @cut.png please")
         assert "cut.png was left out" in pit.screen
         await pit.ask("and now?")
@@ -54,10 +54,10 @@ async def test_a_broken_image_is_a_note_and_the_session_goes_on(places, shot):
         assert images_sent(pit) == 0
 
 
-async def test_a_model_without_vision_gets_a_note_and_the_image_is_kept_for_one_with_it(places, shot):
-    async with open_pit(places, bare=True) as pit:
+async def test_a_model_without_vision_gets_a_note_and_the_image_is_kept_for_one_with_it(folders, shot):
+    async with open_pit(folders, bare=True) as pit:
         blind = pit.server.provider(input=["text"])
-        update_json(places.agent_dir / "models.json", lambda file: file["providers"].update(blind=blind))
+        update_json(folders.agent_dir / "models.json", lambda file: file["providers"].update(blind=blind))
         await pit.submit("/model blind/fake")
         await pit.see("blind/fake")
         await pit.ask(f'see @"{shot.name}" please')

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from textual import events
 
-from pi_textual.tui.key_parser import KeyParser
+from pi_textual.tui.internals.key_parser import KeyParser
 
 
 def described(event):

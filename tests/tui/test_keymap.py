@@ -4,34 +4,34 @@ from pathlib import Path
 
 from pi_textual.base.keys import normalize_key
 from pi_textual.tui.commands import COMMANDS
-from pi_textual.tui.key_parser import KeyParser
+from pi_textual.tui.internals.key_parser import KeyParser
 from pi_textual.tui.keymap import ACTIONS, load_keymap, taken_keys
 from pi_textual.widgets.bindings import key_name
 
 MANUAL = (Path(__file__).parents[2] / "docs/using.md").read_text(encoding="utf-8")
 
 
-def load(places, text):
-    path = places.agent_dir / "keybindings.json"
+def load(folders, text):
+    path = folders.agent_dir / "keybindings.json"
     path.write_bytes(text.encode())
     return load_keymap(path)
 
 
-def test_a_chosen_key_replaces_the_default_and_wins_a_clash(places):
+def test_a_chosen_key_replaces_the_default_and_wins_a_clash(folders):
     chosen = {"$schema": "x", "app.of.pi": 5, "tui.editor.historyPrevious": "Ctrl+P", "app.exit": []}
-    bindings, problems = load(places, "\ufeff" + json.dumps(chosen, indent=1).replace("\n", "\r\n"))
+    bindings, problems = load(folders, "\ufeff" + json.dumps(chosen, indent=1).replace("\n", "\r\n"))
     assert not problems and bindings.keys["app.exit"] == []
     assert bindings.actions("ctrl+p")[:2] == ["tui.editor.historyPrevious", "app.model.cycleForward"]
 
 
-def test_a_bad_entry_is_named_and_costs_nothing_else(places):
-    bindings, problems = load(places, json.dumps({"app.clear": "control-c", "app.suspend": [7, "f5"]}))
+def test_a_bad_entry_is_named_and_costs_nothing_else(folders):
+    bindings, problems = load(folders, json.dumps({"app.clear": "control-c", "app.suspend": [7, "f5"]}))
     assert (bindings.keys["app.clear"], bindings.keys["app.suspend"]) == (["ctrl+c"], ["f5"])
     assert 'app.clear: "control-c"' in problems[0] and "app.suspend: 7" in problems[1]
 
 
-def test_a_broken_file_leaves_the_defaults(places):
-    bindings, [problem] = load(places, '{\n"app.clear": }')
+def test_a_broken_file_leaves_the_defaults(folders):
+    bindings, [problem] = load(folders, '{\n"app.clear": }')
     assert "line 2" in problem and bindings.keys["app.clear"] == ["ctrl+c"]
 
 
@@ -47,9 +47,9 @@ def test_every_action_can_be_reached_from_a_plain_terminal():
         assert not keys or plain & set(keys), action.id
 
 
-def test_the_keys_of_the_built_in_extensions_are_free(places):
+def test_the_keys_of_the_built_in_extensions_are_free(folders):
     theirs = "ctrl+s alt+s alt+n alt+t ctrl+enter ctrl+alt+enter ctrl+alt+p ctrl+alt+t ctrl+shift+t"
-    assert not set(theirs.split()) & set(taken_keys(load(places, "")[0]))
+    assert not set(theirs.split()) & set(taken_keys(load(folders, "")[0]))
 
 
 def test_the_manual_lists_every_key_and_command():

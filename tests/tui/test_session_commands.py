@@ -7,15 +7,15 @@ from pi_textual.tui.commands import session_picker
 from tests.fakes.tui import open_pit
 
 
-def stored(places, prompt, cwd=None):
-    session = SessionStore(places.agent_dir).create(cwd or places.cwd)
+def stored(folders, prompt, cwd=None):
+    session = SessionStore(folders.agent_dir).create(cwd or folders.cwd)
     session.append_message(user_message(prompt))
     session.close()
     return session.path
 
 
-async def test_the_tree_labels_and_branches_with_a_summary(places):
-    async with open_pit(places, "One.", "Two.", "What was tried.") as pit:
+async def test_the_tree_labels_and_branches_with_a_summary(folders):
+    async with open_pit(folders, "One.", "Two.", "What was tried.") as pit:
         await pit.ask("first")
         await pit.ask("second")
         await pit.submit("/tree")
@@ -40,9 +40,9 @@ async def test_the_tree_labels_and_branches_with_a_summary(places):
         await pit.see("agent Two.")
 
 
-async def test_an_export_asks_before_it_replaces_a_file(places):
-    (readme := places.cwd / "README.md").write_text("mine")
-    async with open_pit(places) as pit:
+async def test_an_export_asks_before_it_replaces_a_file(folders):
+    (readme := folders.cwd / "README.md").write_text("mine")
+    async with open_pit(folders) as pit:
         await pit.ask("go")
         await pit.submit("/export README.md")
         await pit.see("Replace README.md?")
@@ -55,8 +55,8 @@ async def test_an_export_asks_before_it_replaces_a_file(places):
         await pit.see("Exported to README.md")
 
 
-async def test_fork_clone_export_new_and_import_carry_the_right_messages(places):
-    async with open_pit(places, "One.", "Two.") as pit:
+async def test_fork_clone_export_new_and_import_carry_the_right_messages(folders):
+    async with open_pit(folders, "One.", "Two.") as pit:
 
         async def switch(keys):
             before = pit.client.snapshot.session
@@ -81,10 +81,10 @@ async def test_fork_clone_export_new_and_import_carry_the_right_messages(places)
         await pit.until(lambda: pit.ui.editor_text == "second")
 
 
-async def test_resume_renames_deletes_after_asking_and_opens(places):
-    kept, doomed = stored(places, "keep this"), stored(places, "drop this")
-    stored(places, "far away", places.home)
-    async with open_pit(places) as pit:
+async def test_resume_renames_deletes_after_asking_and_opens(folders):
+    kept, doomed = stored(folders, "keep this"), stored(folders, "drop this")
+    stored(folders, "far away", folders.home)
+    async with open_pit(folders) as pit:
         await pit.submit("/resume")
         assert "far away" not in await pit.see("drop this")
         await pit.type("drop")
@@ -109,8 +109,8 @@ class Tally:
     count: int = 3
 
 
-async def test_resume_reads_only_the_sessions_in_view(places, monkeypatch):
-    path, read = stored(places, "hello"), []
+async def test_resume_reads_only_the_sessions_in_view(folders, monkeypatch):
+    path, read = stored(folders, "hello"), []
     for number in range(2000):
         shutil.copy(path, path.with_name(f"{number}.jsonl"))
     path.with_name("stray.jsonl").write_text("{}\n")
@@ -120,20 +120,20 @@ async def test_resume_reads_only_the_sessions_in_view(places, monkeypatch):
         pi.state("place", Tally, scope="session", summary=lambda tally: "main")
         pi.state("tally", Tally, summary=lambda tally: f"{tally.count} things")
 
-    async with open_pit(places, setups=[setup]) as pit:
+    async with open_pit(folders, setups=[setup]) as pit:
         await pit.submit("/resume")
         assert "1/2,001" in await pit.see("3 things · interrupted · main")
         assert len(read) < 20
 
 
-async def test_resume_searches_all_that_was_said_and_lists_titles_first(places):
-    stored(places, "about the Gizmo")
-    stored(places, "something else")
-    session = SessionStore(places.agent_dir).create(places.cwd)
+async def test_resume_searches_all_that_was_said_and_lists_titles_first(folders):
+    stored(folders, "about the Gizmo")
+    stored(folders, "something else")
+    session = SessionStore(folders.agent_dir).create(folders.cwd)
     for prompt in ("hello there", "now mend the gizmos", "thanks"):
         session.append_message(user_message(prompt))
     session.close()
-    async with open_pit(places) as pit:
+    async with open_pit(folders) as pit:
         await pit.submit("/resume")
         await pit.see("something else")
         await pit.type("gizmo")

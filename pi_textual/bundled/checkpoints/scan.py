@@ -135,7 +135,7 @@ class Scan:
         return {path.lower(): path for path in self.covered}
 
 
-def _is_within(path: str, places: Collection[str]) -> bool:
-    while path and path not in places:
+def _is_within(path: str, folders: Collection[str]) -> bool:
+    while path and path not in folders:
         path = path.rpartition("/")[0]
     return bool(path)

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from pi_textual.bundled.demo import script
 from pi_textual.bundled.demo.script import Call, Step
-from pi_textual.extensions import text_of
+from pi_textual.extensions import Entry, text_of
 from pi_textual.extensions.helpers import Json
 
 _PIN_REPLY = "Replying to pin #"
 
 
 class Progress:
-    def __init__(self, branch: Sequence[Json]) -> None:
+    def __init__(self, branch: Sequence[Entry]) -> None:
         self._left = list(script.OPENING)
         self.steps_done = 0
         self._has_task = self._has_waited = self._has_answer = False

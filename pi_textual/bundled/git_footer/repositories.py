@@ -99,11 +99,11 @@ class Repositories:
     async def _read(self, root: Path) -> Reading:
         head = None
         try:
-            places = await self._git(root, "rev-parse", "--show-toplevel", "--absolute-git-dir")
-            if not places.startswith(f"{root}\n"):  # it is gone, and git found the repository around it
+            paths = await self._git(root, "rev-parse", "--show-toplevel", "--absolute-git-dir")
+            if not paths.startswith(f"{root}\n"):  # it is gone, and git found the repository around it
                 return Reading()
             # Stamped first, so that a switch during the reading is noticed afterwards.
-            head = await asyncio.to_thread(Head.at, Path(places.removeprefix(f"{root}\n")))
+            head = await asyncio.to_thread(Head.at, Path(paths.removeprefix(f"{root}\n")))
             github = github_name(await self._git(root, "remote", "-v"))
             if branch := await self._branch(root):
                 return Reading(Checkout(root.name, github, branch), head)

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pi_textual.bundled.pins.cleaning import clean, shorten
-from pi_textual.extensions import CAMEL_CASE, SessionView
+from pi_textual.extensions import CAMEL_CASE, Entry, SessionView
 from pi_textual.extensions.helpers import Json, graphemes
 
 Level = Literal["warning", "action", "info"]
@@ -160,7 +160,7 @@ def stamp(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def _user_actions(entries: Iterable[Json], kind: str) -> list[Json]:
+def _user_actions(entries: Iterable[Entry], kind: str) -> list[Json]:
     stored = (entry.get("data") for entry in entries if entry.get("customType") == USER_ACTION)
     return [action for action in stored if isinstance(action, dict) and action.get("action") == kind]
 

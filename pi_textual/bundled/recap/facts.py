@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from pi_textual.extensions import ToolKind, result_of
+from pi_textual.extensions import Entry, ToolKind, result_of
 from pi_textual.extensions.helpers import Json, resolve_path, shorten_path
 
 _OUTCOMES = {"stop": "finished", "length": "cut off", "error": "failed"}
@@ -30,7 +30,7 @@ class Run(NamedTuple):
     failure: Failure | None
 
 
-def start_of_last_run(branch: Sequence[Json]) -> int:
+def start_of_last_run(branch: Sequence[Entry]) -> int:
     """The position of the newest prompt that was not queued. One that was is older than the message before it."""
     said = _conversation(branch)
     for place in range(len(said) - 1, 0, -1):
@@ -41,7 +41,7 @@ def start_of_last_run(branch: Sequence[Json]) -> int:
     return 0
 
 
-def read_run(entries: Sequence[Json], kinds: Mapping[str, ToolKind], cwd: Path, home: Path) -> Run | None:
+def read_run(entries: Sequence[Entry], kinds: Mapping[str, ToolKind], cwd: Path, home: Path) -> Run | None:
     """None if nothing was said."""
     if not (said := [entries[at] for at in _conversation(entries)]):
         return None
@@ -58,19 +58,19 @@ def read_run(entries: Sequence[Json], kinds: Mapping[str, ToolKind], cwd: Path, 
     )
 
 
-def _conversation(entries: Sequence[Json]) -> list[int]:
+def _conversation(entries: Sequence[Entry]) -> list[int]:
     messages = enumerate(entry.get("message") for entry in entries)
     return [at for at, message in messages if isinstance(message, dict) and message.get("role") in _SPEAKERS]
 
 
-def _time_of(entry: Json) -> float:
+def _time_of(entry: Entry) -> float:
     try:
         return datetime.fromisoformat(str(entry.get("timestamp"))).timestamp()
     except ValueError:
         return 0
 
 
-def _cost_of(entry: Json) -> float:
+def _cost_of(entry: Entry) -> float:
     match entry.get("message", entry):
         case {"usage": {"cost": {"total": int() | float() as total}}}:
             return total

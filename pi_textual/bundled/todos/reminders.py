@@ -11,6 +11,7 @@ from pi_textual.extensions import (
     Context,
     ContextEvent,
     CustomMessage,
+    Entry,
     Event,
     ExtensionAPI,
     Input,
@@ -19,7 +20,6 @@ from pi_textual.extensions import (
     channels,
     custom_message,
 )
-from pi_textual.extensions.helpers import Json
 
 PLAN_REMINDER = "rpiv-todo-plan-reminder"
 HELD_REMINDER = "rpiv-todo-held-reminder"
@@ -99,7 +99,7 @@ class Reminders:
         return any(await self._pi.events.ask(channels.PLAN_ACTIVE))
 
 
-def _is_unstated(branch: Sequence[Json]) -> bool:
+def _is_unstated(branch: Sequence[Entry]) -> bool:
     """Whether the model has seen nothing of the list since the last compaction."""
     for entry in reversed(branch):
         if entry["type"] == "compaction":

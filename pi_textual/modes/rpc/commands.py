@@ -3,7 +3,7 @@
 import asyncio
 import base64
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from pi_textual.base.errors import PitError
@@ -244,7 +244,7 @@ async def new_session(client: Client, args: Json) -> Json:
 
 @command(sessionPath=_TEXT)
 async def switch_session(client: Client, args: Json) -> Json:
-    return {"cancelled": not await client.sessions.resume(client.snapshot.places.resolve(args["sessionPath"]))}
+    return {"cancelled": not await client.sessions.resume(client.snapshot.folders.resolve(args["sessionPath"]))}
 
 
 @command(entryId=_TEXT)
@@ -290,7 +290,7 @@ def get_tree(client: Client, args: Json) -> RawJson:
             open_lists.pop()
             parts.append(b"]}" if open_lists else b"],")
             continue
-        label = session.labels.get(node["id"], {})
+        label: Mapping[str, object] = session.labels.get(node["id"], {})
         fields = _present(entry=node, label=label.get("label"), labelTimestamp=label.get("timestamp"))
         parts += [b"," if parts[-1] == b"]}" else b"", json_line(fields)[:-2], b',"children":[']
         open_lists.append(iter(children[node["id"]]))
@@ -330,8 +330,8 @@ def get_session_stats(client: Client, args: Json) -> Json:
 
 @command({"outputPath": _TEXT})
 async def export_html(client: Client, args: Json) -> Json:
-    places, destination = client.snapshot.places, args.get("outputPath")
+    folders, destination = client.snapshot.folders, args.get("outputPath")
     path = await asyncio.to_thread(
-        export_session, client.snapshot.session, places, client.models.registry.secrets, destination
+        export_session, client.snapshot.session, folders, client.models.registry.secrets, destination
     )
     return {"path": str(path)}

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.paths import Places, resolve_path
+from pi_textual.base.paths import Folders, resolve_path
 from pi_textual.resources.source import Scope
 
 _URL_SCHEMES = ("https://", "http://", "ssh://", "git://", "file://")
@@ -38,22 +38,22 @@ class Address(NamedTuple):
         exact = re.fullmatch(_EXACT[self.kind], self.pin) if self.kind in _EXACT else None
         return exact[1] if exact else None
 
-    def store(self, places: Places, scope: Scope) -> Path:
+    def store(self, folders: Folders, scope: Scope) -> Path:
         """The folder for all packages of this kind. Those from git and npm are where Pi keeps them."""
         if scope == "temporary":
-            return places.data_dir / "tried" / self.kind
-        base = scope_folder(places, scope)
+            return folders.data_dir / "tried" / self.kind
+        base = scope_folder(folders, scope)
         return base / "pit/pypi" if self.kind == "pypi" else base / self.kind
 
-    def folder(self, places: Places, scope: Scope) -> Path:
+    def folder(self, folders: Folders, scope: Scope) -> Path:
         if self.kind == "local":
             return Path(self.target)
-        return self.store(places, scope) / ("node_modules" if self.kind == "npm" else "") / self.name
+        return self.store(folders, scope) / ("node_modules" if self.kind == "npm" else "") / self.name
 
 
-def scope_folder(places: Places, scope: Scope) -> Path:
+def scope_folder(folders: Folders, scope: Scope) -> Path:
     """What relative paths start from."""
-    return {"user": places.agent_dir, "project": places.project_dir, "temporary": places.cwd}[scope]
+    return {"user": folders.agent_dir, "project": folders.project_dir, "temporary": folders.cwd}[scope]
 
 
 def parse_address(source: str, base: Path, home: Path) -> Address:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
-from pi_textual.base.paths import Places
+from pi_textual.base.paths import Folders
 from pi_textual.resources.filters import decide, plain_entries
 from pi_textual.resources.packages.address import Address, parse_address, scope_folder
 from pi_textual.resources.settings import Settings, Tier, settings_path
@@ -34,25 +34,25 @@ class Package(NamedTuple):
         return enabled
 
 
-def declared_in(tier: Tier, places: Places, settings: Settings, problems: list[str]) -> list[Package]:
+def declared_in(tier: Tier, folders: Folders, settings: Settings, problems: list[str]) -> list[Package]:
     packages = []
     for setting in (PACKAGES, PIT_PACKAGES):
         for written in settings.get_in(tier, setting):
             entry = {"source": written} if isinstance(written, str) else written
             try:
-                address = parse_address(entry["source"], scope_folder(places, tier), places.home)
+                address = parse_address(entry["source"], scope_folder(folders, tier), folders.home)
             except PitError as error:
-                problems.append(f"{settings_path(places, tier)}: {setting.key}: {error}")
+                problems.append(f"{settings_path(folders, tier)}: {setting.key}: {error}")
             else:
                 packages.append(Package(entry["source"], address, tier, (entry,)))
     return packages
 
 
-def active_packages(places: Places, settings: Settings, problems: list[str]) -> list[Package]:
+def active_packages(folders: Folders, settings: Settings, problems: list[str]) -> list[Package]:
     """Each package once, the project's first. With `autoload: false` a project adjusts the user's entry."""
     active: dict[tuple[str, str], Package] = {}
     for tier in ("project", "user"):
-        for package in declared_in(tier, places, settings, problems):
+        for package in declared_in(tier, folders, settings, problems):
             first = active.setdefault(package.address.identity, package)
             if first.scope != tier and first.entries[0].get("autoload") is False:
                 active[package.address.identity] = package._replace(entries=package.entries + first.entries)

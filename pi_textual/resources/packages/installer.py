@@ -14,7 +14,7 @@ from pi_textual.base.errors import PitError
 from pi_textual.base.files import read_text
 from pi_textual.base.git import clean_environment, repositories
 from pi_textual.base.json_files import read_json
-from pi_textual.base.paths import Places
+from pi_textual.base.paths import Folders
 from pi_textual.base.process import run_program
 from pi_textual.base.text import sanitize
 from pi_textual.resources.packages.address import Address
@@ -40,16 +40,16 @@ class Installer:
     """Blocking. Each method raises PitError or OSError."""
 
     def __init__(
-        self, places: Places, npm_command: Sequence[str], env: Mapping[str, str], progress: Callable[[str], None]
+        self, folders: Folders, npm_command: Sequence[str], env: Mapping[str, str], progress: Callable[[str], None]
     ) -> None:
-        self._places = places
+        self._folders = folders
         self._npm_command = npm_command
         self._env = _UNATTENDED | clean_environment(env)
         self._progress = progress
 
     def is_installed(self, address: Address, scope: Scope) -> bool:
         """False too if what is there is not the version asked for."""
-        folder = address.folder(self._places, scope)
+        folder = address.folder(self._folders, scope)
         match address.kind:
             case "npm":
                 version = read_json(folder / "package.json").get("version")
@@ -64,14 +64,14 @@ class Installer:
 
     def install(self, address: Address, scope: Scope) -> None:
         """Fetch the newest version that the address allows."""
-        folder = address.folder(self._places, scope)
+        folder = address.folder(self._folders, scope)
         if address.kind == "local":
             if not folder.exists():
                 raise PitError(f"{folder} does not exist.")
             return
         if address.kind == "git" and folder.exists() and not (folder / ".git").exists() and any(folder.iterdir()):
             raise PitError(f"{folder} is in the way, and is not a git checkout.")
-        store = address.store(self._places, scope)
+        store = address.store(self._folders, scope)
         with _new_folders(store if address.kind == "npm" else folder.parent):
             if address.kind == "npm":
                 self._install_npm(address, store, folder)
@@ -84,9 +84,9 @@ class Installer:
 
     def uninstall(self, address: Address, scope: Scope) -> None:
         """Delete what `install` fetched. A local package's files are the user's own."""
-        folder = address.folder(self._places, scope)
+        folder = address.folder(self._folders, scope)
         if address.kind == "npm" and os.path.lexists(folder):
-            self._npm(address.store(self._places, scope), "uninstall", address.name)
+            self._npm(address.store(self._folders, scope), "uninstall", address.name)
         elif address.kind in ("git", "pypi") and (folder / (".git" if address.kind == "git" else _REQUESTED)).exists():
             shutil.rmtree(folder)
 

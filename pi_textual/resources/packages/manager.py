@@ -9,7 +9,7 @@ from pathlib import Path
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
 from pi_textual.base.json_files import read_json, update_json
-from pi_textual.base.paths import Places
+from pi_textual.base.paths import Folders
 from pi_textual.resources.packages.address import Address, parse_address, scope_folder
 from pi_textual.resources.packages.contents import Contents, read_contents, suits_pi
 from pi_textual.resources.packages.declared import Package, active_packages, declared_in
@@ -24,27 +24,29 @@ _KEYS = (PACKAGES.key, PIT_PACKAGES.key)
 class PackageManager:
     """Blocking. Sources are taken as the user types them, with paths relative to the working folder."""
 
-    def __init__(self, places: Places, trusted: bool, env: Mapping[str, str], progress: Callable[[str], None]) -> None:
-        self._places = places
+    def __init__(
+        self, folders: Folders, trusted: bool, env: Mapping[str, str], progress: Callable[[str], None]
+    ) -> None:
+        self._folders = folders
         self._trusted = trusted
-        self._settings = Settings(places, trusted)
-        self._installer = Installer(places, self._settings.get(NPM_COMMAND), env, progress)
+        self._settings = Settings(folders, trusted)
+        self._installer = Installer(folders, self._settings.get(NPM_COMMAND), env, progress)
         self.problems = self._settings.problems
 
     def declared(self, tier: Tier) -> list[Package]:
         """Listing loads nothing, so it needs no trust."""
-        return declared_in(tier, self._places, Settings(self._places, trusted=True), self.problems)
+        return declared_in(tier, self._folders, Settings(self._folders, trusted=True), self.problems)
 
     def is_installed(self, package: Package) -> bool:
         return self._installer.is_installed(package.address, package.scope)
 
     def install(self, source: str, tier: Tier) -> Contents:
         """Installing again changes the version, and keeps the package's filters."""
-        source = _name_archive(source.strip(), self._places)
-        address = parse_address(source, self._places.cwd, self._places.home)
+        source = _name_archive(source.strip(), self._folders)
+        address = parse_address(source, self._folders.cwd, self._folders.home)
         path = self._writable_settings(tier, address)
         self._installer.install(address, tier)
-        folder = address.folder(self._places, tier)
+        folder = address.folder(self._folders, tier)
         contents = read_contents(address, folder)
         key = "packages" if suits_pi(address, folder) else "pitPackages"
         if address.kind == "local":
@@ -55,7 +57,7 @@ class PackageManager:
     def remove(self, source: str, tier: Tier) -> None:
         packages = self._matching(source, self.declared(tier))
         if not packages:
-            read_json(settings_path(self._places, tier))  # a broken file is the likelier cause
+            read_json(settings_path(self._folders, tier))  # a broken file is the likelier cause
             other, hint = ("project", "Add --local") if tier == "user" else ("user", "Leave out --local")
             elsewhere = self._matching(source, self.declared("project" if tier == "user" else "user"))
             advice = f"{hint} to remove it from the {other}'s." if elsewhere else "See: pit list"
@@ -67,7 +69,7 @@ class PackageManager:
 
     def updatable(self, source: str | None) -> list[Package]:
         """The fetched packages that are in use, or the one that is named."""
-        packages = active_packages(self._places, self._settings, self.problems)
+        packages = active_packages(self._folders, self._settings, self.problems)
         if source and not (packages := self._matching(source, packages)):
             raise PitError(f"{source} is not among the packages in use. See: pit list")
         return [package for package in packages if package.address.kind != "local"]
@@ -83,16 +85,16 @@ class PackageManager:
         source = source.strip()
         if as_listed := [package for package in packages if package.source == source]:
             return as_listed
-        identity = parse_address(_name_archive(source, self._places), self._places.cwd, self._places.home).identity
+        identity = parse_address(_name_archive(source, self._folders), self._folders.cwd, self._folders.home).identity
         return [package for package in packages if package.address.identity == identity]
 
     def _writable_settings(self, tier: Tier, address: Address) -> Path:
         """Refuses before anything is fetched."""
         # A project's own files in .pi/ could steer the clients.
-        foreign = needs_trust(self._places) or address.store(self._places, "project").exists()
+        foreign = needs_trust(self._folders) or address.store(self._folders, "project").exists()
         if tier == "project" and address.kind != "local" and foreign and not self._trusted:
             raise PitError("This project is not trusted. Add --approve, or save a decision with /trust.")
-        path = settings_path(self._places, tier)
+        path = settings_path(self._folders, tier)
         document = read_json(path)
         for key in _KEYS:
             if not isinstance(document.get(key) or [], list):
@@ -117,19 +119,19 @@ class PackageManager:
     def _names(self, entry: object, tier: Tier, address: Address) -> bool:
         source = entry.get("source") if isinstance(entry, dict) else entry
         try:
-            base, home = scope_folder(self._places, tier), self._places.home
+            base, home = scope_folder(self._folders, tier), self._folders.home
             return isinstance(source, str) and parse_address(source, base, home).identity == address.identity
         except PitError:
             return False
 
 
-def _name_archive(source: str, places: Places) -> str:
+def _name_archive(source: str, folders: Folders) -> str:
     """Spell `npm:./x.tgz` and `pypi:./x.whl` with the package's name and a full path, as settings need them."""
     prefix, _, rest = source.partition(":")
     rest = rest.removeprefix("file:")
     if (prefix, Path(rest).suffix) not in (("npm", ".tgz"), ("pypi", ".whl")) or ":" in rest:
         return source
-    path = places.resolve(rest).resolve()
+    path = folders.resolve(rest).resolve()
     if prefix == "pypi":
         return f"pypi:{path.name.partition('-')[0]} @ {path.as_uri()}"
     try:

@@ -18,8 +18,8 @@ async def login(frontend: Frontend, provider: str) -> None:
 
 
 async def logout(frontend: Frontend, wanted: str) -> None:
-    models, places = frontend.client.models, frontend.client.snapshot.places
-    credentials, file = models.registry.credentials, shorten_path(places.agent_dir / "auth.json", places.home)
+    models, folders = frontend.client.models, frontend.client.snapshot.folders
+    credentials, file = models.registry.credentials, shorten_path(folders.agent_dir / "auth.json", folders.home)
     credentials.reload()
     if not (stored := credentials.stored()):
         raise PitError(f"There is no API key in {file}. /logout leaves variables, models.json and Pi's logins alone.")

@@ -28,7 +28,7 @@ async def resume(frontend: Frontend, _: str) -> None:
 async def import_file(frontend: Frontend, argument: str) -> None:
     if not argument:
         raise PitError("Name the file, as in /import session.jsonl.")
-    if await frontend.client.sessions.import_session(path_in(argument, frontend.client.snapshot.places)):
+    if await frontend.client.sessions.import_session(path_in(argument, frontend.client.snapshot.folders)):
         frontend.flash("Imported")
 
 
@@ -88,7 +88,7 @@ async def name(frontend: Frontend, wanted: str) -> None:
 async def describe(frontend: Frontend, _: str) -> None:
     client = frontend.client
     session, totals, model = client.snapshot.session, client.spending().totals, client.models.model
-    file = shorten_path(session.path, client.snapshot.places.home) if session.path else "none (--no-session)"
+    file = shorten_path(session.path, client.snapshot.folders.home) if session.path else "none (--no-session)"
     counts = [(totals.roles["user"], "prompt"), (totals.roles["assistant"], "answer"), (totals.tool_calls, "tool call")]
     kinds = {"input": "in", "output": "out", "cacheRead": "read from the cache", "cacheWrite": "written to it"}
     facts = {

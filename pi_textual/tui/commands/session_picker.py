@@ -93,7 +93,7 @@ class SessionPicker(Picker[Listed]):
 
     def _describe(self, listed: Listed, width: int) -> Sequence[Text]:
         details = self._details.get(listed.path, _Details())
-        folder = shorten_path(Path(listed.cwd), self._client.snapshot.places.home)
+        folder = shorten_path(Path(listed.cwd), self._client.snapshot.folders.home)
         return [
             Text(" · ".join(filter(None, [details.size, *details.badges, folder])), "dim"),
             Text.assemble(("› " if details.last_prompt else "", "accent"), details.last_prompt),

@@ -35,14 +35,14 @@ async def copy(frontend: Frontend, _: str) -> None:
 
 
 async def export(frontend: Frontend, argument: str) -> None:
-    session, places = frontend.client.snapshot.session, frontend.client.snapshot.places
-    path = path_in(argument, places)
+    session, folders = frontend.client.snapshot.session, frontend.client.snapshot.folders
+    path = path_in(argument, folders)
     if await asyncio.to_thread(_holds_other_work, path):
-        name = shorten_path(path, places.home, places.cwd)
+        name = shorten_path(path, folders.home, folders.cwd)
         if not await frontend.ui.confirm(f"Replace {name}?", "It exists, and /undo cannot bring it back."):
             return
-    path = await asyncio.to_thread(export_session, session, places, frontend.client.models.registry.secrets, str(path))
-    frontend.ui.notify(f"Exported to {shorten_path(path, places.home, places.cwd)}")
+    path = await asyncio.to_thread(export_session, session, folders, frontend.client.models.registry.secrets, str(path))
+    frontend.ui.notify(f"Exported to {shorten_path(path, folders.home, folders.cwd)}")
 
 
 def _holds_other_work(path: Path) -> bool:
@@ -56,7 +56,7 @@ async def share(frontend: Frontend, _: str) -> None:
         raise PitError("/share needs the GitHub CLI, gh. Install it and run gh auth login, or use /export.")
     with tempfile.TemporaryDirectory(prefix="pit-") as folder:
         page = await asyncio.to_thread(
-            export_session, client.snapshot.session, client.snapshot.places, client.models.registry.secrets, folder
+            export_session, client.snapshot.session, client.snapshot.folders, client.models.registry.secrets, folder
         )
         question = ConfirmDialog("Upload this session to GitHub as a secret gist?", _SHARE_WARNING, default=False)
         if not await frontend.show(question):

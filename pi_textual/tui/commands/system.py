@@ -46,7 +46,7 @@ async def reload(frontend: Frontend, _: str) -> None:
 
 async def decide_trust(frontend: Frontend, _: str) -> None:
     before = frontend.client.snapshot
-    folder = shorten_path(before.places.cwd, before.places.home)
+    folder = shorten_path(before.folders.cwd, before.folders.home)
     state = "trusted" if before.trusted else "not trusted"
     question = f"{folder} is {state}. Its own settings, skills and extensions can run code as you."
     if not (choice := await frontend.ui.select(question, list(_TRUST_CHOICES))):

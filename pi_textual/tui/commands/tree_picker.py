@@ -130,7 +130,7 @@ class TreePicker(Picker[Node]):
         self._shows_label_times = not self._shows_label_times
 
     async def _edit_label(self, node: Node) -> None:
-        old = self._session.labels.get(node.entry["id"], {}).get("label", "")
+        old = self._session.label_of(node.entry["id"])
         new = await ask(self.app, InputDialog("Label", "empty for none", value=old))
         if new is not None and new.strip() != old:
             self._session.set_label(node.entry["id"], new.strip())

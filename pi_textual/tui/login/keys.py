@@ -88,5 +88,5 @@ async def add_key(frontend: Frontend, provider: str, key: str = "") -> bool:
 
 
 def _auth_file(frontend: Frontend) -> str:
-    places = frontend.client.snapshot.places
-    return shorten_path(places.agent_dir / "auth.json", places.home)
+    folders = frontend.client.snapshot.folders
+    return shorten_path(folders.agent_dir / "auth.json", folders.home)

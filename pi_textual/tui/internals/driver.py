@@ -15,7 +15,7 @@ from textual.drivers.linux_driver import LinuxDriver
 from textual.message import Message
 from textual.message_pump import MessagePump
 
-from pi_textual.tui.key_parser import KeyParser
+from pi_textual.tui.internals.key_parser import KeyParser
 from pi_textual.widgets.editor import Editor
 
 # Of the Kitty protocol: unambiguous chords and their Latin keys, with text left as text. tmux and xterm know only
@@ -115,3 +115,8 @@ class TerminalDriver(LinuxDriver):
 
     def _is_busy(self) -> bool:
         return any(each.message_queue_size and each.is_running for each in self._handlers) or self.is_opening_dialog()
+
+
+def terminal_of(app: App[Any]) -> TerminalDriver | None:
+    """None under Textual's test pilot."""
+    return app._driver if isinstance(app._driver, TerminalDriver) else None

@@ -4,11 +4,14 @@ from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from textual._context import active_message_pump
+from textual.app import App
 from textual.dom import DOMNode
 from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
+from textual.worker import WorkerFailed
 
 from pi_textual.extensions.host import FAULTS
 
@@ -16,16 +19,30 @@ _ON_FAULT: WeakKeyDictionary[DOMNode, Callable[[BaseException], None]] = WeakKey
 _FAILED: WeakKeyDictionary[DOMNode, bool] = WeakKeyDictionary()
 
 
+class GuardedApp(App[None], inherit_bindings=False):
+    # Why it ended, if not by choice: a PitError from the start-up, or a crash.
+    failure: BaseException | None = None
+
+    def _register_child(self, parent: DOMNode, child: Widget, *arguments: Any, **options: Any) -> None:
+        super()._register_child(parent, child, *arguments, **options)
+        if child not in _ON_FAULT and _guarded_root(child):  # the parts of a guarded widget come later than it
+            _shield(child)
+
+    def _handle_exception(self, error: Exception) -> None:
+        cause = error.error if isinstance(error, WorkerFailed) else error
+        if not absorb(active_message_pump.get(None), cause):
+            self.failure = self.failure or cause
+            super()._handle_exception(error)
+
+    def _print_error_renderables(self) -> None:
+        """Textual's own report shows local variables, and with them API keys."""
+        self._exit_renderables.clear()
+
+
 def guard(widget: Widget, on_fault: Callable[[BaseException], None]) -> None:
     """Have `on_fault` called, once and from the app's own task, if the widget or a part of it raises."""
     _ON_FAULT[widget] = on_fault
     _shield(widget)
-
-
-def shield_if_guarded(widget: Widget) -> None:
-    """For each widget as it is mounted, since the parts of a guarded one come later than it."""
-    if widget not in _ON_FAULT and _guarded_root(widget):
-        _shield(widget)
 
 
 def absorb(node: object, error: BaseException) -> bool:

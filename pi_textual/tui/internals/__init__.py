@@ -1,0 +1,1 @@
+"""All of pit's use of Textual's private classes and methods. To move to another Textual, check this folder."""
