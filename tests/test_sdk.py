@@ -1,4 +1,6 @@
 import asyncio
+import json
+import os
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import wraps
@@ -118,3 +120,13 @@ async def test_ordinary_python_works_as_a_tool(folders):
         agent.add_tool(wraps(locate)(lambda **arguments: locate(**arguments)))
         results = [each.result.text async for each in agent.stream("go") if each.type == "tool_execution_end"]
     assert results == ['{"x": 1}']
+
+
+async def test_the_proxy_setting_is_used_and_the_programs_environment_is_left_alone(folders, server):
+    provider = server.provider() | {"baseUrl": "http://model.invalid/v1"}
+    (folders.agent_dir / "models.json").write_text(json.dumps({"providers": {"far": provider}}))
+    (folders.agent_dir / "settings.json").write_text(json.dumps({"httpProxy": server.url}))
+    before = dict(os.environ)
+    async with Agent(Options(cwd=folders.cwd, model="far/fake")) as agent:
+        assert await agent.prompt("go") == "Done."
+    assert server.last.path.startswith("http://model.invalid/") and dict(os.environ) == before

@@ -48,8 +48,8 @@ class Job:
             self.state = "failed"
         else:
             self.state = "done"
-        self._ended.set()
         self._on_end(self)
+        self._ended.set()
 
 
 class JobChange(Event, type="job_change", on_wire=False):

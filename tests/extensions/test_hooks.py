@@ -15,6 +15,8 @@ from pi_textual.extensions import (
     Transform,
     custom_message,
 )
+from pi_textual.extensions.bus import Channel
+from pi_textual.resources.settings_table import MAX_RETRIES
 from tests.fakes.runtime import Say, call, scripted_agent, until
 from tests.fakes.sessions import result, write_session
 
@@ -301,3 +303,17 @@ async def test_a_run_that_only_a_budget_keeps_from_going_on_counts_as_stopped(fo
     async with scripted_agent(folders, setups=[nag], arguments=["--max-turns=2"]) as agent:
         await agent.prompt("go")
         assert "limit of 2 turns" in agent.seen("agent_settled")[0].stop_reason and len(agent.model.requests) == 2
+
+
+async def test_a_listener_that_returns_a_coroutine_is_run_and_a_typed_channel_is_its_name(folders):
+    heard = []
+
+    async def note(word):
+        heard.append(word)
+
+    async with scripted_agent(folders) as agent:
+        agent.pi.events.on("mine:word", lambda word: note(word))
+        agent.pi.events.emit(Channel("mine:word"), "hello")
+        assert await until(lambda: heard) == ["hello"]
+        assert await agent.pi.events.ask("plan:active") == [False]
+        assert agent.pi.setting("retry.maxRetries") == agent.pi.setting(MAX_RETRIES) == 3
