@@ -10,7 +10,7 @@ import pytest
 
 from pi_textual.extensions import PitError, ProviderError, text_of
 from pi_textual.sessions.entries import message_of
-from tests.fakes.runtime import Say, call, scripted_agent
+from tests.fakes.runtime import Say, call, scripted_agent, until
 
 SETTINGS = {"retry": {"baseDelayMs": 1}, "compaction": {"keepRecentTokens": 1}, "extensions": ["-builtin:loop-guard"]}
 REPLIES = [
@@ -49,7 +49,10 @@ async def test_each_message_is_stored_once_or_handed_back(folders, seed):
         agent.model.say(*choose.choices(REPLIES, [4, 4, 2, 1, 1], k=500))
         commands = [lambda: send("steer"), lambda: send("follow_up"), wake] * 3
         commands += [escape, stop, client.interrupt, client.compact, client.sessions.new_session]
+        await send("steer")
         for _ in range(80):
+            if choose.random() < 0.3:  # a switch waits for threads, and would outlast all the commands
+                await until(lambda: client.snapshot.phase != "switching")
             tasks.append(asyncio.create_task(attempt(choose.choice(commands))))
             for _ in range(choose.randrange(12)):
                 await asyncio.sleep(0)

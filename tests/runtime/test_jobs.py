@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from pi_textual.llm.provider import ProviderError
 from pi_textual.sdk import Agent, Options, RunStopped
 from tests.fakes.runtime import Say, ScriptedModel, call, scripted_agent, until
 
@@ -104,3 +105,10 @@ async def test_the_time_limit_ends_the_wait_for_a_silent_job(folders):
         with pytest.raises(RunStopped, match="time limit"):
             await agent.prompt("go")
         assert builder.jobs[0].state == "stopped"
+
+
+@pytest.mark.parametrize("mode, state", [("print", "stopped"), ("tui", "running")])
+async def test_a_failed_run_stops_its_jobs_where_nobody_would_stay_for_them(folders, mode, state):
+    async with building(folders, builder := Builder(), Say(error=ProviderError("No.")), mode=mode) as agent:
+        await agent.prompt("go")
+        assert builder.jobs[0].state == state

@@ -168,10 +168,49 @@ def test_the_table_has_one_row_for_an_input_in_a_phase_and_a_row_for_every_input
 
 @pytest.mark.parametrize("then, order", [(Then.WAIT, ["older", "prompt"]), (None, ["prompt", "older"])])
 def test_steering_goes_before_the_next_prompt_only_if_it_was_meant_for_an_earlier_run(then, order):
-    def typed(text, may_start):
-        return Submit(Queued(user_message(text), "steer", text), may_start)
-
-    state = step(State(), typed("older", may_start=False), Rules()).state
+    state = step(State(), typed("older", "steer")._replace(may_start=False), Rules()).state
     if then:
         state = step(state, Abort(then), Rules()).state
-    assert [each.typed for each in step(state, typed("prompt", may_start=True), Rules()).start_run] == order
+    assert [each.typed for each in step(state, typed("prompt"), Rules()).start_run] == order
+
+
+def typed(text, lane="follow_up"):
+    return Submit(Queued(user_message(text), lane, text))
+
+
+def play(*inputs, whole=()):
+    """The last step."""
+    done = step(State(), typed("first"), Rules())
+    for given in inputs:
+        done = step(done.state, given, Rules(whole_lanes=whole))
+    return done
+
+
+def texts(queue):
+    return [each.typed for each in queue]
+
+
+def test_a_lane_gives_one_message_a_turn_unless_it_is_whole():
+    inputs = typed("a"), typed("b"), Signal.MODEL_IS_DONE
+    assert texts(play(*inputs).next_turn) == ["a"]
+    assert texts(play(*inputs, whole=["follow_up"]).next_turn) == ["a", "b"]
+
+
+def test_steering_keeps_the_work_going_after_a_failure():
+    done = play(typed("later"), typed("fix it", "steer"), Signal.MODEL_FELL_SHORT, *[Signal.MODEL_IS_DONE] * 2)
+    assert texts(done.next_turn) == ["later"]
+
+
+def test_a_prompt_during_a_summary_goes_before_the_follow_ups_that_it_releases():
+    parked = typed("later"), Abort(Then.WAIT), Signal.SETTLED
+    done = play(*parked, Signal.SUMMARY_STARTS, typed("go on"), Signal.WORK_ENDS, Signal.SETTLED, Signal.RESUME)
+    assert texts(done.start_run) == ["go on"]
+
+
+def test_a_second_abort_does_not_undo_the_wait_of_the_first():
+    assert not play(typed("a"), Abort(Then.WAIT), Abort(Then.RUN_PROMPTS), Signal.SETTLED, Signal.RESUME).start_run
+
+
+def test_steering_joins_only_a_request_that_a_compaction_held_up():
+    assert texts(play(typed("a", "steer"), Signal.BEFORE_REQUEST).store) == []
+    assert texts(play(typed("a", "steer"), Signal.BEFORE_LATE_REQUEST).store) == ["a"]
