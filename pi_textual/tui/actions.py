@@ -20,11 +20,8 @@ from pi_textual.widgets.rows import excerpt
 
 Spawn = Callable[[Coroutine[Any, Any, object]], None]
 _TWICE_SECONDS = 0.8
-_AS_COMMANDS = (
-    "app.model.select",
-    "app.message.copy",
-    *(f"app.session.{it}" for it in ("new", "tree", "fork", "resume")),
-)
+_SESSION_ACTIONS = ("app.session.new", "app.session.tree", "app.session.fork", "app.session.resume")
+_AS_COMMANDS = ("app.model.select", "app.message.copy", *_SESSION_ACTIONS)
 
 
 class Actions:
@@ -52,7 +49,7 @@ class Actions:
             "app.model.cycleBackward": lambda: in_turn(self._cycle_model(-1)),
             "app.thinking.cycle": lambda: in_turn(self._cycle_thinking()),
             "app.tools.expand": frontend.toggle_tools,
-            "app.thinking.toggle": frontend.toggle_thinking,
+            "app.thinking.toggle": self._toggle_thinking,
             "tui.altScreen.pageUp": lambda: frontend.transcript.scroll_pages(-1),
             "tui.altScreen.pageDown": lambda: frontend.transcript.scroll_pages(1),
             "tui.altScreen.halfPageUp": lambda: frontend.transcript.scroll_pages(-0.5),
@@ -61,8 +58,8 @@ class Actions:
             "tui.altScreen.lineDown": lambda: frontend.transcript.scroll_lines(1),
             "tui.altScreen.previousPrompt": lambda: frontend.transcript.scroll_prompts(-1),
             "tui.altScreen.nextPrompt": lambda: frontend.transcript.scroll_prompts(1),
-            "tui.altScreen.top": lambda: frontend.transcript.scroll_to_top(),
-            "tui.altScreen.bottom": lambda: frontend.transcript.scroll_to_bottom(),
+            "tui.altScreen.top": frontend.transcript.scroll_to_top,
+            "tui.altScreen.bottom": frontend.transcript.scroll_to_bottom,
             "tui.altScreen.search": frontend.open_search,
         }
 
@@ -118,6 +115,11 @@ class Actions:
         self._editor.text = ""
         key = bindings_of(self._editor).label("app.clear")
         self._frontend.flash("Cleared · up brings it back" if draft else f"{key} again to quit")
+
+    def _toggle_thinking(self) -> None:
+        transcript = self._frontend.transcript
+        transcript.toggle("thinking")
+        self._frontend.flash("Thinking shown" if transcript.document.is_open("thinking") else "Thinking hidden")
 
     async def _copy_selection(self) -> None:
         transcript = self._frontend.transcript

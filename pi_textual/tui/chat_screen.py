@@ -25,6 +25,7 @@ from pi_textual.tui.presenter import Presenter
 from pi_textual.tui.status_bar import StatusBar
 from pi_textual.tui.theme import Themes
 from pi_textual.widgets.bindings import bindings_of, key_name
+from pi_textual.widgets.dialogs import ConfirmDialog
 from pi_textual.widgets.sheet import Sheet, ask
 from pi_textual.widgets.transcript.view import Transcript
 
@@ -40,7 +41,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
 
     def __init__(self, client: Client, ui: UI, themes: Themes) -> None:
         super().__init__(id="_default")
-        self.client, self._themes = client, themes
+        self.client, self.themes = client, themes
         self._app_context = contextvars.copy_context()
         self._one_dialog = asyncio.Lock()
         self.is_open = True
@@ -75,24 +76,10 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         self.transcript.toggle("tools")
         self.panels.refresh_all()
 
-    def toggle_thinking(self) -> None:
-        self.transcript.toggle("thinking")
-        self.flash("Thinking shown" if self.transcript.document.is_open("thinking") else "Thinking hidden")
-
     def open_search(self, query: str = "") -> None:
         from pi_textual.widgets.transcript.search_bar import SearchBar
 
         self.app.push_screen(SearchBar(self.transcript, query))
-
-    def use_theme(self, name: str) -> None:
-        self._themes.use(name)
-
-    def theme_names(self) -> list[str]:
-        return self._themes.names
-
-    @property
-    def theme_name(self) -> str:
-        return self._themes.current
 
     def flash(self, text: str) -> None:
         self.status_bar.rule.flash(text)
@@ -110,8 +97,6 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             self.app.exit()
 
     async def _quit_unsaved(self, failures: list[str]) -> None:
-        from pi_textual.widgets.dialogs import ConfirmDialog
-
         body = "\n".join([*failures, "", "Make room, and pit saves them by itself."])
         if await self.show(ConfirmDialog("Some messages are not saved. Quit anyway?", body, default=False)):
             self.app.exit()
@@ -187,7 +172,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         self.transcript.redraw()
 
     def _reloaded(self) -> None:
-        for problem in self._themes.reload(self.client.resources.theme_files):
+        for problem in self.themes.reload(self.client.resources.theme_files):
             self.ui.notify(problem, "warning")
         self._apply_settings()
         self.transcript.invalidate()  # other tools may draw the rows now
@@ -200,11 +185,8 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         is_empty = not any(map(role_of, session.branch))
         # A branch that the user moved to may end anywhere.
         was_cut_off = was_interrupted(session.branch) and session.leaf_id == session.entries[-1]["id"]
-        self._presenter.show_history(
-            [self._banner] if is_empty or self.client.options.verbose else [],
-            session.branch,
-            was_cut_off,
-        )
+        top = [self._banner] if is_empty or self.client.options.verbose else []
+        self._presenter.show_history(top, session.branch, was_cut_off)
 
     def _watch_dialog(self, screen: Screen[Any]) -> None:
         if isinstance(screen, Sheet):

@@ -7,41 +7,27 @@ from textual.screen import Screen
 
 from pi_textual.extensions.ui import UI
 from pi_textual.runtime.client import Client
+from pi_textual.tui.theme import Themes
 from pi_textual.widgets.transcript.view import Transcript
 
 T = TypeVar("T")
 
 
 class Frontend(Protocol):
-    @property
-    def client(self) -> Client: ...
+    client: Client
+    transcript: Transcript
+    themes: Themes
+    ui: UI
+    """The one that extensions get. `ui.notify` adds a row to the transcript."""
 
     @property
     def app(self) -> App[None]: ...
 
-    @property
-    def ui(self) -> UI:
-        """The one that extensions get. `ui.notify` adds a row to the transcript."""
-
-    @property
-    def transcript(self) -> Transcript: ...
-
     def toggle_tools(self) -> None:
         """Expand or collapse every tool row."""
 
-    def toggle_thinking(self) -> None:
-        """Show or fold every thinking block."""
-
     def open_search(self, query: str = "") -> None:
         """Search the transcript. The search bar takes the keys until it is closed."""
-
-    def use_theme(self, name: str) -> None:
-        """Switch at once, saving nothing. Raises PitError for a theme that is unknown or broken."""
-
-    def theme_names(self) -> list[str]: ...
-
-    @property
-    def theme_name(self) -> str: ...
 
     def flash(self, text: str) -> None:
         """A few words in the rule above the editor, gone in a moment."""

@@ -12,42 +12,34 @@ from pi_textual.sessions.projection import stop_reason_in
 from pi_textual.tools.stored import result_of
 from pi_textual.tui.call_rows import FindTool, ShellItem, ToolItem
 from pi_textual.widgets.bindings import bindings_of
+from pi_textual.widgets.transcript import items
 from pi_textual.widgets.transcript.activity import ActivityItem
-from pi_textual.widgets.transcript.items import (
-    Item,
-    LabelledItem,
-    MarkdownItem,
-    NoticeItem,
-    PromptItem,
-    SummaryItem,
-    ThinkingItem,
-)
 from pi_textual.widgets.transcript.view import Transcript
 
-_PROSE = {"text": MarkdownItem, "thinking": ThinkingItem}
+_PROSE = {"text": items.MarkdownItem, "thinking": items.ThinkingItem}
 
 
 class Presenter:
     def __init__(self, transcript: Transcript, find_tool: FindTool, clock: Callable[[], float]) -> None:
         self._transcript, self._find_tool, self._clock = transcript, find_tool, clock
-        self._blocks: dict[int, Item] = {}  # of the reply in progress, by their place in it
+        self._blocks: dict[int, items.Item] = {}  # of the reply in progress, by their place in it
         self._calls: dict[str, ToolItem] = {}  # that have no result yet
         self._started: dict[ActivityItem, float] = {}
-        self._failed_attempt: list[Item] = []
+        self._failed_attempt: list[items.Item] = []
         self._shell: ShellItem | None = None
 
-    def show_history(self, top: Sequence[Item], entries: Iterable[Entry], was_cut_off: bool) -> None:
+    def show_history(self, top: Sequence[items.Item], entries: Iterable[Entry], was_cut_off: bool) -> None:
         self._transcript.replace(list(top))
         self._blocks, self._calls, self._started, self._failed_attempt, self._shell = {}, {}, {}, [], None
         for entry in entries:
             if message := message_of(entry):
                 self._add(message)
             elif reason := stop_reason_in(entry):
-                self._transcript.append(NoticeItem(reason, "warning"))
+                self._warn(reason)
         self._interrupt_calls()
-        items = self._transcript.document.items
-        if was_cut_off and not (items and isinstance(items[-1], NoticeItem)):
-            self._transcript.append(NoticeItem("The run was interrupted here. Send a message to go on.", "warning"))
+        shown = self._transcript.document.items
+        if was_cut_off and not (shown and isinstance(shown[-1], items.NoticeItem)):
+            self._warn("The run was interrupted here. Send a message to go on.")
 
     def handle(self, event: events.Event) -> None:
         match event:
@@ -77,12 +69,12 @@ class Presenter:
             case events.CompactionEnd(result=dict(result)):
                 self._add_compaction(result)
             case events.CompactionEnd(error_message=str(problem)) if event.reason != "manual" and not event.aborted:
-                self._transcript.append(NoticeItem(problem, "error"))
+                self._transcript.append(items.NoticeItem(problem, "error"))
             case events.AgentSettled():
                 self._interrupt_calls()
                 self._failed_attempt = []
                 if event.stop_reason:
-                    self._transcript.append(NoticeItem(event.stop_reason, "warning"))
+                    self._warn(event.stop_reason)
 
     def tick(self) -> None:
         """Move the timers of whatever is running."""
@@ -90,6 +82,9 @@ class Presenter:
             if (seconds := int(self._clock() - started)) != item.seconds:
                 item.seconds = seconds
                 self._changed(item)
+
+    def _warn(self, text: str) -> None:
+        self._transcript.append(items.NoticeItem(text, "warning"))
 
     def _expand_key(self) -> str:
         return bindings_of(self._transcript).label("app.tools.expand")
@@ -102,7 +97,7 @@ class Presenter:
         elif message["role"] == "user":
             self._interrupt_calls()
             self._failed_attempt = []
-            self._transcript.append(PromptItem(text_of(message["content"]), _image_labels(message["content"])))
+            self._transcript.append(items.PromptItem(text_of(message["content"]), _image_labels(message["content"])))
         elif message["role"] == "bashExecution":
             shell, self._shell = self._shell, None
             if shell is None:
@@ -112,16 +107,16 @@ class Presenter:
             self._stop(shell)
         elif message["role"] == "custom":
             if message["display"]:
-                self._transcript.append(LabelledItem(message["customType"], text_of(message["content"])))
+                self._transcript.append(items.LabelledItem(message["customType"], text_of(message["content"])))
         elif message["role"] == "compactionSummary":
             self._add_compaction(message)
         elif message["role"] == "branchSummary":
-            self._transcript.append(SummaryItem("Summary of the branch that was left", message["summary"]))
+            self._transcript.append(items.SummaryItem("Summary of the branch that was left", message["summary"]))
 
     def _stream(self, step: Json) -> None:
         index, item = step.get("contentIndex", 0), self._blocks.get(step.get("contentIndex", 0))
         kind, _, phase = step["type"].partition("_")
-        if phase == "delta" and isinstance(item, MarkdownItem | ToolItem):
+        if phase == "delta" and isinstance(item, items.MarkdownItem | ToolItem):
             item.append(step["delta"])
             self._changed(item)
         elif phase == "delta" and kind in _PROSE and step["delta"].strip():
@@ -129,7 +124,7 @@ class Presenter:
         elif step["type"] == "toolcall_start":
             self._add_block(index, ToolItem(step.get("toolName", ""), self._find_tool, self._expand_key))
 
-    def _add_block(self, index: int, item: Item) -> None:
+    def _add_block(self, index: int, item: items.Item) -> None:
         self._blocks[index] = item
         self._transcript.append(item)
 
@@ -174,7 +169,7 @@ class Presenter:
     def _add_compaction(self, compaction: Mapping[str, Any]) -> None:
         before = compaction.get("tokensBefore")
         title = f"Compacted from {format_tokens(before)} tokens" if isinstance(before, int) else "Compacted"
-        self._transcript.append(SummaryItem(title, compaction["summary"]))
+        self._transcript.append(items.SummaryItem(title, compaction["summary"]))
 
     def _interrupt_calls(self) -> None:
         for call in self._calls.values():
@@ -192,21 +187,21 @@ class Presenter:
         item.revision += 1
         self._transcript.redraw()
 
-    def _changed(self, item: Item) -> None:
+    def _changed(self, item: items.Item) -> None:
         item.revision += 1
         self._transcript.redraw_soon()
 
 
-def _ending(message: AssistantMessage) -> NoticeItem | None:
+def _ending(message: AssistantMessage) -> items.NoticeItem | None:
     match message["stopReason"]:
         case "error":
-            return NoticeItem(str(message.get("errorMessage") or "The request failed."), "error")
+            return items.NoticeItem(str(message.get("errorMessage") or "The request failed."), "error")
         case "aborted" | "pending":
-            return NoticeItem("Interrupted.", "warning")
+            return items.NoticeItem("Interrupted.", "warning")
         case "length":
-            return NoticeItem("The answer was cut off at the model's output limit.", "warning")
+            return items.NoticeItem("The answer was cut off at the model's output limit.", "warning")
         case "stop" if not message["content"]:
-            return NoticeItem("The model's answer was empty.")
+            return items.NoticeItem("The model's answer was empty.")
     return None
 
 

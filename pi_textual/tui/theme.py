@@ -62,6 +62,7 @@ class Themes:
         return problems
 
     def use(self, name: str) -> None:
+        """Switch at once, saving nothing. Raises PitError for a theme that is unknown or broken."""
         name = choose_theme_name(name, self._env)
         if (theme := self._loaded.get(name) or builtin_theme(name)) is None:
             raise PitError(f'There is no theme "{name}". The themes are: {", ".join(self.names)}.')

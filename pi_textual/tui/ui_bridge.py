@@ -12,6 +12,9 @@ from pi_textual.extensions.events import UIPromptEnd, UIPromptStart
 from pi_textual.extensions.ui import Display, Level, Panel
 from pi_textual.tui.chat_screen import ChatScreen
 from pi_textual.tui.internals.guard import guard
+from pi_textual.widgets.dialogs import ConfirmDialog, EditorDialog, InputDialog, Pager
+from pi_textual.widgets.markdown import markdown_lines
+from pi_textual.widgets.picker import Picker
 from pi_textual.widgets.transcript.items import NoticeItem
 
 T = TypeVar("T")
@@ -19,8 +22,6 @@ _LONGEST_ALERT = 200
 
 
 class ScreenDisplay(Display):
-    """Dialogs are imported when first asked for, to keep them out of the start-up."""
-
     mode = "tui"
     is_attended = has_editor = has_screen = has_dialogs = stays_open = True
 
@@ -35,36 +36,23 @@ class ScreenDisplay(Display):
             super().notify(message, level)
 
     async def confirm(self, title: str, message: str = "", *, markdown: bool = False) -> bool:
-        from pi_textual.widgets.dialogs import ConfirmDialog
-        from pi_textual.widgets.markdown import markdown_lines
-
-        body: Any = Text("\n").join(markdown_lines(message, self.width - 2)) if markdown else message
+        body = Text("\n").join(markdown_lines(message, self.width - 2)) if markdown else message
         # The next Enter may be meant for the panel that has the keyboard.
         return bool(await self._ask(title, ConfirmDialog(title, body, default=not self._chat.panels.has_focus)))
 
     async def select(self, title: str, options: Sequence[str]) -> str | None:
-        from pi_textual.widgets.dialogs import SelectDialog
-
-        return await self._ask(title, SelectDialog(title, options))
+        return await self._ask(title, Picker(title, options))
 
     async def pick(self, title: str, options: Sequence[str], initial: int = 0) -> int | None:
-        from pi_textual.widgets.picker import Picker
-
         return await self._chat.show(Picker(title, range(len(options)), text=lambda at: options[at], start=initial))
 
     async def input(self, title: str, placeholder: str = "") -> str | None:
-        from pi_textual.widgets.dialogs import InputDialog
-
         return await self._ask(title, InputDialog(title, placeholder))
 
     async def editor(self, title: str, text: str = "") -> str | None:
-        from pi_textual.widgets.dialogs import EditorDialog
-
         return await self._ask(title, EditorDialog(title, text))
 
     async def page(self, title: str, lines: Sequence[Text]) -> None:
-        from pi_textual.widgets.dialogs import Pager
-
         await self._chat.show(Pager(title, lines))
 
     async def custom(self, screen: Callable[[], Any]) -> Any:

@@ -44,9 +44,9 @@ async def test_a_theme_is_previewed_and_kept_only_if_chosen(folders):
             await pit.submit("/theme")
             await pit.see("terminal")
             await pit.type("light")
-            assert pit.app.chat.theme_name == "light"
+            assert pit.app.chat.themes.current == "light"
             await pit.press(key)
-            await pit.until(lambda: pit.app.chat.theme_name == saved(folders).get("theme", "dark") == expected)  # noqa: B023
+            await pit.until(lambda: pit.app.chat.themes.current == saved(folders).get("theme", "dark") == expected)  # noqa: B023
 
 
 async def test_settings_change_in_place_and_say_when_the_project_overrides_them(folders):

@@ -140,12 +140,12 @@ async def test_themes_come_from_files_and_switch_live(folders):
     async with open_pit(folders, settings={"theme": "my own"}) as pit:
         chat = pit.app.chat
         assert chat.get_style_at(1, 0).color.name == "#123456"
-        chat.use_theme("light")
+        chat.themes.use("light")
         await pit.pilot.pause()
         assert chat.get_style_at(1, 0).color.name == palette_of(chat).colors["accent"] != "#123456"
         assert sum(chat.get_style_at(40, 10).bgcolor.get_truecolor()) > 600
         with pytest.raises(PitError, match="dark, light, terminal, my own"):
-            chat.use_theme("nope")
+            chat.themes.use("nope")
 
 
 async def test_a_copy_that_no_tool_took_is_not_called_a_success(folders, monkeypatch):

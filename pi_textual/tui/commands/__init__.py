@@ -38,7 +38,7 @@ COMMANDS = (
     AppCommand("search", "[text]", "Search the transcript", system.search),
     AppCommand("copy", "", "Copy the last answer", sharing.copy),
     AppCommand("export", "[path]", "Save the session as HTML, or as JSONL", sharing.export),
-    AppCommand("import", "<path>", "Continue from a JSONL file", session.import_file),
+    AppCommand("import", "<path>", "Continue from a JSONL file", sharing.import_file),
     AppCommand("share", "", "Upload the session as a secret gist", sharing.share),
     AppCommand("settings", "", "Change common settings", system.edit_settings),
     AppCommand("theme", "[name]", "Choose a colour theme", system.choose_theme, system.theme_names),

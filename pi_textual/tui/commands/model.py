@@ -7,7 +7,7 @@ from pi_textual.base.units import format_tokens
 from pi_textual.extensions.registrations import Completion
 from pi_textual.llm.model import Model, ThinkingLevel
 from pi_textual.resources.settings_table import DEFAULT_MODEL, DEFAULT_PROVIDER, DEFAULT_THINKING, ENABLED_MODELS
-from pi_textual.runtime.client import NO_MODEL
+from pi_textual.runtime.client import NO_MODEL, Client
 from pi_textual.tui.frontend import Frontend
 from pi_textual.widgets.picker import Picker, PickerKey
 from pi_textual.widgets.rows import spread, tick
@@ -23,7 +23,7 @@ async def choose_model(frontend: Frontend, pattern: str) -> None:
         models.set_model(*models.registry.resolve(pattern))
     elif not models.registry.available():
         raise PitError(NO_MODEL)
-    elif model := await frontend.show(_ModelPicker(frontend)):
+    elif model := await frontend.show(_ModelPicker(frontend.client)):
         models.set_model(model)
     else:
         return
@@ -43,8 +43,8 @@ def _facts(model: Model) -> str:
 class _ModelPicker(Picker[Model]):
     """Favourites come first."""
 
-    def __init__(self, frontend: Frontend) -> None:
-        self._client, models = frontend.client, frontend.client.models
+    def __init__(self, client: Client) -> None:
+        self._client, models = client, client.models
         self._in_use = models.model.reference if models.model else ""
         self._favourites = self._read_favourites()
         listed = sorted(models.registry.available(), key=lambda model: model.reference not in self._favourites)

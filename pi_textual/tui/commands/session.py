@@ -2,12 +2,10 @@
 
 from rich.text import Text
 
-from pi_textual.base.errors import PitError
 from pi_textual.base.paths import shorten_path
 from pi_textual.base.units import format_cost, format_tokens, plural
 from pi_textual.resources.settings_table import SKIP_SUMMARY, TREE_FILTER
 from pi_textual.sessions.tree import left_behind, tree_target
-from pi_textual.tui.commands.arguments import path_in
 from pi_textual.tui.frontend import Frontend
 
 _NO_SUMMARY, _SUMMARY, _GUIDED_SUMMARY = "No summary", "Summarise it", "Summarise it, with my instructions"
@@ -21,15 +19,9 @@ async def new(frontend: Frontend, _: str) -> None:
 async def resume(frontend: Frontend, _: str) -> None:
     from pi_textual.tui.commands.session_picker import SessionPicker
 
-    if chosen := await frontend.show(await SessionPicker.load(frontend.client)):
-        await frontend.client.sessions.resume(chosen.path)
-
-
-async def import_file(frontend: Frontend, argument: str) -> None:
-    if not argument:
-        raise PitError("Name the file, as in /import session.jsonl.")
-    if await frontend.client.sessions.import_session(path_in(argument, frontend.client.snapshot.folders)):
-        frontend.flash("Imported")
+    client = frontend.client
+    if chosen := await frontend.show(SessionPicker(client, await client.sessions.stored())):
+        await client.sessions.resume(chosen.path)
 
 
 async def tree(frontend: Frontend, _: str) -> None:

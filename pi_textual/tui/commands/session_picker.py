@@ -35,10 +35,6 @@ class _Details(NamedTuple):
 
 
 class SessionPicker(Picker[Listed]):
-    @classmethod
-    async def load(cls, client: Client) -> "SessionPicker":
-        return cls(client, await client.sessions.stored())
-
     def __init__(self, client: Client, listed: list[Listed]) -> None:
         self._client, self._listed = client, listed
         self._everywhere = self._named_only = self._oldest_first = self._shows_files = False

@@ -1,4 +1,4 @@
-"""Getting the conversation out: to the clipboard, a file or a gist."""
+"""Getting the conversation out, to the clipboard, a file or a gist, and back in from a file."""
 
 import asyncio
 import shutil
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.paths import shorten_path
+from pi_textual.base.paths import Folders, shorten_path
 from pi_textual.base.process import run_program
 from pi_textual.base.text import one_line
 from pi_textual.llm.messages import text_of
@@ -15,7 +15,6 @@ from pi_textual.sessions.entries import message_of, role_of
 from pi_textual.sessions.export import export_session
 from pi_textual.sessions.file import read_header
 from pi_textual.tui.clipboard import copy_and_report
-from pi_textual.tui.commands.arguments import path_in
 from pi_textual.tui.frontend import Frontend
 from pi_textual.widgets.dialogs import ConfirmDialog
 
@@ -36,13 +35,27 @@ async def copy(frontend: Frontend, _: str) -> None:
 
 async def export(frontend: Frontend, argument: str) -> None:
     session, folders = frontend.client.snapshot.session, frontend.client.snapshot.folders
-    path = path_in(argument, folders)
+    path = _path_in(argument, folders)
     if await asyncio.to_thread(_holds_other_work, path):
         name = shorten_path(path, folders.home, folders.cwd)
         if not await frontend.ui.confirm(f"Replace {name}?", "It exists, and /undo cannot bring it back."):
             return
     path = await asyncio.to_thread(export_session, session, folders, frontend.client.models.registry.secrets, str(path))
     frontend.ui.notify(f"Exported to {shorten_path(path, folders.home, folders.cwd)}")
+
+
+async def import_file(frontend: Frontend, argument: str) -> None:
+    if not argument:
+        raise PitError("Name the file, as in /import session.jsonl.")
+    if await frontend.client.sessions.import_session(_path_in(argument, frontend.client.snapshot.folders)):
+        frontend.flash("Imported")
+
+
+def _path_in(argument: str, folders: Folders) -> Path:
+    """The rest of the line as one path, as typed or as completion left it: perhaps with `@`, perhaps in quotes."""
+    text = argument.removeprefix("@")
+    is_quoted = len(text) > 1 and text[0] in "\"'" and text[-1] == text[0]
+    return folders.resolve(text[1:-1] if is_quoted else text)
 
 
 def _holds_other_work(path: Path) -> bool:

@@ -62,11 +62,11 @@ async def decide_trust(frontend: Frontend, _: str) -> None:
 
 
 async def choose_theme(frontend: Frontend, name: str) -> None:
-    original, names = frontend.theme_name, frontend.theme_names()
+    original, names = frontend.themes.current, frontend.themes.names
 
     def preview(name: str) -> None:
         try:
-            frontend.use_theme(name)
+            frontend.themes.use(name)
         except PitError as error:
             picker.notice = str(error)
 
@@ -80,36 +80,33 @@ async def choose_theme(frontend: Frontend, name: str) -> None:
     # Not through the queue of dialogs, in which it would wait for /settings to close.
     picked = None if name else await ask(frontend.app, picker)
     chosen = name or picked
-    if frontend.theme_name not in (original, chosen):
-        frontend.use_theme(original)
+    if frontend.themes.current not in (original, chosen):
+        frontend.themes.use(original)
     if chosen:
-        frontend.use_theme(chosen)
+        frontend.themes.use(chosen)
         frontend.client.settings.save(THEME, chosen)
 
 
 def theme_names(frontend: Frontend) -> list[Completion]:
-    return [Completion(name) for name in frontend.theme_names()]
+    return [Completion(name) for name in frontend.themes.names]
 
 
 async def edit_settings(frontend: Frontend, _: str) -> None:
     settings = frontend.client.settings
 
     def draw(setting: Setting[Any], width: int) -> Text:
-        value = frontend.theme_name if setting is THEME else settings.get(setting)
+        value = frontend.themes.current if setting is THEME else settings.get(setting)
         shown = value if isinstance(value, str) else json.dumps(value)
         return Text.assemble(fitted(Text(setting.description), min(50, width - 15)), "  ", (shown, "accent"))
 
-    def change(setting: Setting[Any]) -> None:
+    def change(setting: Setting[Any]) -> Awaitable[None] | None:
+        if setting is THEME:
+            return choose_theme(frontend, "")
         choices, old = setting.choices, settings.get(setting)
         new = choices[(choices.index(old) + 1) % len(choices)] if old in choices else choices[0]
         frontend.client.save_setting(setting, new)
         if settings.get(setting) != new:
             raise PitError("Saved, but this project's .pi/settings.json overrides it.")
-
-    def choose(setting: Setting[Any]) -> Awaitable[None] | None:
-        if setting is THEME:
-            return choose_theme(frontend, "")
-        change(setting)
         return None
 
     picker = Picker(
@@ -118,7 +115,7 @@ async def edit_settings(frontend: Frontend, _: str) -> None:
         text=lambda setting: f"{setting.description} {setting.key}",
         row=draw,
         verb="change",
-        keys=[PickerKey("tui.select.confirm", "", choose, on_item=True)],
+        keys=[PickerKey("tui.select.confirm", "", change, on_item=True)],
     )
     await frontend.show(picker)
 

@@ -9,18 +9,9 @@ from rich.text import Text
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.text import one_line
+from pi_textual.providers import local
 from pi_textual.providers.credentials import resolve_value
-from pi_textual.providers.local import (
-    ASSUMED_CONTEXT,
-    LOCAL_SERVERS,
-    OTHER_SERVER,
-    KeyRefused,
-    LocalModel,
-    LocalServer,
-    list_models,
-    measure,
-    save_models,
-)
+from pi_textual.providers.local import LocalModel, LocalServer
 from pi_textual.resources.settings_table import DEFAULT_MODEL, DEFAULT_PROVIDER, ENABLED_MODELS
 from pi_textual.tui.frontend import Frontend
 from pi_textual.tui.login.sheets import Choice, ChoiceSheet, FieldSheet, KeySheet, wait_for
@@ -42,7 +33,7 @@ async def choose_server(frontend: Frontend) -> bool:
     """Whether a model was chosen."""
     servers = {
         Choice(server.name, _usual_address(frontend, server) or "Any address that speaks OpenAI's API"): server
-        for server in (*LOCAL_SERVERS, OTHER_SERVER)
+        for server in (*local.LOCAL_SERVERS, local.OTHER_SERVER)
     }
     words = [Text("Which one is running? pit asks only the one that you choose.")]
     while choice := await frontend.show(ChoiceSheet("Local server", words, list(servers), "back")):
@@ -88,7 +79,7 @@ async def _choose_model(frontend: Frontend, server: LocalServer) -> bool:
     model = await frontend.show(picker)
     if model and not model.context_window:
         words = f"Loading {model.id} to learn its context size. That can take a minute…"
-        model = await wait_for(frontend, server.name, words, partial(measure, server, model, key.sent))
+        model = await wait_for(frontend, server.name, words, partial(local.measure, server, model, key.sent))
     if model:
         _adopt(frontend, server, key.typed, model, [each for each in listed if each.context_window])
     return model is not None
@@ -105,12 +96,12 @@ async def _list(frontend: Frontend, server: LocalServer) -> tuple[_Key, list[Loc
         elif server.id in credentials.stored() and not _has_moved(frontend, server):
             with suppress(PitError):  # then the server asks for another
                 sent = await credentials.key(server.id, {})
-        return key._replace(sent=sent), await list_models(server, sent)
+        return key._replace(sent=sent), await local.list_models(server, sent)
 
     while True:
         try:
             return await wait_for(frontend, server.name, f"Asking {server.root} for its models…", ask) or (key, None)
-        except KeyRefused:
+        except local.KeyRefused:
             words = f"The server at {server.root} wants an API key."
             sheet = KeySheet(server.name, words, problem="It refused that key." if key.typed else "")
             if (typed := await frontend.show(sheet)) is None:
@@ -127,7 +118,7 @@ def _draw(model: LocalModel, width: int) -> Text:
 def _adopt(frontend: Frontend, server: LocalServer, key: str, chosen: LocalModel, others: Sequence[LocalModel]) -> None:
     models, settings = frontend.client.models, frontend.client.settings
     credentials, has_moved = models.registry.credentials, _has_moved(frontend, server)
-    save_models(models.registry.models_path, server, [chosen, *others])
+    local.save_models(models.registry.models_path, server, [chosen, *others])
     if key:
         credentials.save(server.id, key)
     elif has_moved and server.id in credentials.stored():
@@ -143,7 +134,7 @@ def _adopt(frontend: Frontend, server: LocalServer, key: str, chosen: LocalModel
     models.set_model(model)
     ui, size = frontend.ui, f"{model.context_window:,} tokens"
     ui.notify(f"{model.reference} is now your default model, with {size} of context.")
-    if not chosen.context_window and model.context_window == ASSUMED_CONTEXT:
+    if not chosen.context_window and model.context_window == local.ASSUMED_CONTEXT:
         ui.notify(f"The server does not tell its context size, so {size} is a guess. Set it in models.json.", "warning")
     elif model.context_window < _LEAST_USEFUL_CONTEXT:
         ui.notify("That is little for an agent. Give the server a larger context, and run /login again.", "warning")
