@@ -68,8 +68,7 @@ def _row(model: Model) -> tuple[str, ...]:
 def _loaded(options: Options) -> Client:
     """A runtime with its extensions set up, for their flags and providers, and with no session started."""
     resources = replace(options.resources, offline=True)
-    client = connect(
-        Options(no_session=True, approve=options.approve, resources=resources, owns_process=True), Display()
-    )
+    bare = Options(no_session=True, approve=options.approve, resources=resources, owns_process=True)
+    client = connect(bare, Display())
     asyncio.run(client.load())
     return client

@@ -13,7 +13,7 @@ from pi_textual.extensions.events import Delivery
 from pi_textual.extensions.host import invoke
 from pi_textual.llm.messages import text_of
 from pi_textual.llm.model import THINKING_LEVELS
-from pi_textual.resources.settings_table import AUTO_COMPACT, AUTO_RETRY, FOLLOW_UP_MODE, RESIZE_IMAGES, STEERING_MODE
+from pi_textual.resources import settings_table as table
 from pi_textual.runtime.client import Client
 from pi_textual.sessions.entries import message_of
 from pi_textual.sessions.export import export_session
@@ -62,7 +62,7 @@ def _present(**fields: Any) -> Json:
 
 
 async def _submit(client: Client, args: Json, deliver: Delivery | None, *, queue_only: bool) -> Json:
-    resize = client.settings.get(RESIZE_IMAGES)
+    resize = client.settings.get(table.RESIZE_IMAGES)
     blocks = [
         await asyncio.to_thread(prepare_image, base64.b64decode(image["data"]), f"image {number}", resize)
         for number, image in enumerate(args.get("images", ()), 1)
@@ -113,12 +113,12 @@ def get_state(client: Client, args: Json) -> Json:
         thinkingLevel=client.models.thinking_level,
         isStreaming=client.snapshot.in_run,
         isCompacting=client.snapshot.phase == "compacting",
-        steeringMode=setting(STEERING_MODE),
-        followUpMode=setting(FOLLOW_UP_MODE),
+        steeringMode=setting(table.STEERING_MODE),
+        followUpMode=setting(table.FOLLOW_UP_MODE),
         sessionFile=session.path and str(session.path),
         sessionId=session.id,
         sessionName=session.name,
-        autoCompactionEnabled=client.settings.get(AUTO_COMPACT),
+        autoCompactionEnabled=client.settings.get(table.AUTO_COMPACT),
         messageCount=len(session.context),
         pendingMessageCount=len(queued.steering) + len(queued.follow_up),
     )
@@ -131,12 +131,8 @@ def get_messages(client: Client, args: Json) -> Json:
 
 @command()
 def get_commands(client: Client, args: Json) -> Json:
-    resources = client.resources
-    found = [
-        (it.name, it.description, "extension", it.owner.source)
-        for it in client.extensions.commands.values()
-        if it.owner
-    ]
+    resources, commands = client.resources, client.extensions.commands.values()
+    found = [(it.name, it.description, "extension", it.owner.source) for it in commands if it.owner]
     found += [(it.name, it.description, "prompt", it.source.to_wire()) for it in resources.prompts.values()]
     found += [(f"skill:{it.name}", it.description, "skill", it.source.to_wire()) for it in resources.skills.values()]
     return {"commands": [dict(zip(("name", "description", "source", "sourceInfo"), it, strict=True)) for it in found]}
@@ -185,24 +181,15 @@ def get_available_thinking_levels(client: Client, args: Json) -> Json:
 # Settings, for this process alone
 
 
-@command(has_data=False, mode=_QUEUE_MODE)
-def set_steering_mode(client: Client, args: Json) -> None:
-    client.settings.override(STEERING_MODE, args["mode"])
+def _overriding(setting: table.Setting[Any], field: str, schema: Json) -> Command:
+    fields = Schema({"type": "object", "properties": {field: schema}, "required": [field]})
+    return Command(fields, lambda client, args: client.settings.override(setting, args[field]), has_data=False)
 
 
-@command(has_data=False, mode=_QUEUE_MODE)
-def set_follow_up_mode(client: Client, args: Json) -> None:
-    client.settings.override(FOLLOW_UP_MODE, args["mode"])
-
-
-@command(has_data=False, enabled=_FLAG)
-def set_auto_compaction(client: Client, args: Json) -> None:
-    client.settings.override(AUTO_COMPACT, args["enabled"])
-
-
-@command(has_data=False, enabled=_FLAG)
-def set_auto_retry(client: Client, args: Json) -> None:
-    client.settings.override(AUTO_RETRY, args["enabled"])
+COMMANDS["set_steering_mode"] = _overriding(table.STEERING_MODE, "mode", _QUEUE_MODE)
+COMMANDS["set_follow_up_mode"] = _overriding(table.FOLLOW_UP_MODE, "mode", _QUEUE_MODE)
+COMMANDS["set_auto_compaction"] = _overriding(table.AUTO_COMPACT, "enabled", _FLAG)
+COMMANDS["set_auto_retry"] = _overriding(table.AUTO_RETRY, "enabled", _FLAG)
 
 
 # Compaction, retry and the shell
@@ -222,11 +209,8 @@ def abort_retry(client: Client, args: Json) -> None:
 async def bash(client: Client, args: Json) -> Json:
     excluded = args.get("excludeFromContext", False)
     message = await client.run_shell(args["command"], exclude_from_context=excluded, ticket=args.get("id"))
-    return {
-        key: value
-        for key, value in message.items()
-        if key not in ("role", "command", "timestamp", "excludeFromContext")
-    }
+    left_out = ("role", "command", "timestamp", "excludeFromContext")
+    return {key: value for key, value in message.items() if key not in left_out}
 
 
 @command(has_data=False)
@@ -264,11 +248,8 @@ async def clone(client: Client, args: Json) -> Json:
 
 @command()
 def get_fork_messages(client: Client, args: Json) -> Json:
-    return {
-        "messages": [
-            {"entryId": key, "text": text} for key, text in prompts_in(client.snapshot.session.entries) if text
-        ]
-    }
+    prompts = prompts_in(client.snapshot.session.entries)
+    return {"messages": [{"entryId": key, "text": text} for key, text in prompts if text]}
 
 
 @command({"since": _TEXT})
@@ -312,7 +293,8 @@ def set_session_name(client: Client, args: Json) -> None:
 @command()
 def get_session_stats(client: Client, args: Json) -> Json:
     session, spending, model = client.snapshot.session, client.spending(), client.models.model
-    totals, tokens = spending.totals, spending.context_tokens if spending.is_reported else None
+    totals = spending.totals
+    tokens = spending.context_tokens if spending.is_reported else None
     percent = tokens * 100 / model.context_window if model and tokens is not None else None
     return _present(
         sessionFile=session.path and str(session.path),
@@ -330,8 +312,6 @@ def get_session_stats(client: Client, args: Json) -> Json:
 
 @command({"outputPath": _TEXT})
 async def export_html(client: Client, args: Json) -> Json:
-    folders, destination = client.snapshot.folders, args.get("outputPath")
-    path = await asyncio.to_thread(
-        export_session, client.snapshot.session, folders, client.models.registry.secrets, destination
-    )
+    snapshot, secrets = client.snapshot, client.models.registry.secrets
+    path = await asyncio.to_thread(export_session, snapshot.session, snapshot.folders, secrets, args.get("outputPath"))
     return {"path": str(path)}

@@ -100,15 +100,18 @@ class _Server:
 
     async def _answer(self, command: Json) -> None:
         name = str(command.get("type", ""))
-        head = {**({"id": command["id"]} if "id" in command else {}), "type": "response", "command": name}
+        head = {"id": command["id"]} if "id" in command else {}
+        head |= {"type": "response", "command": name}
         try:
             if name not in COMMANDS:
                 raise PitError(f"Unknown command: {name}" if name else "The command has no type.")
             data = await COMMANDS[name].run(self._client, command)
             if isinstance(data, RawJson):
                 self._write(json_line({**head, "success": True})[:-2] + b',"data":' + data.encoded + b"}\n")
+            elif data is NO_DATA:
+                self._send({**head, "success": True})
             else:
-                self._send({**head, "success": True, **({} if data is NO_DATA else {"data": data})})
+                self._send({**head, "success": True, "data": data})
         except Exception as error:
             self._send({**head, "success": False, "error": explain(error)})
 
