@@ -11,7 +11,6 @@ from pi_textual.base.text import one_line, sanitize
 from pi_textual.widgets.bindings import bindings_of, key_name, typed_text
 from pi_textual.widgets.buffer import Buffer
 from pi_textual.widgets.editor import Editor
-from pi_textual.widgets.picker import Picker
 from pi_textual.widgets.rows import choice_row, field_line, fits_rule, rule, wrapped
 from pi_textual.widgets.sheet import Sheet
 
@@ -117,13 +116,6 @@ class ConfirmDialog(_Scrolling[bool]):
             self._yes = choice == 0
             if is_double:
                 self.close(self._yes)
-
-
-class SelectDialog(Picker[str]):
-    """One of a few strings."""
-
-    def __init__(self, title: str, options: Sequence[str]) -> None:
-        super().__init__(title, options)
 
 
 class InputDialog(_Scrolling[str]):

@@ -1,6 +1,6 @@
 """The base of every widget that is a few lines of styled text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rich.text import Text
 from textual.geometry import Size
@@ -16,13 +16,14 @@ class Lines(Widget):
     DEFAULT_CSS = "Lines { height: auto; width: 1fr; }"
     ALLOW_SELECT = False
 
-    def __init__(self, *, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self, draw: Callable[[int], Sequence[Text]] = lambda width: ()) -> None:
+        super().__init__()
+        self._lines_for = draw
         self._composed: tuple[int, Sequence[Text]] | None = None
 
     def compose_lines(self, width: int) -> Sequence[Text]:
-        """The lines for this width. Longer ones are cropped."""
-        return ()
+        """The lines for this width: those of `draw`, unless a subclass has its own. Longer ones are cropped."""
+        return self._lines_for(width)
 
     def lines_at(self, width: int) -> Sequence[Text]:
         if self._composed is None or self._composed[0] != width:

@@ -49,7 +49,6 @@ class Picker(Sheet[T]):
         text: Callable[[T], str] = str,
         row: Callable[[T, int], Text] | None = None,
         start: int = 0,
-        query: str = "",
         keys: Sequence[PickerKey] = (),
         preview: Callable[[T, int], Sequence[Text]] | None = None,
         on_highlight: Callable[[T], object] | None = None,
@@ -57,18 +56,16 @@ class Picker(Sheet[T]):
         verb: str = "choose",
     ) -> None:
         super().__init__()
-        self.heading, self.empty = title, empty
+        self.heading, self._empty = title, empty
         self._extra_keys, self._verb = keys, verb
         self.notice = ""
         """Shown in place of the search's placeholder until the next key."""
         self._text, self._preview, self._on_highlight = text, preview, on_highlight
         self._row = row or (lambda item, width: Text(one_line(text(item)[: 4 * width])))
-        self._field = Buffer(query)
+        self._field = Buffer()
         self._items = self._shown = items
         self._texts: list[str] = []  # of the first items, so far
         self._at, self._top = start, 0
-        if query:
-            self._search()
 
     @property
     def current(self) -> T | None:
@@ -82,14 +79,14 @@ class Picker(Sheet[T]):
     def search_text(self) -> str:
         return self._field.text
 
-    def set_items(self, items: Sequence[T], highlight: Callable[[T], bool] | None = None) -> None:
+    def set_items(self, items: Sequence[T], highlight: Callable[[T], bool]) -> None:
         """Show other items, with the highlight on the first that `highlight` accepts, or else in the same place."""
         at = self._at
         if items is not self._items:
             self._items, self._texts = items, []
             self._read_ahead()
         self._search()
-        wanted = (index for index, item in enumerate(self._shown) if highlight(item)) if highlight else iter(())
+        wanted = (index for index, item in enumerate(self._shown) if highlight(item))
         self._at = next(wanted, stepped(at, 0, len(self._shown)))
         self.redraw()
 
@@ -148,7 +145,7 @@ class Picker(Sheet[T]):
         rows = [
             choice_row(self._row(item, width - 4), width, at == self._at)
             for at, item in enumerate(self.in_view, self._top)
-        ] or [Text(f"   {'No match.' if self._items else self.empty}", "muted")]
+        ] or [Text(f"   {'No match.' if self._items else self._empty}", "muted")]
         return [*self._head(width), *_padded(rows, page), *self._preview_lines(width)]
 
     def _head(self, width: int) -> list[Text]:
@@ -183,7 +180,7 @@ class Picker(Sheet[T]):
         steps = {"up": -1, "down": 1, "pageUp": -self._page, "pageDown": self._page}
         self.notice = ""
         if extra := next((each for each in self._extra_keys if each.key in names), None):
-            self._run(extra)
+            self._run_extra_key(extra)
         elif action in steps:
             self._at = stepped(self._at, steps[action], len(self._shown))
         elif action == "confirm":
@@ -195,17 +192,17 @@ class Picker(Sheet[T]):
             self.edit(self._field, event)
             if self.search_text != query:
                 self._search()
-        self._report(before)
+        self._tell_if_moved(before)
 
     def paste(self, text: str) -> None:
         before = self.current
         self._field.insert(one_line(text))
         self._search()
-        self._report(before)
+        self._tell_if_moved(before)
 
     def scroll_lines(self, count: int) -> None:
         before, self._at = self.current, stepped(self._at, count, len(self._shown))
-        self._report(before)
+        self._tell_if_moved(before)
 
     def click_line(self, index: int, is_double: bool) -> None:
         if 0 <= (row := index - len(self._head(self.size.width))) < len(self.in_view):
@@ -213,13 +210,13 @@ class Picker(Sheet[T]):
                 self.press(events.Key(next(iter(bindings_of(self).keys["tui.select.confirm"]), ""), None))
             else:
                 before, self._at = self.current, self._top + row
-                self._report(before)
+                self._tell_if_moved(before)
 
-    def _report(self, before: T | None) -> None:
+    def _tell_if_moved(self, before: T | None) -> None:
         if self._on_highlight and (item := self.current) is not None and item != before:
             self._on_highlight(item)
 
-    def _run(self, extra: PickerKey) -> None:
+    def _run_extra_key(self, extra: PickerKey) -> None:
         async def finish(rest: Awaitable[object]) -> None:
             try:
                 await rest
@@ -230,7 +227,8 @@ class Picker(Sheet[T]):
         if extra.on_item and not self._shown:
             return
         try:
-            if rest := extra.run(self.current) if extra.on_item else extra.run():
+            rest = extra.run(self.current) if extra.on_item else extra.run()
+            if rest:
                 self.run_worker(finish(rest))
         except PitError as error:
             self.notice = str(error)

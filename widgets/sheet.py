@@ -35,15 +35,6 @@ async def ask(app: App[Any], screen: Screen[T]) -> T | None:
         raise
 
 
-class _Part(Lines):
-    def __init__(self, draw: Callable[[int], Sequence[Text]]) -> None:
-        super().__init__()
-        self._draw = draw
-
-    def compose_lines(self, width: int) -> Sequence[Text]:
-        return self._draw(width)
-
-
 class Sheet(ModalScreen[T | None], inherit_bindings=False):
     """Its result is None if it was closed without an answer.
 
@@ -65,8 +56,8 @@ class Sheet(ModalScreen[T | None], inherit_bindings=False):
         self.box = VerticalGroup()
         self.scroll_beneath: Callable[[int], None] = lambda count: None
         """Scrolls what is in view above the sheet."""
-        self._body, self._hints = _Part(self.lines), _Part(self._hint_lines)
-        self._typist: Editor | None = None
+        self._body, self._hints = Lines(self.lines), Lines(self._hint_lines)
+        self._editor_in_use: Editor | None = None
         self._answer: tuple[T | None] | None = None
 
     def lines(self, width: int) -> Sequence[Text]:
@@ -77,7 +68,7 @@ class Sheet(ModalScreen[T | None], inherit_bindings=False):
         raise NotImplementedError
 
     def press(self, event: events.Key) -> None:
-        raise NotImplementedError
+        """Any key but the one that closes the sheet."""
 
     def paste(self, text: str) -> None:
         self.hand_to_editor(events.Paste(text))
@@ -141,8 +132,8 @@ class Sheet(ModalScreen[T | None], inherit_bindings=False):
 
     def _wait_for_pause(self, editor: Editor) -> None:
         left = editor.typed_at + TYPING_PAUSE - time.monotonic()
-        self._typist = editor if left > 0 else None
-        if self._typist:
+        self._editor_in_use = editor if left > 0 else None
+        if self._editor_in_use:
             self.set_timer(left + 0.01, lambda: self._check_pause(editor))
         self._hints.redraw()
 
@@ -151,7 +142,7 @@ class Sheet(ModalScreen[T | None], inherit_bindings=False):
             self._wait_for_pause(editor)
 
     def _hint_lines(self, width: int) -> Sequence[Text]:
-        if self._typist:
+        if self._editor_in_use:
             return [Text(" Your keys go to the draft until you pause.", "warning")]
         bindings = bindings_of(self)
         labelled = [(bindings.label(key) if key in bindings.keys else key, text) for key, text in self.hints()]
@@ -167,7 +158,7 @@ class Sheet(ModalScreen[T | None], inherit_bindings=False):
             return
         if self.action_of(event) == "cancel":
             self.close(None)
-        elif self._typist:
+        elif self._editor_in_use:
             self.hand_to_editor(event)
         else:
             self.press(event)
@@ -175,7 +166,7 @@ class Sheet(ModalScreen[T | None], inherit_bindings=False):
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop()
-        if self._typist:
+        if self._editor_in_use:
             self.hand_to_editor(event)
         else:
             self.paste(event.text)

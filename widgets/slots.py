@@ -1,9 +1,8 @@
-"""The places where panels go, and the sharing of rows among them."""
+"""A panel of plain lines, and the sharing of rows among panels."""
 
 from collections.abc import Callable, Mapping, Sequence
 
 from rich.text import Text
-from textual.containers import VerticalGroup
 from textual.widget import Widget
 
 from pi_textual.base.text import sanitize
@@ -14,22 +13,17 @@ from pi_textual.widgets.wrapping import clip, split_lines
 _OVERLAY_SHARE, _NARROWEST_OVERLAY = 0.33, 30
 
 
-class Slot(VerticalGroup):
-    """A stack of panels beside the editor."""
-
-
-class TextPanel(Lines):
-    def __init__(self, draw: Callable[[int], Sequence[Text | str]]) -> None:
-        super().__init__()
-        self._draw = draw
-
-    def compose_lines(self, width: int) -> Sequence[Text]:
-        texts = [each if isinstance(each, Text) else Text(sanitize(str(each))) for each in self._draw(width)]
+def text_panel(draw: Callable[[int], Sequence[Text | str]]) -> Lines:
+    def compose_lines(width: int) -> Sequence[Text]:
+        texts = [each if isinstance(each, Text) else Text(sanitize(str(each))) for each in draw(width)]
         lines = [clip(line, width) for text in texts for line in split_lines(text)]
         # Text lines up with the rest of the screen, unless it brings its own margin or needs every cell.
-        if all(line.cell_len < width for line in lines) and not any(line.plain[:1] == " " for line in lines[:1]):
-            return [Text.assemble(" ", line) for line in lines]
-        return lines
+        has_margin = bool(lines) and lines[0].plain.startswith(" ")
+        if has_margin or any(line.cell_len >= width for line in lines):
+            return lines
+        return [Text.assemble(" ", line) for line in lines]
+
+    return Lines(compose_lines)
 
 
 def share_rows(wishes: Mapping[Widget, int], rows: int) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from textual.containers import VerticalGroup
 from textual.screen import Screen
 from textual.widget import Widget
 
@@ -10,12 +11,12 @@ from pi_textual.extensions.host import FAULTS
 from pi_textual.extensions.ui import Panel
 from pi_textual.tui.internals.guard import absorb, guard
 from pi_textual.widgets.lines import Lines
-from pi_textual.widgets.slots import Slot, TextPanel, share_rows, stack_overlays
+from pi_textual.widgets.slots import share_rows, stack_overlays, text_panel
 
 
 class Panels:
     def __init__(self, screen: Screen[Any], report: Callable[[Panel, BaseException], None]) -> None:
-        self.above, self.below = Slot(), Slot()
+        self.above, self.below = VerticalGroup(), VerticalGroup()
         self._screen, self._report = screen, report
         self._widgets: dict[Panel, Widget] = {}
         self._wanted: Sequence[Panel] | None = None
@@ -23,9 +24,9 @@ class Panels:
     def show(self, panels: Sequence[Panel]) -> None:
         """These are all the panels now. They are made a moment later, once the `setup` that asked has ended."""
         self._wanted = panels
-        self._screen.call_next(self._catch_up)
+        self._screen.call_next(self._mount_wanted)
 
-    def _catch_up(self) -> None:
+    def _mount_wanted(self) -> None:
         """Panels that were there already keep their widgets."""
         if (panels := self._wanted) is None:
             return
@@ -53,7 +54,7 @@ class Panels:
             self.refresh(panel)
 
     def focus(self, key: str) -> None:
-        self._catch_up()
+        self._mount_wanted()
         for panel, widget in self._widgets.items():
             if panel.key == key:
                 parts = widget.walk_children(Widget, with_self=True)
@@ -74,11 +75,11 @@ class Panels:
 
     def _mount(self, panel: Panel) -> Widget:
         try:
-            widget = panel.widget() if panel.widget else _plain(panel)
+            widget = panel.widget() if panel.widget else _text_form(panel)
             guard(widget, lambda error: self._replace(panel, error))
         except FAULTS as error:
             self._report(panel, error)
-            widget = _plain(panel)
+            widget = _text_form(panel)
         return self._place(panel, widget)
 
     def _replace(self, panel: Panel, error: BaseException) -> None:
@@ -88,7 +89,7 @@ class Panels:
             broken = self._widgets[panel]
             broken.display = False
             broken.remove()
-            self._widgets[panel] = self._place(panel, _plain(panel))
+            self._widgets[panel] = self._place(panel, _text_form(panel))
 
     def _place(self, panel: Panel, widget: Widget) -> Widget:
         if panel.slot == "top_right":
@@ -101,5 +102,5 @@ class Panels:
         return widget
 
 
-def _plain(panel: Panel) -> Widget:
-    return TextPanel(panel.lines or (lambda width: ()))
+def _text_form(panel: Panel) -> Widget:
+    return text_panel(panel.lines or (lambda width: ()))

@@ -7,7 +7,7 @@ from textual.app import App
 
 from pi_textual.base.errors import PitError
 from pi_textual.widgets import sheet
-from pi_textual.widgets.dialogs import ConfirmDialog, EditorDialog, InputDialog, Pager, SelectDialog
+from pi_textual.widgets.dialogs import ConfirmDialog, EditorDialog, InputDialog, Pager
 from pi_textual.widgets.editor import Editor
 from pi_textual.widgets.lines import Lines
 from pi_textual.widgets.picker import Picker, PickerKey
@@ -36,10 +36,10 @@ class DialogApp(App):
         (lambda: ConfirmDialog("Run it?"), "n enter", False),
         (lambda: ConfirmDialog("Run it?", default=False), "down enter", True),
         (lambda: ConfirmDialog("Run it?"), "escape", None),
-        (lambda: SelectDialog("Which?", ["red", "green", "blue"]), "up enter", "blue"),
-        (lambda: SelectDialog("Which?", ["red", "green", "blue"]), "g n enter", "green"),
-        (lambda: SelectDialog("Which?", ["red"]), "z enter ctrl+u enter", "red"),
-        (lambda: SelectDialog("Which?", []), "down pagedown enter ctrl+c", None),
+        (lambda: Picker("Which?", ["red", "green", "blue"]), "up enter", "blue"),
+        (lambda: Picker("Which?", ["red", "green", "blue"]), "g n enter", "green"),
+        (lambda: Picker("Which?", ["red"]), "z enter ctrl+u enter", "red"),
+        (lambda: Picker("Which?", []), "down pagedown enter ctrl+c", None),
         (lambda: InputDialog("Name", value="ab"), "left X enter", "aXb"),
         (lambda: EditorDialog("Note", "a"), "ctrl+j b enter", "a\nb"),
     ],
@@ -152,7 +152,7 @@ async def test_a_cancelled_question_leaves_the_screen_even_from_under_another():
 async def test_a_row_can_be_clicked_under_a_question_that_is_too_long_to_show():
     app = DialogApp()
     async with app.run_test() as pilot:
-        answer = await app.open(pilot, SelectDialog("Allow this?\n" * 40, ["Allow", "Block"]))
+        answer = await app.open(pilot, Picker("Allow this?\n" * 40, ["Allow", "Block"]))
         assert "… 25 more lines" in app.shown
         await pilot.double_click(offset=(5, 21))
         assert await answer == "Block"

@@ -1,10 +1,9 @@
 """`/login` and `/logout`. The dialogs are imported when first asked for, to keep them out of the start-up."""
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.paths import shorten_path
 from pi_textual.extensions.registrations import Completion
 from pi_textual.tui.frontend import Frontend
-from pi_textual.tui.login.names import is_named, key_takers, provider_name
+from pi_textual.tui.login.names import auth_file, is_named, key_takers, provider_name
 from pi_textual.widgets.picker import Picker
 
 
@@ -18,8 +17,8 @@ async def login(frontend: Frontend, provider: str) -> None:
 
 
 async def logout(frontend: Frontend, wanted: str) -> None:
-    models, folders = frontend.client.models, frontend.client.snapshot.folders
-    credentials, file = models.registry.credentials, shorten_path(folders.agent_dir / "auth.json", folders.home)
+    models = frontend.client.models
+    credentials, file = models.registry.credentials, auth_file(frontend.client.snapshot.folders)
     credentials.reload()
     if not (stored := credentials.stored()):
         raise PitError(f"There is no API key in {file}. /logout leaves variables, models.json and Pi's logins alone.")

@@ -68,9 +68,8 @@ async def share(frontend: Frontend, _: str) -> None:
     if not shutil.which("gh", path=client.env.get("PATH")):
         raise PitError("/share needs the GitHub CLI, gh. Install it and run gh auth login, or use /export.")
     with tempfile.TemporaryDirectory(prefix="pit-") as folder:
-        page = await asyncio.to_thread(
-            export_session, client.snapshot.session, client.snapshot.folders, client.models.registry.secrets, folder
-        )
+        snapshot, secrets = client.snapshot, client.models.registry.secrets
+        page = await asyncio.to_thread(export_session, snapshot.session, snapshot.folders, secrets, folder)
         question = ConfirmDialog("Upload this session to GitHub as a secret gist?", _SHARE_WARNING, default=False)
         if not await frontend.show(question):
             return

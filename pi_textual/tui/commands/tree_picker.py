@@ -1,7 +1,6 @@
 """The picker behind `/tree`: filters, folding and labels over an outline of the session."""
 
 import asyncio
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -41,7 +40,7 @@ class TreePicker(Picker[Node]):
             text=lambda node: " ".join([self._label(node), *self._outline.describe(node.entry)]),
             row=self._draw,
             start=next((at for at, node in enumerate(self._outlined) if node.entry["id"] == self._here), 0),
-            preview=self._excerpt,
+            preview=lambda node, width: excerpt(self._full_text(node), width),
             empty="Nothing passes this filter.",
             verb="go there",
             keys=[
@@ -83,9 +82,6 @@ class TreePicker(Picker[Node]):
         message: Any = message_of(node.entry) or {}
         is_result = message.get("role") == "toolResult"
         return text_of(message["content"]) if is_result else self._outline.describe(node.entry)[1]
-
-    def _excerpt(self, node: Node, width: int) -> Sequence[Text]:
-        return excerpt(self._full_text(node), width)
 
     def _rebuild(self) -> None:
         """Later keys wait for the new rows, but the agent does not."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from textual._context import active_message_pump
 from textual.app import App
@@ -16,7 +16,7 @@ from textual.worker import WorkerFailed
 from pi_textual.extensions.host import FAULTS
 
 _ON_FAULT: WeakKeyDictionary[DOMNode, Callable[[BaseException], None]] = WeakKeyDictionary()
-_FAILED: WeakKeyDictionary[DOMNode, bool] = WeakKeyDictionary()
+_FAILED: WeakSet[DOMNode] = WeakSet()
 
 
 class GuardedApp(App[None], inherit_bindings=False):
@@ -48,8 +48,8 @@ def guard(widget: Widget, on_fault: Callable[[BaseException], None]) -> None:
 def absorb(node: object, error: BaseException) -> bool:
     """Whether the error is that of a guarded widget, and so has been dealt with."""
     root = _guarded_root(node) if isinstance(node, DOMNode) else None
-    if root and not _FAILED.get(root):
-        _FAILED[root] = True
+    if root and root not in _FAILED:
+        _FAILED.add(root)
         root.app.call_next(_ON_FAULT[root], error)
     return root is not None
 

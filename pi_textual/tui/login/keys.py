@@ -3,12 +3,11 @@
 from rich.text import Text
 
 from pi_textual.base.errors import PitError
-from pi_textual.base.paths import shorten_path
 from pi_textual.base.text import one_line
 from pi_textual.providers.builtin import BUILTIN_PROVIDERS
 from pi_textual.providers.registry import ModelRegistry
 from pi_textual.tui.frontend import Frontend
-from pi_textual.tui.login.names import key_takers, provider_name
+from pi_textual.tui.login.names import auth_file, key_takers, provider_name
 from pi_textual.tui.login.pasted import bare_key, likely_provider
 from pi_textual.tui.login.sheets import KeySheet
 from pi_textual.widgets.picker import Picker
@@ -21,10 +20,7 @@ class _ProviderPicker(Picker[str]):
     def __init__(self, registry: ModelRegistry, key: str) -> None:
         self._registry, self._providers = registry, key_takers(registry)
         super().__init__(
-            "Whose key is it?",
-            self._providers,
-            text=lambda provider: f"{provider_name(provider)} {provider}",
-            row=self._draw,
+            "Whose key is it?", self._providers, text=lambda each: f"{provider_name(each)} {each}", row=self._draw
         )
         self.paste(key)
 
@@ -50,15 +46,18 @@ class _ProviderPicker(Picker[str]):
 
 async def choose_provider(frontend: Frontend, key: str) -> bool:
     """Whether a key was stored. `key` is one that was pasted already."""
-    while provider := await frontend.show(picker := _ProviderPicker(frontend.client.models.registry, key)):
-        if await add_key(frontend, provider, key := picker.key):
+    while True:
+        picker = _ProviderPicker(frontend.client.models.registry, key)
+        if not (provider := await frontend.show(picker)):
+            return False
+        key = picker.key
+        if await add_key(frontend, provider, key):
             return True
-    return False
 
 
 async def add_key(frontend: Frontend, provider: str, key: str = "") -> bool:
     models, name = frontend.client.models, provider_name(provider)
-    credentials, file = models.registry.credentials, _auth_file(frontend)
+    credentials, file = models.registry.credentials, auth_file(frontend.client.snapshot.folders)
     words = f"It is saved in {file}, which only you can read."
     if provider in credentials.oauth_logins():
         words += f" It replaces Pi's OAuth login for {name}, which pit cannot use, so Pi will use the key too."
@@ -85,8 +84,3 @@ async def add_key(frontend: Frontend, provider: str, key: str = "") -> bool:
             models.set_model(model)
         frontend.ui.notify(f"{saved} The model is {models.require().id}; /model has the others.")
     return True
-
-
-def _auth_file(frontend: Frontend) -> str:
-    folders = frontend.client.snapshot.folders
-    return shorten_path(folders.agent_dir / "auth.json", folders.home)

@@ -1,5 +1,6 @@
-"""The providers that a user can log in to, and what they are called."""
+"""The providers that a user can log in to, what they are called, and where their keys go."""
 
+from pi_textual.base.paths import Folders, shorten_path
 from pi_textual.providers.builtin import BUILTIN_PROVIDERS
 from pi_textual.providers.registry import ModelRegistry
 
@@ -10,6 +11,10 @@ def provider_name(provider: str) -> str:
 
 def is_named(provider: str, typed: str) -> bool:
     return typed.casefold() in (provider.casefold(), provider_name(provider).casefold())
+
+
+def auth_file(folders: Folders) -> str:
+    return shorten_path(folders.agent_dir / "auth.json", folders.home)
 
 
 def key_takers(registry: ModelRegistry) -> list[str]:

@@ -36,7 +36,7 @@ async def choose_server(frontend: Frontend) -> bool:
         for server in (*local.LOCAL_SERVERS, local.OTHER_SERVER)
     }
     words = [Text("Which one is running? pit asks only the one that you choose.")]
-    while choice := await frontend.show(ChoiceSheet("Local server", words, list(servers), "back")):
+    while (choice := await frontend.show(ChoiceSheet("Local server", words, list(servers), "back"))) is not None:
         if isinstance(choice, Choice) and await use_server(frontend, servers[choice]):
             return True
     return False
@@ -111,7 +111,7 @@ async def _list(frontend: Frontend, server: LocalServer) -> tuple[_Key, list[Loc
 
 def _draw(model: LocalModel, width: int) -> Text:
     context = f"{model.context_window:,} tokens of context" if model.context_window else "context known once loaded"
-    facts = [*["images"] * model.vision, *["thinks"] * model.reasoning, context]
+    facts = filter(None, ["images" if model.vision else "", "thinks" if model.reasoning else "", context])
     return spread(Text(one_line(model.id)), Text(" · ".join(facts), "muted"), width)
 
 

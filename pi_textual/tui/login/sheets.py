@@ -24,12 +24,8 @@ class Choice(NamedTuple):
     detail: str
 
 
-class Pasted(NamedTuple):
-    text: str
-
-
-class ChoiceSheet(Sheet[Choice | Pasted]):
-    """A few choices under a few words. A paste is an answer too."""
+class ChoiceSheet(Sheet[Choice | str]):
+    """A few choices under a few words. A paste is an answer too, and is given as its text."""
 
     def __init__(self, title: str, words: Sequence[Text], choices: Sequence[Choice], leave: str) -> None:
         super().__init__()
@@ -42,11 +38,8 @@ class ChoiceSheet(Sheet[Choice | Pasted]):
         return [*self._head(width), *(choice_row(row, width, at == self._at) for at, row in enumerate(rows)), Text()]
 
     def _head(self, width: int) -> list[Text]:
-        return [
-            rule(self._heading, "", width),
-            *(line for each in self._words for line in wrapped(each, width)),
-            Text(),
-        ]
+        words = [line for each in self._words for line in wrapped(each, width)]
+        return [rule(self._heading, "", width), *words, Text()]
 
     def hints(self) -> Iterable[tuple[str, str]]:
         return [("↑↓", "move"), ("tui.select.confirm", "choose"), ("tui.select.cancel", self._leave)]
@@ -60,7 +53,7 @@ class ChoiceSheet(Sheet[Choice | Pasted]):
             self.app.exit()
 
     def paste(self, text: str) -> None:
-        self.close(Pasted(text))
+        self.close(text)
 
     def click_line(self, index: int, is_double: bool) -> None:
         if 0 <= (row := index - len(self._head(self.size.width))) < len(self._choices):
@@ -76,7 +69,9 @@ class FieldSheet(InputDialog):
         self, title: str, words: str, placeholder: str, *, value: str = "", problem: str = "", masked: bool = False
     ) -> None:
         super().__init__(title, placeholder, value=value, masked=masked)
-        self._words = [Text(one_line(words), "muted"), *([Text(f"✗ {one_line(problem)}", "error")] if problem else [])]
+        self._words = [Text(one_line(words), "muted")]
+        if problem:
+            self._words.append(Text(f"✗ {one_line(problem)}", "error"))
 
     @property
     def editor_beneath(self) -> None:
@@ -98,7 +93,7 @@ class KeySheet(FieldSheet):
         super().paste(bare_key(text))
 
 
-class _Waiting(Sheet[tuple[T] | PitError]):
+class _Waiting(Sheet[T | PitError]):
     def __init__(self, title: str, words: str, job: Callable[[], Awaitable[T]]) -> None:
         super().__init__()
         self._heading, self._words, self._job = title, words, job
@@ -109,9 +104,6 @@ class _Waiting(Sheet[tuple[T] | PitError]):
     def hints(self) -> Iterable[tuple[str, str]]:
         return [("tui.select.cancel", "stop")]
 
-    def press(self, event: events.Key) -> None:
-        """Only Esc means anything."""
-
     def paste(self, text: str) -> None:
         """It is not for the draft."""
 
@@ -120,7 +112,7 @@ class _Waiting(Sheet[tuple[T] | PitError]):
 
     async def _work(self) -> None:
         try:
-            self.close((await self._job(),))
+            self.close(await self._job())
         except PitError as error:
             self.close(error)
 
@@ -130,4 +122,4 @@ async def wait_for(frontend: Frontend, title: str, words: str, job: Callable[[],
     outcome = await frontend.show(_Waiting(title, words, job))
     if isinstance(outcome, PitError):
         raise outcome
-    return outcome[0] if outcome else None
+    return outcome

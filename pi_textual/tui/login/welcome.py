@@ -6,11 +6,12 @@ from rich.text import Text
 
 from pi_textual.base.errors import PitError
 from pi_textual.providers.local import LOCAL_SERVERS
+from pi_textual.runtime.client import Client
 from pi_textual.tui.frontend import Frontend
 from pi_textual.tui.login.keys import add_key, choose_provider
 from pi_textual.tui.login.names import is_named, key_takers, provider_name
 from pi_textual.tui.login.servers import choose_server, use_server
-from pi_textual.tui.login.sheets import Choice, ChoiceSheet, Pasted
+from pi_textual.tui.login.sheets import Choice, ChoiceSheet
 from pi_textual.tui.suspend import run_outside
 
 _KEY = Choice("Paste an API key", "Anthropic, OpenAI, Gemini, OpenRouter and more")
@@ -22,13 +23,13 @@ async def connect(frontend: Frontend, name: str = "") -> None:
     """Until a model is set up or the user leaves. Esc goes back one step."""
     if name:
         return await _connect_named(frontend, name)
-    while choice := await frontend.show(_first_sheet(frontend)):
+    while (choice := await frontend.show(_first_sheet(frontend.client))) is not None:
         if choice == _DEMO:
             await _show_demo(frontend)
         elif choice == _SERVER:
             if await choose_server(frontend):
                 break
-        elif await choose_provider(frontend, choice.text if isinstance(choice, Pasted) else ""):
+        elif await choose_provider(frontend, choice if isinstance(choice, str) else ""):
             break
     return None
 
@@ -44,11 +45,10 @@ async def _connect_named(frontend: Frontend, name: str) -> None:
         )
 
 
-def _first_sheet(frontend: Frontend) -> ChoiceSheet:
-    models = frontend.client.models
-    words = [
-        Text("Add a provider or a server." if models.model else "To start, give pit a model. Or watch it work first.")
-    ]
+def _first_sheet(client: Client) -> ChoiceSheet:
+    models = client.models
+    lead = "Add a provider or a server." if models.model else "To start, give pit a model. Or watch it work first."
+    words = [Text(lead)]
     if logins := models.registry.credentials.oauth_logins():
         names = ", ".join(map(provider_name, logins))
         words.append(Text(f"Pi stored only an OAuth login for {names}. pit needs an API key instead.", "warning"))
