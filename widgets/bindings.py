@@ -100,6 +100,9 @@ def typed_text(event: Key) -> str:
 
 def key_name(event: Key) -> str:
     """The key as `base.keys` spells it."""
-    if typed := typed_text(event):
-        return "space" if typed == " " else f"shift+{typed.lower()}" if typed.isupper() else typed
-    return normalize_key(event.key) or event.key
+    typed = typed_text(event)
+    if not typed:
+        return normalize_key(event.key) or event.key
+    if typed == " ":
+        return "space"
+    return f"shift+{typed.lower()}" if typed.isupper() else typed

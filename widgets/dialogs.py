@@ -79,7 +79,7 @@ class ConfirmDialog(_Scrolling[bool]):
     def __init__(self, title: str, message: str | Text = "", *, default: bool = True) -> None:
         super().__init__(title, [message] if message else [])
         self._yes = default
-        self._letter: events.Key | None = None
+        self._pending_letter: events.Key | None = None
 
     def on_mount(self) -> None:
         if (editor := self.editor_beneath) and editor.buffer.text:  # the next Enter may be meant for that draft
@@ -96,7 +96,7 @@ class ConfirmDialog(_Scrolling[bool]):
 
     def press(self, event: events.Key) -> None:
         meaning, typed = self.action_of(event) or key_name(event), typed_text(event)
-        letter, self._letter = self._letter, None
+        letter, self._pending_letter = self._pending_letter, None
         if meaning == "confirm":
             self.close(self._yes)
         elif meaning in ("up", "down", "left", "right", "tab"):
@@ -105,7 +105,7 @@ class ConfirmDialog(_Scrolling[bool]):
             scroll = self.scroll_lines if self.scrolls else self.scroll_beneath
             scroll(self.page if meaning == "pageDown" else -self.page)
         elif typed.lower() in ("y", "n") and not letter:
-            self._yes, self._letter = typed.lower() == "y", event
+            self._yes, self._pending_letter = typed.lower() == "y", event
         elif typed:
             self._yes = False
             for each in filter(None, (letter, event)):

@@ -16,7 +16,7 @@ from pi_textual.widgets.bindings import bindings_of, key_name, typed_text
 from pi_textual.widgets.buffer import COMMANDS, Buffer
 from pi_textual.widgets.lines import Lines
 
-_TAB = "    "
+_DRAWN_AS = {"\t": "    "}
 
 
 class _Row(NamedTuple):
@@ -51,9 +51,10 @@ class Editor(Lines, can_focus=True):
         """Told how many rows are out of view."""
         self._intercept = intercept
         self._steps_back = 0
-        self._set_aside = self._recalled = ""
+        self._own_draft = self._recalled = ""
         self._jump_forward: bool | None = None
-        self._goal: tuple[int, int] | None = None
+        self._goal_column = 0
+        self._goal_cursor: int | None = None  # the goal holds for as long as the cursor stays here
         self._top = 0
         self._breaks = lru_cache(maxsize=4096)(self._find_breaks)
         self._actions: dict[str, Callable[[], object]] = {
@@ -147,10 +148,10 @@ class Editor(Lines, can_focus=True):
         if not self.is_browsing:
             if step < 0:
                 return
-            self._steps_back, self._set_aside = 0, self.buffer.text
+            self._steps_back, self._own_draft = 0, self.buffer.text
         steps = self._steps_back + step
         if steps == 0:
-            self.buffer.splice(0, len(self.buffer.text), self._set_aside)
+            self.buffer.splice(0, len(self.buffer.text), self._own_draft)
         elif steps <= len(self.history):
             self.buffer.replace(self.history[-steps])
         else:
@@ -164,9 +165,9 @@ class Editor(Lines, can_focus=True):
         if target == at:
             return False
         # The column is kept while passing through shorter rows.
-        column = self._goal[1] if self._goal and self._goal[0] == self.buffer.cursor else self._column(rows[at])
+        column = self._goal_column if self._goal_cursor == self.buffer.cursor else self._column(rows[at])
         self.buffer.move_to(self._offset_at(rows[target], column))
-        self._goal = (self.buffer.cursor, column)
+        self._goal_cursor, self._goal_column = self.buffer.cursor, column
         return True
 
     @property
@@ -177,7 +178,7 @@ class Editor(Lines, can_focus=True):
         """Each grapheme's offset, and how it is drawn."""
         for grapheme in graphemes(text):
             chip = self.buffer.chips.get(grapheme[0])
-            yield offset, chip.label if chip else _TAB if grapheme == "\t" else grapheme
+            yield offset, chip.label if chip else _DRAWN_AS.get(grapheme, grapheme)
             offset += len(grapheme)
 
     def _find_breaks(self, line: str, width: int) -> list[int]:
@@ -185,7 +186,8 @@ class Editor(Lines, can_focus=True):
         starts, used, word, word_width = [0], 0, 0, 0
         for offset, shown in self._cells(line):
             size = cell_width(shown)
-            if used and used + size > width - (shown != " "):
+            room = width if shown == " " else width - 1
+            if used and used + size > room:
                 keeps_word = word > starts[-1] and word_width + size < width
                 starts.append(word if keeps_word else offset)
                 used = word_width = word_width if keeps_word else 0
@@ -233,7 +235,8 @@ class Editor(Lines, can_focus=True):
         cursor = self.buffer.cursor if self.has_focus or not self.can_focus else -1
         line = Text(style="bashMode" if self.can_focus and text.startswith("!") else "")
         for offset, shown in self._cells(text[row.start : row.end], row.start):
-            line.append(shown, "reverse" if offset == cursor else "accent" if text[offset] in self.buffer.chips else "")
+            style = "accent" if text[offset] in self.buffer.chips else ""
+            line.append(shown, "reverse" if offset == cursor else style)
         if row.ends_line and cursor == row.end:
             line.append(" ", "reverse")
         return line

@@ -19,7 +19,8 @@ def best_matches(query: str, items: Iterable[T], name: Callable[[T], str], limit
     def rank(text: str) -> tuple[int, int]:
         last = text.rstrip("/").rpartition("/")[2]
         tests = (text == query, last.startswith(query), text.startswith(query), query in last, query in text)
-        return (*tests, bool(scattered.match(last)), True).index(True), len(text) if query else 0
+        first_passed = (*tests, bool(scattered.match(last)), True).index(True)
+        return first_passed, (len(text) if query else 0)
 
     found = ((rank(text), item) for item in items if scattered.match(text := name(item).casefold()))
     return [item for _, item in nsmallest(limit, found, key=lambda each: each[0])]

@@ -77,7 +77,8 @@ def wrap_columns(text: Text, width: int, first: Text) -> list[Row]:
     rows: list[Row] = []
     for line in split_lines(text):
         gap = _LAST_GAP.match(line.plain[: width // 2])
-        rows += wrap(line, width, margin if rows else first, margin + " " * (cell_len(gap[0]) if gap else 0))
+        indent = cell_len(gap[0]) if gap else 0
+        rows += wrap(line, width, margin if rows else first, margin + " " * indent)
     return rows
 
 
@@ -110,7 +111,8 @@ def _break(plain: str, start: int, room: int) -> int:
     if start + fits >= len(plain):
         return len(plain)
     space = window.rfind(" ", 0, fits + 1)
-    return start + (space if space > 0 and cell_len(window[:space]) >= room // 3 and window[:space].strip() else fits)
+    breaks_at_space = space > 0 and cell_len(window[:space]) >= room // 3 and window[:space].strip()
+    return start + (space if breaks_at_space else fits)
 
 
 def _spans(text: Text) -> list[Span]:

@@ -26,7 +26,8 @@ _LONGEST_INPUT = 64 << 20
 
 def run_oneshot(options: Options, mode: Literal["print", "json"]) -> int:
     """PitError if it cannot start."""
-    piped, out = b"" if options.demo else _read_piped_input(), ProtocolOut()
+    piped = b"" if options.demo else _read_piped_input()
+    out = ProtocolOut()
     return run_until_signalled(_run(options, mode, piped, out), out)
 
 
@@ -48,21 +49,26 @@ async def _run(options: Options, mode: Literal["print", "json"], piped: bytes, o
         if mode == "print" and text:
             out.write(f"{sanitize(text) if out.is_terminal else text}\n".encode())
 
-    display = _Display(mode)
+    def follow(event: Event) -> None:
+        if mode == "print":
+            _warn_of(event, display)
+        elif event.on_wire:
+            out.write(json_line(event.to_wire()))
+        if isinstance(event, TurnEnd):
+            reasons.append(event.message["stopReason"])
+
+    display, reasons = _Display(mode), list[str]()
     async with started(connect(options, display)) as client:
         prompts = await client.first_prompts(piped)
         if not prompts:
             raise PitError('There is no prompt. Give one, as in: pit -p "explain this project"')
         if mode == "json":
             out.write(json_line(client.snapshot.session.header))
-            client.subscribe(lambda event: out.write(json_line(event.to_wire())) if event.on_wire else None)
-        else:
-            client.subscribe(lambda event: _warn_of(event, display))
-        reasons: list[str] = []
-        client.subscribe(lambda it: reasons.append(it.message["stopReason"]) if isinstance(it, TurnEnd) else None)
+        client.subscribe(follow)
         try:
             for prompt in prompts:
-                text = await _answer(client, prompt, display, answer := Answer())
+                answer = Answer()
+                text = await _answer(client, prompt, display, answer)
         except PitError as error:
             show(answer.before_failure)
             display.notify(str(error), "error")

@@ -69,8 +69,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _is_trusted(folders: Folders) -> bool:
-    decision = stored_decision(folders)
-    return Settings(folders, trusted=False).get(DEFAULT_TRUST) == "always" if decision is None else decision
+    if (decision := stored_decision(folders)) is not None:
+        return decision
+    return Settings(folders, trusted=False).get(DEFAULT_TRUST) == "always"
 
 
 def _install(manager: PackageManager, source: str, tier: Tier, trusted: bool) -> None:

@@ -32,8 +32,8 @@ class Actions:
     ) -> None:
         self._frontend, self._client, self._editor, self._remember = frontend, frontend.client, editor, remember
         self._spawn, self._in_turn = spawn, in_turn
-        self._armed = ("", 0.0)
-        self._single_press: asyncio.TimerHandle | None = None
+        self._pressed, self._second_press_by = "", 0.0
+        self._pending_stop: asyncio.TimerHandle | None = None
         self._handlers: dict[str, Callable[[], object]] = {
             **{action: partial(self._command, ACTIONS[action].command) for action in _AS_COMMANDS},
             "app.interrupt": self._interrupt,
@@ -77,8 +77,8 @@ class Actions:
         self._in_turn(self._client.submit(command))
 
     def _is_second_press(self, action: str) -> bool:
-        is_second = self._armed[0] == action and time.monotonic() < self._armed[1]
-        self._armed = (action, time.monotonic() + _TWICE_SECONDS)
+        is_second = self._pressed == action and time.monotonic() < self._second_press_by
+        self._pressed, self._second_press_by = action, time.monotonic() + _TWICE_SECONDS
         return is_second
 
     def _interrupt(self) -> None:
@@ -94,13 +94,13 @@ class Actions:
     def _interrupt_idle(self) -> None:
         """One press ends what works in the background. Two only open the tree, so the first waits for a second."""
         command = self._client.settings.get(DOUBLE_ESCAPE)
-        if self._is_second_press("interrupt") and self._single_press and command != "none":
-            self._single_press.cancel()
-            self._armed = ("", 0.0)
+        if self._is_second_press("interrupt") and self._pending_stop and command != "none":
+            self._pending_stop.cancel()
+            self._pressed = ""
             self._command(f"/{command}")
             return
-        delay, loop = 0 if command == "none" else _TWICE_SECONDS, asyncio.get_running_loop()
-        self._single_press = loop.call_later(delay, self._stop_background_work)
+        delay = 0 if command == "none" else _TWICE_SECONDS
+        self._pending_stop = asyncio.get_running_loop().call_later(delay, self._stop_background_work)
 
     def _stop_background_work(self) -> None:
         if not self._client.snapshot.is_busy:

@@ -33,7 +33,9 @@ class Banner(Item):
             return []
         rows = wrap(Text.assemble(("pit", "bold accent"), (f" {__version__}", "muted")), width)
         rows += wrap(self._keys(), width)
-        for label, names in self._loaded() if self._client.snapshot.is_ready and not quiet else ():
+        if quiet or not self._client.snapshot.is_ready:
+            return rows
+        for label, names in self._loaded():
             if len(names) > _MOST_NAMES and not (verbose or expanded):
                 names = [*names[: _MOST_NAMES - 1], f"and {len(names) - _MOST_NAMES + 1} more"]
             if names:
@@ -57,9 +59,7 @@ class Banner(Item):
         yield "context", [shorten_path(path, folders.home, folders.cwd) for path, _ in resources.context_files]
         yield "skills", list(resources.skills)
         yield "prompts", [f"/{name}" for name in resources.prompts]
-        yield (
-            "extensions",
-            [it.name for it in client.extensions.loaded if client.options.verbose or not it.is_builtin],
-        )
+        verbose = client.options.verbose
+        yield "extensions", [it.name for it in client.extensions.loaded if verbose or not it.is_builtin]
         if skipped := resources.skipped_extensions:
             yield "skipped", [f"{plural(len(skipped), 'TypeScript extension')} (pit runs Python ones)"]

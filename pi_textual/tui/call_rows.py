@@ -21,7 +21,7 @@ _PREVIEW_LINES = 5
 _SHORTEST_SHOWN_MS = 1000
 _LONGEST_SUMMARY = 200
 _LIVE_CHARACTERS = 50_000
-_PASSED = Text()
+_NOT_DRAWN = Text()
 
 FindTool = Callable[[str], Tool | None]
 
@@ -64,7 +64,7 @@ class ToolItem(ActivityItem):
 
     def repeats(self, other: "ToolItem") -> bool:
         """The same call with the same outcome, so that folding the two hides nothing that matters."""
-        return (self.name, self._arguments) == (other.name, other._arguments) and self._gist == other._gist
+        return (self.name, self._arguments) == (other.name, other._arguments) and self._outcome == other._outcome
 
     def headline(self) -> Text:
         tool = self._find_tool(self.name)
@@ -81,7 +81,8 @@ class ToolItem(ActivityItem):
         result = result or ToolResult(is_error=True)
         body = _rendered(tool and tool.render_result, self.arguments, result, expanded)
         # A renderer that passes on a failure leaves it to be shown plainly.
-        return self._plain_body(result, expanded) if body is None or (result.is_error and body is _PASSED) else body
+        is_plain = body is None or (result.is_error and body is _NOT_DRAWN)
+        return self._plain_body(result, expanded) if is_plain else body
 
     def searchable(self) -> str:
         """A long result stands for its body, since rendering thousands of those would hold up the first key."""
@@ -89,13 +90,13 @@ class ToolItem(ActivityItem):
         return f"{self.headline().plain}\n{text}" if len(text) > _LONGEST_SUMMARY else super().searchable()
 
     @property
-    def _gist(self) -> object:
+    def _outcome(self) -> object:
         if self._result and self.state == "failed":
             return without_incidentals(self._result.text)
         return self._result and (self.state, self._result.content, self._result.details)
 
     def _plain_headline(self) -> Text:
-        shown = {key: each if isinstance(each, str) else _json(each) for key, each in self.arguments.items()}
+        shown = {key: _as_text(each) for key, each in self.arguments.items()}
         pairs = shown.values() if len(shown) == 1 else (f"{key}={each}" for key, each in shown.items())
         summary = one_line(" ".join(pair[:_LONGEST_SUMMARY] for pair in pairs))
         return Text.assemble((one_line(self.name), "bold toolTitle"), (f" {summary}".rstrip(), "accent"))
@@ -113,17 +114,17 @@ def _hint(count: int, noun: str, layout: str) -> Text:
     return Text(layout.format(f"… {plural(count, noun)} (ctrl+o)") if count else "", "muted")
 
 
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _rendered(renderer: Any, *arguments: object) -> Text | None:
-    """None if there is no renderer or it fails, and `_PASSED` if it gives None."""
+    """None if there is no renderer or it fails, and `_NOT_DRAWN` if it gives None."""
     with suppress(*FAULTS):
         if renderer:
             text = renderer(*arguments)
             if text is None:
-                return _PASSED
+                return _NOT_DRAWN
             return text if isinstance(text, Text) else Text(sanitize(text))
     return None
 
@@ -139,7 +140,10 @@ class ShellItem(ActivityItem):
 
     def finish(self, message: BashExecutionMessage) -> None:
         self._message, self._live = message, ""
-        self.state = "interrupted" if message["cancelled"] else "failed" if message.get("exitCode") else "done"
+        if message["cancelled"]:
+            self.state = "interrupted"
+        else:
+            self.state = "failed" if message.get("exitCode") else "done"
 
     def add_output(self, text: str) -> None:
         self._live = (self._live + text)[-_LIVE_CHARACTERS:]

@@ -43,7 +43,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         super().__init__(id="_default")
         self.client, self.themes = client, themes
         self._app_context = contextvars.copy_context()
-        self._one_dialog = asyncio.Lock()
+        self._dialog_lock = asyncio.Lock()
         self.is_open = True
         self.ui = ui
         self.transcript = Transcript()
@@ -85,7 +85,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         self.status_bar.rule.flash(text)
 
     async def show(self, screen: Screen[T]) -> T | None:
-        async with self._one_dialog:
+        async with self._dialog_lock:
             if not self.is_open:
                 return None
             return await asyncio.create_task(self._ask(screen), context=self._app_context.copy())
@@ -198,7 +198,9 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         """A dialog hides the editor, and the panels whole or not at all, but never the end of the transcript."""
         boxes = [screen.box for screen in self.app.screen_stack if isinstance(screen, Sheet)]
         height = max((sum(part.outer_size.height for part in box.children) for box in boxes), default=0)
-        editor_rows, all_rows = (self.size.height - 1 - it.region.y for it in (self.status_bar.rule, self.panels.above))
+        above_footer = self.size.height - 1
+        editor_rows = above_footer - self.status_bar.rule.region.y
+        all_rows = above_footer - self.panels.above.region.y
         for box in boxes:
             box.styles.min_height = max(0, editor_rows if height <= editor_rows else all_rows)
         self.transcript.make_room(max(0, height - all_rows))
@@ -206,7 +208,8 @@ class ChatScreen(Screen[None], inherit_bindings=False):
     def _fit_panels(self) -> None:
         """The transcript keeps half the rows, or three if the user has asked to see everything."""
         taken = _FIXED_ROWS + self.composer.outer_size.height + self.status_bar.queued.outer_size.height
-        self.panels.fit((self.size.height - 3 if self.ui.tools_expanded else self.size.height // 2) - taken)
+        below_transcript = self.size.height - 3 if self.ui.tools_expanded else self.size.height // 2
+        self.panels.fit(below_transcript - taken)
         self.panels.above.styles.max_height = max(0, self.size.height - taken - 1)
         if self.app.screen is not self:
             self._fit_dialogs()

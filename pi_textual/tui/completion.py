@@ -24,7 +24,8 @@ _LISTING_LIFE_SECONDS = 5
 class Completer:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._listing: tuple[Path, float, asyncio.Task[list[str]]] | None = None
+        self._listing: asyncio.Task[list[str]] | None = None
+        self._listed_folder, self._listing_expires = Path(), 0.0
 
     def commands(self, before: str) -> list[Completion]:
         if not (match := _COMMAND.fullmatch(before)):
@@ -70,11 +71,11 @@ class Completer:
         return [_path_completion(start, "@" if mention else "", path, typed) for path in paths]
 
     async def _project_files(self, cwd: Path) -> list[str]:
-        listing = self._listing
-        if not listing or listing[0] != cwd or (listing[2].done() and time.monotonic() > listing[1]):
-            task = asyncio.create_task(list_project(cwd, self._client.env))
-            listing = self._listing = (cwd, time.monotonic() + _LISTING_LIFE_SECONDS, task)
-        return await asyncio.shield(listing[2])
+        is_stale = self._listing and self._listing.done() and time.monotonic() > self._listing_expires
+        if not self._listing or self._listed_folder != cwd or is_stale:
+            self._listing = asyncio.create_task(list_project(cwd, self._client.env))
+            self._listed_folder, self._listing_expires = cwd, time.monotonic() + _LISTING_LIFE_SECONDS
+        return await asyncio.shield(self._listing)
 
 
 def _continuations(typed: str, folders: Folders) -> list[str]:
@@ -85,7 +86,8 @@ def _continuations(typed: str, folders: Folders) -> list[str]:
 
 
 def _path_completion(start: int, prefix: str, path: str, typed: str) -> Completion:
-    text = prefix + (f'"{path}"' if " " in path else path) + ("" if path.endswith("/") else " ")
+    quoted = f'"{path}"' if " " in path else path
+    text = f"{prefix}{quoted}" if path.endswith("/") else f"{prefix}{quoted} "
     is_likely = bool(typed) and typed != path and not typed.endswith("/") and typed.casefold() in path.casefold()
     folder, _, name = path.rstrip("/").rpartition("/")
-    return Completion(start, text, name + "/" * path.endswith("/"), folder, likely=is_likely or not prefix)
+    return Completion(start, text, f"{name}/" if path.endswith("/") else name, folder, likely=is_likely or not prefix)

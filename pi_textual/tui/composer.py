@@ -48,7 +48,7 @@ class Composer(VerticalGroup):
         self._editor.history = self._history.prompts
         self._suggestions = Suggestions(self._editor, self._menu, Completer(self._client), self._run_in_turn)
         self._actions = Actions(frontend, self._editor, self._remember, self._run, self._run_in_turn)
-        self._reported = ""
+        self._reported_draft = ""
         self._turns: set[object] = set()
         self._typeahead_ends = 0.0
 
@@ -72,13 +72,14 @@ class Composer(VerticalGroup):
 
     def take_turn(self, seconds: float = _TYPEAHEAD_SECONDS) -> Callable[[], None]:
         """Keys that are typed ahead wait this long for a dialog to open, or until what is returned is called."""
-        self._turns.add(turn := object())
+        turn = object()
+        self._turns.add(turn)
         self._hold_typeahead(seconds)
         return lambda: self._turns.discard(turn)
 
     async def run_command(self, text: str) -> None:
         """Run a command as if it had been typed, so that keys typed ahead reach its dialogs."""
-        await _then(self._client.submit(text), self.take_turn())
+        await _ending_turn(self._client.submit(text), self.take_turn())
 
     def dispatch_key(self, key: str) -> bool:
         """Run the action or the extension's shortcut that a key is bound to, and say whether there was one."""
@@ -96,8 +97,9 @@ class Composer(VerticalGroup):
         # The menu is above, so that the line being typed stays where it is.
         yield self._menu
         yield self._editor
-        yield (rule := Rule())
+        rule = Rule()
         self._editor.on_overflow = rule.show
+        yield rule
 
     def on_mount(self) -> None:
         self.app.screen_change_signal.subscribe(self, lambda _: self._hold_typeahead(), immediate=True)
@@ -109,8 +111,8 @@ class Composer(VerticalGroup):
     def on_editor_changed(self, event: Editor.Changed) -> None:
         event.stop()
         self._suggestions.update()
-        if self._editor.buffer.text != self._reported:
-            self._reported = self._editor.buffer.text
+        if self._editor.buffer.text != self._reported_draft:
+            self._reported_draft = self._editor.buffer.text
             self._client.extensions.tell(EditorChange())
 
     def _intercept(self, key: str) -> bool:
@@ -181,7 +183,7 @@ class Composer(VerticalGroup):
 
     def _run_in_turn(self, job: Coroutine[Any, Any, object]) -> None:
         """For what may open a dialog or change the draft: keys that are typed ahead wait a moment for it."""
-        self._run(_then(job, self.take_turn()))
+        self._run(_ending_turn(job, self.take_turn()))
 
     def _hold_typeahead(self, seconds: float = _TYPEAHEAD_SECONDS) -> None:
         self._typeahead_ends = time.monotonic() + seconds
@@ -218,8 +220,8 @@ class Composer(VerticalGroup):
         return problems
 
 
-async def _then(job: Awaitable[object], finish: Callable[[], None]) -> None:
+async def _ending_turn(job: Awaitable[object], end_turn: Callable[[], None]) -> None:
     try:
         await job
     finally:
-        finish()
+        end_turn()

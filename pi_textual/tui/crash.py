@@ -20,7 +20,8 @@ def report_crash(error: BaseException, folder: Path, now: datetime) -> str:
     cause: BaseException | None = error
     while cause and cause not in chain:
         chain.append(cause)
-        lines += ["", f"{'caused by ' * (cause is not error)}{type(cause).__module__}.{type(cause).__qualname__}"]
+        kind = f"{type(cause).__module__}.{type(cause).__qualname__}"
+        lines += ["", kind if cause is error else f"caused by {kind}"]
         frames = traceback.walk_tb(cause.__traceback__)
         lines += [f"  {frame.f_code.co_filename}:{line} in {frame.f_code.co_qualname}" for frame, line in frames]
         cause = cause.__cause__ or cause.__context__

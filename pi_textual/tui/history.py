@@ -43,7 +43,8 @@ class History:
         """Without a path, the prompt is kept for this run only."""
         if not prompt.strip():
             return
-        self._typed = _kept([*self._typed, line := _Line(prompt, session_id)])
+        line = _Line(prompt, session_id)
+        self._typed = _newest_lines([*self._typed, line])
         self.prompts[:] = _newest([*self.prompts, prompt])
         if path:
             with suppress(OSError):
@@ -58,7 +59,7 @@ class History:
         def rewrite() -> None:
             prompts = {text for _, text in prompts_in(session.entries())}
             lines = _read(path)
-            kept = [it for it in lines if (it.session != session.id if it.session else not _is_among(it.text, prompts))]
+            kept = [line for line in lines if not _was_typed_in(session.id, prompts, line)]
             if len(kept) < len(lines):
                 _write(path, kept)
 
@@ -66,9 +67,11 @@ class History:
         await asyncio.to_thread(rewrite)
 
 
-def _is_among(typed: str, prompts: set[str]) -> bool:
-    """A command such as `/plan` sends the words after its name."""
-    return typed in prompts or (typed.startswith("/") and typed.partition(" ")[2] in prompts)
+def _was_typed_in(session_id: str, prompts: set[str], line: _Line) -> bool:
+    if line.session:
+        return line.session == session_id
+    # A command such as `/plan` sends the words after its name.
+    return line.text in prompts or (line.text.startswith("/") and line.text.partition(" ")[2] in prompts)
 
 
 def _newest(prompts: list[str]) -> list[str]:
@@ -82,7 +85,7 @@ def _newest(prompts: list[str]) -> list[str]:
     return kept[::-1]
 
 
-def _kept(lines: list[_Line]) -> list[_Line]:
+def _newest_lines(lines: list[_Line]) -> list[_Line]:
     latest = {line.text: line for line in lines}
     return [latest[text] for text in _newest([line.text for line in lines])]
 
@@ -98,7 +101,7 @@ def _read(path: Path) -> list[_Line]:
                         lines.append(_Line(text, session))
                     case str(text):
                         lines.append(_Line(text, None))
-        kept = _kept(lines)
+        kept = _newest_lines(lines)
         if len(rows) > 2 * MOST_PROMPTS or _size(lines) > _size(kept) + MOST_CHARACTERS:
             _write(path, kept)
     return lines

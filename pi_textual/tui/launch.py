@@ -29,14 +29,17 @@ def run_tui(options: Options, theme: str | None, *, pick_session: bool) -> int:
     """Gives the exit status. Raises PitError, with the terminal restored, if the runtime could not start."""
     gc.disable()  # until the app has warmed up: importing makes many objects and no garbage
     # Textual would take these for the terminal's size, and an empty NO_COLOR for a set one.
-    for name in ("LINES", "COLUMNS", *(() if os.environ.get("NO_COLOR") else ("NO_COLOR",))):
-        os.environ.pop(name, None)
+    os.environ.pop("LINES", None)
+    os.environ.pop("COLUMNS", None)
+    if not os.environ.get("NO_COLOR"):
+        os.environ.pop("NO_COLOR", None)
     # A key waits for Textual's next frame, and its threads for the interpreter. Frames are only drawn on a change.
     os.environ.setdefault("TEXTUAL_FPS", "500")
     sys.setswitchinterval(0.001)
     from pi_textual.tui.ui_bridge import ScreenDisplay
 
-    client = connect(options, display := ScreenDisplay())
+    display = ScreenDisplay()
+    client = connect(options, display)
     if theme:
         client.settings.override(THEME, theme)
     _say(_SAVE_TITLE)
@@ -78,7 +81,7 @@ async def _run(client: Client, display: "ScreenDisplay", pick_session: bool) -> 
             app.failure = app.failure or error
     with suppress(TimeoutError):
         await asyncio.wait_for(client.close(), _SECONDS_TO_CLOSE)
-    return 128 + caught[0] if caught else 0, app.failure
+    return (128 + caught[0] if caught else 0), app.failure
 
 
 def _farewell(client: Client) -> str:

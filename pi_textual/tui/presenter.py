@@ -114,7 +114,8 @@ class Presenter:
             self._transcript.append(items.SummaryItem("Summary of the branch that was left", message["summary"]))
 
     def _stream(self, step: Json) -> None:
-        index, item = step.get("contentIndex", 0), self._blocks.get(step.get("contentIndex", 0))
+        index = step.get("contentIndex", 0)
+        item = self._blocks.get(index)
         kind, _, phase = step["type"].partition("_")
         if phase == "delta" and isinstance(item, items.MarkdownItem | ToolItem):
             item.append(step["delta"])
@@ -161,7 +162,8 @@ class Presenter:
         call.finish(result_of(message), message.get("durationMs"))
         self._stop(call)
         document = self._transcript.document
-        previous = document.items[index - 1] if (index := document.index(call)) else None
+        index = document.index(call)
+        previous = document.items[index - 1] if index else None
         if isinstance(previous, ToolItem) and call.repeats(previous):
             call.count += previous.count
             self._transcript.discard(previous)

@@ -28,7 +28,7 @@ async def list_project(folder: Path, env: Mapping[str, str]) -> list[str]:
 def list_folder(folder: Path) -> list[str]:
     try:
         with os.scandir(folder) as entries:
-            return sorted((each.name + "/" * each.is_dir() for each in entries), key=str.casefold)
+            return sorted((f"{each.name}/" if each.is_dir() else each.name for each in entries), key=str.casefold)
     except OSError:
         return []
 

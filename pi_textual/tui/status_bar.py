@@ -14,11 +14,10 @@ from pi_textual.widgets.status import Queued, Retry, StatusRule
 
 # From the first to be dropped to the last.
 _TOKENS, _FOLDER, _NAME, _THINKING, _COST, _STATUS, _CONTEXT, _MODEL = range(8)
-_FULL, _NEARLY_FULL = 90, 70
-_CHANGES_FOOTER = (
-    *(events.TurnEnd, events.AgentSettled, events.CompactionEnd, events.BranchChanged, events.BashExecutionEnd),
-    *(events.ModelChanged, events.ThinkingLevelChanged, events.SessionInfoChanged),
-)
+# From what percentage on the context has each style.
+_CONTEXT_ROLES = {90: "bold error", 70: "warning"}
+_WORK_ENDED = events.TurnEnd | events.AgentSettled | events.CompactionEnd | events.BashExecutionEnd
+_CHOICE_MADE = events.BranchChanged | events.ModelChanged | events.ThinkingLevelChanged | events.SessionInfoChanged
 
 
 class StatusBar:
@@ -53,7 +52,7 @@ class StatusBar:
             case events.QueueUpdate():
                 self.queued.show(event.steering, event.follow_up)
         is_spending = isinstance(event, events.EntryAppended) and event.entry["type"] == "usage"
-        if is_spending or isinstance(event, _CHANGES_FOOTER):
+        if is_spending or isinstance(event, (_WORK_ENDED, _CHOICE_MADE)):
             self._usage = list(self._usage_facts())
             self.draw_footer()
 
@@ -86,12 +85,10 @@ class StatusBar:
     def _folder(self) -> Fact:
         """Empty if a status names the folder, as the repository's does."""
         folders = self._client.snapshot.folders
-        name = one_line(folders.cwd.name)
         if any(self._named_folders[key] == folders.cwd.name for key in self._statuses):
             return Fact(Text(), _FOLDER)
-        return Fact(
-            Text(one_line(shorten_path(folders.cwd, folders.home)), "muted"), _FOLDER, brief=Text(name, "muted")
-        )
+        path = Text(one_line(shorten_path(folders.cwd, folders.home)), "muted")
+        return Fact(path, _FOLDER, brief=Text(one_line(folders.cwd.name), "muted"))
 
     def _show(self, retry: Retry | None = None, **labels: str | None) -> None:
         self._labels.update(labels)
@@ -108,7 +105,7 @@ class StatusBar:
             yield _right(format_cost(totals.cost), _COST)
         if model and model.context_window > 0:
             percent = round(100 * meter.context_tokens / model.context_window)
-            role = "bold error" if percent >= _FULL else "warning" if percent >= _NEARLY_FULL else "muted"
+            role = next((role for least, role in _CONTEXT_ROLES.items() if percent >= least), "muted")
             yield _right(f"{percent}% of {format_tokens(model.context_window)}", _CONTEXT, role)
 
 

@@ -24,11 +24,11 @@ class Suggestions:
         self._is_searching = False
 
     @property
-    def _before(self) -> str:
+    def _before_cursor(self) -> str:
         return self._editor.buffer.text[: self._editor.buffer.cursor]
 
     def update(self) -> None:
-        if (before := self._before) == self._asked_for:
+        if (before := self._before_cursor) == self._asked_for:
             return
         self._asked_for = before
         is_inside_word = self._editor.buffer.text[len(before) :][:1].strip()
@@ -43,25 +43,27 @@ class Suggestions:
 
     def renew(self) -> None:
         """Fill an open menu again: there may be other commands now."""
-        if self._menu.items and (commands := self._completer.commands(self._before)):
-            self._offer(commands, self._before)
+        if self._menu.items and (commands := self._completer.commands(self._before_cursor)):
+            self._offer(commands, self._before_cursor)
 
     def close(self) -> None:
-        self._asked_for = self._before
-        self._offer((), self._before)
+        self._asked_for = self._before_cursor
+        self._offer((), self._before_cursor)
 
     def press(self, actions: Sequence[str]) -> bool:
         """Whether the key was the menu's. Enter may complete a command and still be left to send it."""
         self.update()
         menu = self._menu
-        is_open = bool(menu.items) and self._offered_for == self._before
+        is_open = bool(menu.items) and self._offered_for == self._before_cursor
         if "tui.input.tab" in actions:
             if is_open:
                 self._accept(menu.current)
-            elif self._before.strip():
+            elif self._before_cursor.strip():
                 self._in_turn(self._complete_path())
             return True
-        for action in actions if is_open else ():
+        if not is_open:
+            return False
+        for action in actions:
             if action in _STEPS or action in _PAGES:
                 menu.move(_STEPS.get(action) or _PAGES[action] * menu.page)
                 return True
@@ -81,8 +83,9 @@ class Suggestions:
     def _accept(self, completion: Completion) -> None:
         buffer = self._editor.buffer
         has_space = completion.text.endswith(" ") and buffer.text.startswith(" ", buffer.cursor)
-        buffer.splice(completion.start, buffer.cursor + has_space, sanitize(completion.text))
-        self._offer((), self._before)
+        end = buffer.cursor + 1 if has_space else buffer.cursor
+        buffer.splice(completion.start, end, sanitize(completion.text))
+        self._offer((), self._before_cursor)
         self._editor.changed()
 
     async def _search_files(self) -> None:
@@ -90,15 +93,15 @@ class Suggestions:
         try:
             while (before := self._asked_for) != self._offered_for:
                 found = await self._completer.files(before)
-                if before == self._asked_for != self._offered_for:
+                if before == self._asked_for and before != self._offered_for:
                     self._offer(found, before)
         finally:
             self._is_searching = False
 
     async def _complete_path(self) -> None:
-        before = self._before
+        before = self._before_cursor
         found = await self._completer.files(before)
-        if before != self._before:
+        if before != self._before_cursor:
             return
         if len(found) == 1 or (found and self._completer.is_mention(before)):
             self._accept(found[0])

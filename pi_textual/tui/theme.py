@@ -67,7 +67,8 @@ class Themes:
         if (theme := self._loaded.get(name) or builtin_theme(name)) is None:
             raise PitError(f'There is no theme "{name}". The themes are: {", ".join(self.names)}.')
         if theme != self._shown:
-            self._shown, made = theme, palette_theme(theme, colorless=bool(self._env.get("NO_COLOR")))
+            made = palette_theme(theme, colorless=bool(self._env.get("NO_COLOR")))
+            self._shown = theme
             self._app.register_theme(made)
             self._app.theme = made.name
 
@@ -106,5 +107,5 @@ def _css(color: str) -> str:
         return "ansi_default"
     if parsed.number is not None and parsed.number < 2 * len(_ANSI_NAMES):
         is_bright, number = divmod(parsed.number, len(_ANSI_NAMES))
-        return f"ansi_{'bright_' * is_bright}{_ANSI_NAMES[number]}"
+        return ("ansi_bright_" if is_bright else "ansi_") + _ANSI_NAMES[number]
     return parsed.get_truecolor().hex

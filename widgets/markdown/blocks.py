@@ -84,10 +84,10 @@ def _cuts(code: list[str]) -> Iterator[int]:
     for index in range(1, len(code)):
         length = index - start
         is_pause = length in _STRETCH_LINES and not code[index - 1].strip()
-        if length >= _STRETCH_LINES.stop * 3 or (
-            (is_pause or length >= _STRETCH_LINES.stop) and _is_balanced("\n".join(code[start:index]))
-        ):
-            yield (start := index)
+        is_due = is_pause or length >= _STRETCH_LINES.stop
+        if length >= _STRETCH_LINES.stop * 3 or (is_due and _is_balanced("\n".join(code[start:index]))):
+            start = index
+            yield index
 
 
 def _is_balanced(code: str) -> bool:

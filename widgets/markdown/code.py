@@ -64,4 +64,6 @@ def _lexer(language: str) -> Lexer | None:
 
 @cache
 def _role(kind: tuple[str, ...]) -> str:
-    return _ROLES.get(".".join(kind)) or _role(kind[:-1]) if kind else ""
+    if not kind:
+        return ""
+    return _ROLES.get(".".join(kind)) or _role(kind[:-1])

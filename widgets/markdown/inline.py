@@ -42,5 +42,7 @@ def render_inline(source: str, style: str = "") -> Text:
 
 def _add_target(text: Text, link: Token, attribute: str, label: str) -> None:
     url, title = str(link.attrs[attribute]), str(link.attrs.get("title", ""))
-    if shown := " ".join(filter(None, ("" if url in (label, f"mailto:{label}") else url, title))):
+    if url in (label, f"mailto:{label}"):
+        url = ""
+    if shown := " ".join(filter(None, (url, title))):
         text.append(f" ({shown})", "mdLinkUrl")

@@ -61,7 +61,7 @@ def _row_lines(row: list[Text], widths: list[int], aligns: list[str]) -> Iterato
 
 def _aligned(piece: Text, width: int, align: str) -> Text:
     spare = width - piece.cell_len
-    left = spare if align.endswith("right") else spare // 2 if align.endswith("center") else 0
+    left = {"text-align:right": spare, "text-align:center": spare // 2}.get(align, 0)
     return Text.assemble(" " * left, piece, " " * (spare - left))
 
 

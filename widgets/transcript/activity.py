@@ -44,7 +44,9 @@ class ActivityItem(Item):
     def lay_out(self, width: int, expanded: bool) -> list[Row]:
         rows = wrap(Text.assemble(self.headline(), self._suffix()), width, _GLYPHS[self.state], hang=True)
         rows = rows if expanded else _shorten(rows, width)
-        for line in split_lines(body) if (body := self.body(expanded)) else ():
+        if not (body := self.body(expanded)):
+            return rows
+        for line in split_lines(body):
             wrapped = wrap(self._with_own_key(line), width, _BODY_INDENT, hang=True)
             rows += wrapped if expanded else _shorten(wrapped, width)
         return rows

@@ -24,12 +24,12 @@ class Document:
         self.items: list[Item] = []
         self.width = 80
         self._folds: dict[Fold, bool] = {"tools": False, "thinking": True}
-        self._exceptions: dict[Item, bool] = {}
+        self._toggled_alone: dict[Item, bool] = {}
         self._layouts: dict[Item, tuple[object, list[Row]]] = {}  # the one used longest ago comes first
 
     def replace(self, items: list[Item]) -> None:
         self.items = items
-        self._exceptions.clear()
+        self._toggled_alone.clear()
         self.forget_layouts()
 
     def forget_layouts(self) -> None:
@@ -44,13 +44,13 @@ class Document:
 
     def set_open(self, fold: Fold, is_open: bool) -> None:
         self._folds[fold] = is_open
-        self._exceptions = {item: value for item, value in self._exceptions.items() if item.fold != fold}
+        self._toggled_alone = {item: value for item, value in self._toggled_alone.items() if item.fold != fold}
 
     def is_expanded(self, item: Item) -> bool:
-        return item.fold is not None and self._exceptions.get(item, self._folds[item.fold])
+        return item.fold is not None and self._toggled_alone.get(item, self._folds[item.fold])
 
     def toggle(self, item: Item) -> None:
-        self._exceptions[item] = not self.is_expanded(item)
+        self._toggled_alone[item] = not self.is_expanded(item)
 
     def rows(self, index: int) -> list[Row]:
         """An item's rows, the blank line above it included."""

@@ -67,7 +67,7 @@ class PromptItem(Item):
             parts = [_chip(f"skill {skill[1]}"), *([Text(skill[2], "muted")] if expanded else [])]
             text = text[skill.end() :]
         if text:
-            parts += [_said(text)] if expanded else _abridge(text)
+            parts += [_user_words(text)] if expanded else _abridge(text)
         if self._images:
             parts.append(Text(" ").join(_chip(f"image {one_line(label)}") for label in self._images))
         rows = wrap(Text("\n").join(parts), width, Text("› ", "bold accent"), hang=True)
@@ -83,20 +83,20 @@ def _chip(label: str) -> Text:
     return Text(f"[{label}]", "accent")
 
 
-def _said(text: str) -> Text:
+def _user_words(text: str) -> Text:
     return Text(text, "bold userMessageText")
 
 
 def _abridge(text: str) -> list[Text]:
     """The request usually stands before or after what was pasted, so both ends stay."""
     if text.count("\n") < _LONG_PROMPT_LINES and len(text) <= _LONG_PROMPT_CHARACTERS:
-        return [_said(text)]
+        return [_user_words(text)]
     head = "\n".join(text[:240].split("\n")[:2])
     tail = "\n".join(text[-240:].split("\n")[-2:])
     hidden = text[len(head) : len(text) - len(tail)]
     lines = hidden.count("\n") - 1
     size = plural(lines, "more line") if lines > 1 else plural(len(hidden), "more character")
-    return [_said(head), _chip(size), _said(tail)]
+    return [_user_words(head), _chip(size), _user_words(tail)]
 
 
 class MarkdownItem(Item):

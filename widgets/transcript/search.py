@@ -42,7 +42,8 @@ class Search:
         self._words = query.lower().split()
         self._marks.clear()
         wanted, counts = " ".join(self._words), {}
-        for number, item in enumerate(self._document.items[:] if wanted else (), 1):
+        items = list(self._document.items) if wanted else []
+        for number, item in enumerate(items, 1):
             if count := self._count(item, wanted):
                 counts[item] = count
             if number % _ITEMS_AT_A_TIME == 0:

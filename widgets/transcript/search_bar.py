@@ -44,7 +44,7 @@ class SearchBar(Sheet[None]):
         return [rule("Search", note, width), field_line(self._field, "text to find", width)]
 
     def hints(self) -> list[tuple[str, str]]:
-        return [(self._plainest(_PREVIOUS), "previous"), (self._plainest(_NEXT), "next"), (_CLOSE, "close")]
+        return [(self._shortest_key(_PREVIOUS), "previous"), (self._shortest_key(_NEXT), "next"), (_CLOSE, "close")]
 
     def press(self, event: events.Key) -> None:
         action = bindings_of(self).find(key_name(event), (*_STEPS, _CLOSE)) or self.action_of(event)
@@ -65,7 +65,7 @@ class SearchBar(Sheet[None]):
         self._field.insert(one_line(text))
         self.call_next(self._find)
 
-    def _plainest(self, action: str) -> str:
+    def _shortest_key(self, action: str) -> str:
         return min(bindings_of(self).keys.get(action, ()), key=len, default="")
 
     async def _find(self) -> None:

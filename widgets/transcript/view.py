@@ -42,13 +42,13 @@ class Transcript(Widget):
         self.search: Search | None = None
         self._held: Position | None = None  # the top row, or None while following
         self._has_news = False
-        self._covered = 0
+        self._covered_rows = 0
         self._selection: Selection | None = None
         self._drag_start: Selection | None = None
         self._toggled: tuple[Item, Position | None] | None = None  # by the last click, and what was held before
         self._frame: list[Strip] | None = None
         self._painter = Painter(self)
-        self._is_due = False
+        self._is_frame_due = False
         self._frame_cost = 0.0
 
     # Content
@@ -67,10 +67,10 @@ class Transcript(Widget):
         if (index := self.document.index(item)) is None:
             return
         del self.document.items[index]
-        if self._held and self._held.item >= index:
-            self._held = (
-                Position(self._held.item - 1, self._held.row) if self._held.item > index else Position(index, 0)
-            )
+        if self._held and self._held.item > index:
+            self._held = Position(self._held.item - 1, self._held.row)
+        elif self._held and self._held.item == index:
+            self._held = Position(index, 0)
         if self._selection and self._selection.end.position.item >= index:
             self._selection = None
         self.redraw()
@@ -88,11 +88,11 @@ class Transcript(Widget):
     def redraw_soon(self) -> None:
         """For changes that come in a stream. Frames that are costly to lay out come less often, so keys stay quick."""
         self._has_news = True
-        if not self._is_due:
-            self._is_due = True
+        if not self._is_frame_due:
+            self._is_frame_due = True
             # Textual's own timers never fire when they are set from a task outside the app.
             delay = max(_FRAME_SECONDS, 4 * self._frame_cost)
-            asyncio.get_running_loop().call_later(delay, self.call_later, self._catch_up)
+            asyncio.get_running_loop().call_later(delay, self.call_later, self._draw_due_frame)
 
     def toggle(self, fold: Fold) -> None:
         self.document.set_open(fold, not self.document.is_open(fold))
@@ -117,7 +117,9 @@ class Transcript(Widget):
 
     def scroll_prompts(self, count: int) -> None:
         items, top = self.document.items, self._top
-        for index in range(min(top.item, len(items) - 1), -1, -1) if count < 0 else range(top.item + 1, len(items)):
+        above, below = range(min(top.item, len(items) - 1), -1, -1), range(top.item + 1, len(items))
+        candidates = above if count < 0 else below
+        for index in candidates:
             if isinstance(items[index], PromptItem) and Position(index, 0) != top:
                 self._hold(Position(index, 0))
                 return
@@ -132,14 +134,14 @@ class Transcript(Widget):
 
     def make_room(self, rows: int) -> None:
         """This many rows at the bottom are covered by a dialog."""
-        if rows != self._covered:
-            self._covered = rows
+        if rows != self._covered_rows:
+            self._covered_rows = rows
             self.redraw()
 
     @property
     def _page(self) -> int:
         """The rows for content. The one after them is blank, or holds the cue."""
-        return max(1, self.size.height - self._covered - 1)
+        return max(1, self.size.height - self._covered_rows - 1)
 
     @property
     def _top(self) -> Position:
@@ -233,8 +235,8 @@ class Transcript(Widget):
             self._frame = self._compose_frame()
         return [strip.crop(crop.x, crop.right) for strip in self._frame[crop.y : crop.bottom]]
 
-    def _catch_up(self) -> None:
-        self._is_due = False
+    def _draw_due_frame(self) -> None:
+        self._is_frame_due = False
         started, before = time.thread_time(), self._frame
         self._frame = self._compose_frame()
         self._frame_cost = min(0.25, time.thread_time() - started)

@@ -107,7 +107,8 @@ async def choose_thinking(frontend: Frontend, wanted: str) -> None:
         start=levels.index(in_use),
         keys=[PickerKey("app.thinking.save", "choose as default", save_default, on_item=True)],
     )
-    level = next((each for each in levels if each == wanted.lower()), None) if wanted else await frontend.show(picker)
+    named = next((each for each in levels if each == wanted.lower()), None)
+    level = named if wanted else await frontend.show(picker)
     if level:
         models.set_thinking_level(level)
         frontend.flash(f"Thinking: {level}")

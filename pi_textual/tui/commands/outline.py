@@ -41,7 +41,7 @@ class Outline:
 
         def following(parent: str | None, gutter: str) -> list[tuple[Entry, str, str]]:
             if parent in forks:
-                return _placed(forks[parent], gutter)
+                return _with_gutters(forks[parent], gutter)
             return [(first_child[parent], gutter, gutter)] if parent in first_child else []
 
         nodes: list[Node] = []
@@ -59,8 +59,12 @@ class Outline:
 
     def _passes(self, entry: Entry, filter_name: str) -> bool:
         role, is_labelled = role_of(entry), entry["id"] in self._session.labels
-        if filter_name in ("all", "labeled-only", "user-only"):
-            return filter_name == "all" or (role == "user" if filter_name == "user-only" else is_labelled)
+        if filter_name == "all":
+            return True
+        if filter_name == "user-only":
+            return role == "user"
+        if filter_name == "labeled-only":
+            return is_labelled
         if role == "toolResult":
             return filter_name == "default"
         if role == "assistant":  # one that only calls tools is shown by their results
@@ -97,7 +101,7 @@ class Outline:
         return "entry", " ".join([entry["type"], *details])
 
 
-def _placed(siblings: list[Entry], gutter: str) -> list[tuple[Entry, str, str]]:
+def _with_gutters(siblings: list[Entry], gutter: str) -> list[tuple[Entry, str, str]]:
     """Each sibling with its own gutter and that of what follows it, last first."""
     gutter = gutter[-_DEEPEST_GUTTER:]
     earlier = [(entry, f"{gutter}├─ ", f"{gutter}│  ") for entry in siblings[-2::-1]]

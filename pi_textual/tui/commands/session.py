@@ -78,8 +78,8 @@ async def name(frontend: Frontend, wanted: str) -> None:
 
 
 async def describe(frontend: Frontend, _: str) -> None:
-    client = frontend.client
-    session, totals, model = client.snapshot.session, client.spending().totals, client.models.model
+    client, spending = frontend.client, frontend.client.spending()
+    session, totals, model = client.snapshot.session, spending.totals, client.models.model
     file = shorten_path(session.path, client.snapshot.folders.home) if session.path else "none (--no-session)"
     counts = [(totals.roles["user"], "prompt"), (totals.roles["assistant"], "answer"), (totals.tool_calls, "tool call")]
     kinds = {"input": "in", "output": "out", "cacheRead": "read from the cache", "cacheWrite": "written to it"}
@@ -89,8 +89,7 @@ async def describe(frontend: Frontend, _: str) -> None:
         "File": file if session.is_stored or not session.path else "not written yet",
         "Messages": " · ".join(plural(count, noun) for count, noun in counts),
         "Tokens": " · ".join(f"{format_tokens(totals.tokens[kind])} {words}" for kind, words in kinds.items()),
-        "Context": model
-        and f"{format_tokens(client.spending().context_tokens)} of {format_tokens(model.context_window)}",
+        "Context": model and f"{format_tokens(spending.context_tokens)} of {format_tokens(model.context_window)}",
         "Cost": "unknown" if model and model.cost is None and not totals.cost else format_cost(totals.cost),
     }
     lines = [Text.assemble((f"{label:<10}", "muted"), (value, "text")) for label, value in facts.items() if value]

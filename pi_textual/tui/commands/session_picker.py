@@ -124,7 +124,7 @@ class SessionPicker(Picker[Listed]):
         self.heading += ", oldest first" if self._oldest_first else ""
         self.heading += " · searching…" if self._is_searching else ""
         listed, highlighted = [each for each in self._listed if each.name or not self._named_only], self.current
-        self.set_items(listed[:: -1 if self._oldest_first else 1], lambda each: each is highlighted)
+        self.set_items(listed[::-1] if self._oldest_first else listed, lambda each: each is highlighted)
 
     async def _toggle_scope(self) -> None:
         everywhere = self._everywhere = not self._everywhere

@@ -63,7 +63,8 @@ class TreePicker(Picker[Node]):
         if not (entry := self._session.labels.get(node.entry["id"])):
             return ""
         moment = parse_timestamp(entry.get("timestamp")) if self._shows_label_times else None
-        return f"[{one_line(entry['label'])}{f' · {moment.astimezone():%b %d %H:%M}' if moment else ''}] "
+        when = f" · {moment.astimezone():%b %d %H:%M}" if moment else ""
+        return f"[{one_line(entry['label'])}{when}] "
 
     def _draw(self, node: Node, width: int) -> Text:
         entry_id = node.entry["id"]
