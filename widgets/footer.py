@@ -28,10 +28,7 @@ class Fact(NamedTuple):
 
 class Footer(Lines):
     DEFAULT_CSS = "Footer { dock: bottom; }"
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._facts: Sequence[Fact] = ()
+    _facts: Sequence[Fact] = ()
 
     def show(self, facts: Sequence[Fact]) -> None:
         self._facts = facts

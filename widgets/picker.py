@@ -175,7 +175,7 @@ class Picker(Sheet[T]):
         return [("tui.select.confirm", self._verb), *extra, ("tui.select.cancel", "close")]
 
     def press(self, event: events.Key) -> None:
-        key, action, before, query = key_name(event), self.action_of(event), self.current, self.search_text
+        key, action, before = key_name(event), self.action_of(event), self.current
         names = {key, *bindings_of(self).actions(key)}
         steps = {"up": -1, "down": 1, "pageUp": -self._page, "pageDown": self._page}
         self.notice = ""
@@ -186,12 +186,10 @@ class Picker(Sheet[T]):
         elif action == "confirm":
             if self._shown:
                 self.close(before)
-        elif key in ("home", "end") and not query:
+        elif key in ("home", "end") and not self.search_text:
             self._at = 0 if key == "home" else max(0, len(self._shown) - 1)
-        else:
-            self.edit(self._field, event)
-            if self.search_text != query:
-                self._search()
+        elif self.edit(self._field, event):
+            self._search()
         self._tell_if_moved(before)
 
     def paste(self, text: str) -> None:

@@ -107,12 +107,14 @@ class Sheet(ModalScreen[T | None], inherit_bindings=False):
         actions = bindings_of(self).actions(key_name(event))
         return next((each.rpartition(".")[2] for each in actions if each.startswith("tui.select.")), None)
 
-    def edit(self, field: Buffer, event: events.Key) -> None:
-        """Apply a key to a one-line input."""
+    def edit(self, field: Buffer, event: events.Key) -> bool:
+        """Apply a key to a one-line input, and say whether its text changed."""
+        before = field.text
         if action := bindings_of(self).find(key_name(event), COMMANDS):
             COMMANDS[action](field)
         elif typed := typed_text(event):
             field.type(typed)
+        return field.text != before
 
     def hand_to_editor(self, event: events.Key | events.Paste) -> None:
         """Treat input as typing that was meant for the editor beneath, if there is one."""

@@ -111,9 +111,7 @@ class StatusRule(Lines):
 class Queued(Lines):
     """Steering messages and follow-ups that the agent has not taken yet."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._messages: list[tuple[str, str]] = []
+    _messages: Sequence[tuple[str, str]] = ()
 
     def show(self, steering: Sequence[str], follow_up: Sequence[str]) -> None:
         self._messages = [*(("steering", text) for text in steering), *(("follow-up", text) for text in follow_up)]

@@ -48,7 +48,6 @@ class SearchBar(Sheet[None]):
 
     def press(self, event: events.Key) -> None:
         action = bindings_of(self).find(key_name(event), (*_STEPS, _CLOSE)) or self.action_of(event)
-        before = self._field.text
         if action == _CLOSE:
             self.close(None)
         elif action in _STEPS:
@@ -56,10 +55,8 @@ class SearchBar(Sheet[None]):
             self._transcript.show_match()
         elif action in _PAGES:
             self._transcript.scroll_pages(_PAGES[action])
-        else:
-            self.edit(self._field, event)
-            if self._field.text != before:
-                self.call_next(self._find)
+        elif self.edit(self._field, event):
+            self.call_next(self._find)
 
     def paste(self, text: str) -> None:
         self._field.insert(one_line(text))
