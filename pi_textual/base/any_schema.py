@@ -50,10 +50,11 @@ class AnySchema:
             if holder[key] is None and isinstance(holder, dict):
                 del holder[key]
                 return True
-            for reading in _readings(holder[key]) if error.validator == "type" else ():
-                if self._validator.evolve(schema={"type": error.validator_value}).is_valid(reading):
-                    holder[key] = reading
-                    return True
+            if error.validator == "type":
+                for reading in _readings(holder[key]):
+                    if self._validator.evolve(schema={"type": error.validator_value}).is_valid(reading):
+                        holder[key] = reading
+                        return True
         return any(self._mend(value, each) for each in error.context or ())
 
 

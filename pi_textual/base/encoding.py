@@ -13,8 +13,8 @@ class Encoding(NamedTuple):
     name: str = "UTF-8"
     mark: bytes = b""
 
-    def encode(self, text: str, errors: str = "strict") -> bytes:
-        return self.mark + text.encode(self.name, errors)
+    def encode(self, text: str) -> bytes:
+        return self.mark + text.encode(self.name)
 
 
 class Decoded(NamedTuple):

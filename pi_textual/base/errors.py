@@ -1,5 +1,8 @@
 """The one exception that front ends show as it is."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class PitError(Exception):
     """A failure whose message is a plain sentence for the user or the model: the cause, and the next step."""
@@ -12,3 +15,21 @@ def explain(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__
+
+
+@contextmanager
+def noting(problems: list[str], before: str = "", after: str = "") -> Iterator[None]:
+    """A PitError ends only the block. Its message is added to `problems`, between `before` and `after`."""
+    try:
+        yield
+    except PitError as error:
+        problems.append(f"{before}{error}{after}")
+
+
+@contextmanager
+def trying_to(verb: str, path: object) -> Iterator[None]:
+    """An OSError in the block becomes a PitError such as `Cannot read /a/b: Permission denied.`"""
+    try:
+        yield
+    except OSError as error:
+        raise PitError(f"Cannot {verb} {path}: {error.strerror}.") from error

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pi_textual.base.encoding import REPLACEMENT, Decoded, damage_note, damage_warning, decode
-from pi_textual.base.errors import PitError
+from pi_textual.base.errors import PitError, trying_to
 from pi_textual.base.text import well_formed, with_lf
 
 Json = dict[str, Any]
@@ -44,10 +44,8 @@ def as_prose(decoded: Decoded, source: object, problems: list[str]) -> str:
 
 
 def _read(path: Path) -> Decoded:
-    try:
+    with trying_to("read", path):
         return decode(path.read_bytes())
-    except OSError as error:
-        raise PitError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
@@ -105,6 +103,13 @@ def copy_json(value: Any) -> Any:
     if isinstance(value, list):
         return [copy_json(each) for each in value]
     return value
+
+
+def merge_json(base: Any, top: Any) -> Any:
+    """Objects merge field by field, and anything else is replaced."""
+    if isinstance(base, dict) and isinstance(top, dict):
+        return base | {key: merge_json(base.get(key), value) for key, value in top.items()}
+    return top
 
 
 def json_line(value: object) -> bytes:

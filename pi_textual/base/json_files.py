@@ -19,7 +19,7 @@ def read_json(path: Path) -> Json:
     return _parse(path, with_lf(_read(path).text))
 
 
-def update_json(path: Path, change: Callable[[Json], object], mode: int | None = None) -> Json:
+def update_json(path: Path, change: Callable[[Json], object], mode: int | None = None) -> None:
     """Apply `change` to the file as it is now, so that outside edits survive and a broken file is left alone."""
     from pi_textual.base.json_edit import has_comments, rewrite
 
@@ -32,7 +32,6 @@ def update_json(path: Path, change: Callable[[Json], object], mode: int | None =
     if "\r\n" in stored.text:
         text = text.replace("\n", "\r\n")
     write_atomically(path, stored.encoding.encode(well_formed(text)), mode)
-    return new
 
 
 def _read(path: Path) -> Decoded:

@@ -5,6 +5,7 @@ They are needed at start-up, so they keep to a few keywords and are compiled for
 """
 
 import json
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -107,8 +108,6 @@ def _compile_object(schema: Json) -> CoreSchema:
 
 def _decoded(value: object) -> object:
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        try:
+        with suppress(ValueError):
             return json.loads(value)
-        except ValueError:
-            return value
     return value

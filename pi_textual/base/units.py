@@ -14,7 +14,7 @@ def format_tokens(count: int) -> str:
     if count < 1000:
         return str(count)
     value, unit = (count / 1000, "k") if count < 999_500 else (count / 1_000_000, "M")
-    return f"{value:.{1 if value < 10 else 0}f}".removesuffix(".0") + unit
+    return _rounded(value) + unit
 
 
 def format_bytes(count: int) -> str:
@@ -24,13 +24,17 @@ def format_bytes(count: int) -> str:
     for larger in ("MB", "GB"):
         if value >= 1023.5:
             value, unit = value / 1024, larger
-    return f"{value:.{1 if value < 10 else 0}f}".removesuffix(".0") + f" {unit}"
+    return f"{_rounded(value)} {unit}"
+
+
+def _rounded(value: float) -> str:
+    return f"{value:.1f}".removesuffix(".0") if value < 10 else f"{value:.0f}"
 
 
 def format_cost(dollars: float) -> str:
     """`$1.24`, and below a cent the first digit that counts: `$0.004`, `$0.0002`."""
-    folders = -int(f"{dollars:.0e}".partition("e")[2]) if 0 < dollars < 0.01 else 2
-    return f"${dollars:.{folders}f}"
+    places = -int(f"{dollars:.0e}".partition("e")[2]) if 0 < dollars < 0.01 else 2
+    return f"${dollars:.{places}f}"
 
 
 def format_duration(seconds: float) -> str:
@@ -52,6 +56,6 @@ def format_age(seconds: float) -> str:
 def parse_duration(text: str) -> float:
     """The seconds in `90`, `45m` or `1h30m`, and 0 for any other text."""
     pattern = rf"(?:{_NUMBER} ?h)? ?(?:{_NUMBER} ?m(?:in)?)? ?(?:{_NUMBER} ?s)?|{_NUMBER}"
-    match = re.fullmatch(pattern, text.strip().lower())
-    parts = zip(match.groups("0"), (3600, 60, 1, 1), strict=True) if match else ()
-    return sum(float(number) * unit for number, unit in parts)
+    if not (match := re.fullmatch(pattern, text.strip().lower())):
+        return 0
+    return sum(float(number) * unit for number, unit in zip(match.groups("0"), (3600, 60, 1, 1), strict=True))
