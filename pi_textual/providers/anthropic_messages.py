@@ -1,49 +1,38 @@
 """The adapter for Anthropic's Messages API."""
 
 import json
-import re
 from collections.abc import Iterator
 
 from pi_textual.base.files import Json
 from pi_textual.llm.messages import AssistantBlock, Content, ModelMessage, blocks_of
 from pi_textual.llm.provider import Chunk, Finish, Request, TextDelta, ThinkingDelta, TokenCounts, ToolCallDelta
-from pi_textual.providers.adapter import (
-    NO_OUTPUT,
-    Call,
-    affinity_headers,
-    billed,
-    declaration,
-    effort,
-    output_limit,
-    thinking_budget,
-    thinks,
-    with_cache_mark,
-)
+from pi_textual.providers import adapter
 from pi_textual.providers.builtin import BEDROCK
 from pi_textual.providers.failures import stopped_early, stream_failure
-from pi_textual.providers.history import History, without_trailing_thinking
+from pi_textual.providers.history import LONG_ID, History, without_trailing_thinking
 
-_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _SMALLEST_BUDGET = 1024
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
-def encode(request: Request, history: History) -> Call:
+def encode(request: Request, history: History) -> adapter.Call:
     model = request.model
     allow_unsigned = bool(model.compat.get("allowEmptySignature"))
-    messages = history.encode(request.messages, lambda turn, position: _messages(turn, allow_unsigned), _ID)
-    body: Json = {"model": model.id, "max_tokens": output_limit(request, history), "stream": True}
+    messages = history.encode(request.messages, lambda turn, position: _messages(turn, allow_unsigned), LONG_ID)
+    body: Json = {"model": model.id, "max_tokens": adapter.output_limit(request, history), "stream": True}
     if request.system.strip():
         body["system"] = [{"type": "text", "text": request.system}]
     if request.tools:
         is_eager = model.compat.get("supportsEagerToolInputStreaming", model.provider != BEDROCK)
         eager = {"eager_input_streaming": True} if is_eager else {}
-        body["tools"] = [declaration(tool, "input_schema") | eager for tool in request.tools]
+        body["tools"] = [adapter.declaration(tool, "input_schema") | eager for tool in request.tools]
     body["messages"] = messages
     if request.cache_key:
         _mark_for_caching(body)
-    betas = _add_thinking(body, request)
-    return Call("/v1/messages", body, affinity_headers(request) | ({"anthropic-beta": betas} if betas else {}))
+    headers = adapter.affinity_headers(request)
+    if beta := _add_thinking(body, request):
+        headers["anthropic-beta"] = beta
+    return adapter.Call("/v1/messages", body, headers)
 
 
 def _mark_for_caching(body: Json) -> None:
@@ -52,25 +41,25 @@ def _mark_for_caching(body: Json) -> None:
     The service looks only some twenty blocks back from a mark, which one turn of many calls can exceed.
     """
     if "system" in body:
-        body["system"] = with_cache_mark(body["system"])
+        body["system"] = adapter.with_cache_mark(body["system"])
     messages = body["messages"]
     for at in range(len(messages))[-4:]:  # the roles alternate
         if messages[at]["role"] == "user":
-            messages[at] = {"role": "user", "content": with_cache_mark(messages[at]["content"])}
+            messages[at] = {"role": "user", "content": adapter.with_cache_mark(messages[at]["content"])}
 
 
 def _add_thinking(body: Json, request: Request) -> str | None:
     """Returns the beta that the chosen kind of thinking needs."""
     compat = request.model.compat
-    if thinks(request) and compat.get("forceAdaptiveThinking"):
+    if adapter.thinks(request) and compat.get("forceAdaptiveThinking"):
         body["thinking"] = {"type": "adaptive", "display": "summarized"}
-        body["output_config"] = {"effort": "low" if effort(request) == "minimal" else effort(request)}
+        body["output_config"] = {"effort": "low" if adapter.effort(request) == "minimal" else adapter.effort(request)}
         if compat.get("supportsMidConvoEffort"):
             # These models tie thinking to the messages before it, which compaction and extensions change.
             body["thinking"]["block_binding"] = {"prefix_mismatch_behavior": "drop_block"}
             return "thinking-binding-controls-2026-08-01"
-    elif thinks(request) and body["max_tokens"] > _SMALLEST_BUDGET:
-        budget = max(_SMALLEST_BUDGET, thinking_budget(request, body["max_tokens"]))
+    elif adapter.thinks(request) and body["max_tokens"] > _SMALLEST_BUDGET:
+        budget = max(_SMALLEST_BUDGET, adapter.thinking_budget(request, body["max_tokens"]))
         body["thinking"] = {"type": "enabled", "budget_tokens": budget}
         return "interleaved-thinking-2025-05-14"
     elif request.model.reasoning:
@@ -97,7 +86,7 @@ def _blocks(message: ModelMessage, allow_unsigned: bool) -> list[Json]:
         return content
     if message.get("isError"):  # The service takes only text in an error.
         content = [block for block in content if block["type"] == "text"]
-    result = {"tool_use_id": message["toolCallId"], "content": content or NO_OUTPUT}
+    result = {"tool_use_id": message["toolCallId"], "content": content or adapter.NO_OUTPUT}
     return [{"type": "tool_result", **result, "is_error": bool(message.get("isError"))}]
 
 
@@ -155,7 +144,7 @@ class Decoder:
         """Counts are running totals, and a later event may leave some out."""
         self._counts |= {name: count for name in _COUNTS if (count := (usage or {}).get(name)) is not None}
         sent, output, read, written = self._counts.values()
-        return TokenCounts(sent, output, read, written, billed(usage or {}))
+        return TokenCounts(sent, output, read, written, adapter.billed(usage or {}))
 
     def _open(self, index: int, block: Json) -> Iterator[Chunk]:
         match block["type"]:

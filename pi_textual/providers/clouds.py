@@ -5,7 +5,6 @@ import json
 import os
 import re
 from collections.abc import AsyncGenerator, Mapping
-from contextlib import aclosing
 from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
@@ -122,15 +121,14 @@ class BedrockTransport(_HostedClaude):
 
 
 class _GoogleLogin:
-    """Access tokens from Google's application default credentials."""
+    """Gives a transport access tokens from Google's application default credentials."""
 
-    def __init__(self) -> None:
-        self._credentials: Any = None
+    _credentials: Any = None
 
-    async def token(self, env: Mapping[str, str]) -> str:
-        return env.get("GOOGLE_OAUTH_ACCESS_TOKEN") or await asyncio.to_thread(self._refreshed)
+    async def _access_token(self, env: Mapping[str, str]) -> str:
+        return env.get("GOOGLE_OAUTH_ACCESS_TOKEN") or await asyncio.to_thread(self._refreshed_token)
 
-    def _refreshed(self) -> str:
+    def _refreshed_token(self) -> str:
         auth, requests = (_from_extra(name, "vertex") for name in ("google.auth", "google.auth.transport.requests"))
         try:
             if self._credentials is None:
@@ -146,10 +144,11 @@ class _GoogleLogin:
 def vertex_base_url(location: str) -> str:
     if location in ("us", "eu"):
         return f"https://aiplatform.{location}.rep.googleapis.com/v1"
-    return f"https://{'' if location == 'global' else f'{location}-'}aiplatform.googleapis.com/v1"
+    region = "" if location == "global" else f"{location}-"
+    return f"https://{region}aiplatform.googleapis.com/v1"
 
 
-def _google_place(env: Mapping[str, str]) -> tuple[str, str]:
+def _project_and_location(env: Mapping[str, str]) -> tuple[str, str]:
     if not (project := google_project(env)):
         raise ProviderError(
             "This model needs Google Cloud credentials. Set GOOGLE_CLOUD_PROJECT and GOOGLE_CLOUD_LOCATION."
@@ -157,38 +156,28 @@ def _google_place(env: Mapping[str, str]) -> tuple[str, str]:
     return project, env.get("GOOGLE_CLOUD_LOCATION") or "global"
 
 
-class VertexClaudeTransport(_HostedClaude):
+class VertexClaudeTransport(_HostedClaude, _GoogleLogin):
     client_name = "AsyncAnthropicVertex"
 
-    def __init__(self, proxy: str | None) -> None:
-        super().__init__(proxy)
-        self._login = _GoogleLogin()
-
     async def _client(self, endpoint: Endpoint, options: Json) -> Any:
-        project, location = _google_place(endpoint.env)
+        project, location = _project_and_location(endpoint.env)
         return self._client_class(
             project_id=project,
             region=location,
-            access_token=await self._login.token(endpoint.env),
+            access_token=await self._access_token(endpoint.env),
             base_url=endpoint.model.base_url or vertex_base_url(location),
             open_telemetry=False,
             **options,
         )
 
 
-class VertexGeminiTransport(HttpTransport):
-    def __init__(self, proxy: str | None) -> None:
-        super().__init__(proxy)
-        self._login = _GoogleLogin()
-
-    async def events(self, endpoint: Endpoint, call: Call) -> AsyncGenerator[Json, None]:
+class VertexGeminiTransport(HttpTransport, _GoogleLogin):
+    async def _destination(self, endpoint: Endpoint) -> tuple[str, dict[str, str]]:
         if endpoint.key:
             location, scope, authentication = "global", "", {"x-goog-api-key": endpoint.key}
         else:
-            project, location = _google_place(endpoint.env)
+            project, location = _project_and_location(endpoint.env)
             scope = f"/projects/{project}/locations/{location}"
-            authentication = {"authorization": f"Bearer {await self._login.token(endpoint.env)}"}
+            authentication = {"authorization": f"Bearer {await self._access_token(endpoint.env)}"}
         root = endpoint.model.base_url.rstrip("/") or vertex_base_url(location)
-        async with aclosing(self._post(f"{root}{scope}/publishers/google", authentication, endpoint, call)) as events:
-            async for event in events:
-                yield event
+        return f"{root}{scope}/publishers/google", authentication

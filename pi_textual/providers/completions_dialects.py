@@ -47,9 +47,8 @@ def thinking_fields(request: Request, compat: Json, limit: int) -> Json:
         return {}
     on, level = thinks(request), effort(request)
     plain = {"reasoning_effort": level} if level and compat.get("supportsReasoningEffort", True) else {}
-    budget_field = compat.get("thinkingTokenBudgetField") or (
-        compat.get("supportsThinkingTokenBudget") and "thinking_token_budget"
-    )
+    usual_field = "thinking_token_budget" if compat.get("supportsThinkingTokenBudget") else None
+    budget_field = compat.get("thinkingTokenBudgetField") or usual_field
     budget = {budget_field: thinking_budget(request, limit)} if on and budget_field else {}
     switch = {"type": "enabled" if on else "disabled"}
     effort_if_on = plain if on else {}

@@ -48,7 +48,8 @@ class Decoder:
         choice = (event.get("choices") or [{}])[0]
         delta = choice.get("delta") or {}
         yield from self._thinking(delta)
-        yield from _content(delta.get("content") or delta.get("refusal") or "")
+        if content := delta.get("content") or delta.get("refusal"):
+            yield from _content(content)
         for fragment in delta.get("tool_calls") or ():
             yield self._extend_call(fragment)
         if usage := event.get("usage") or choice.get("usage"):
@@ -85,11 +86,14 @@ class Decoder:
     def _extend_call(self, fragment: Json) -> ToolCallDelta:
         function, index = fragment.get("function") or {}, fragment.get("index")
         call_id, name, arguments = str(fragment.get("id") or ""), function.get("name") or "", function.get("arguments")
-        arguments = arguments if isinstance(arguments, str) else "" if arguments is None else json.dumps(arguments)
+        if not isinstance(arguments, str):
+            arguments = "" if arguments is None else json.dumps(arguments)
         in_place = [call for call in reversed(self._calls) if index is None or call.index == index]
-        call = next((each for each in in_place if call_id and each.id == call_id), in_place[0] if in_place else None)
+        with_same_id = [call for call in in_place if call_id and call.id == call_id]
+        call = next(iter(with_same_id or in_place), None)
         if call is None or call.is_followed_by(call_id, name, arguments):
-            self._calls.append(call := _Call(len(self._calls), index))
+            call = _Call(len(self._calls), index)
+            self._calls.append(call)
         fields: Json = {}
         if call_id and not call.id:
             call.id = fields["id"] = call_id
@@ -105,7 +109,7 @@ class Decoder:
 def _content(content: str | list[Json]) -> Iterator[Chunk]:
     """Mistral sends a list of parts, with the thinking among them."""
     if isinstance(content, str):
-        yield from [TextDelta(content)] if content else ()
+        yield TextDelta(content)
         return
     for part in content:
         if part.get("type") == "thinking":

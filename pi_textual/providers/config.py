@@ -2,11 +2,11 @@
 
 import json
 import re
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from pi_textual.base.errors import PitError
+from pi_textual.base.errors import PitError, noting
 from pi_textual.base.files import Json
 from pi_textual.base.json_files import read_json
 from pi_textual.base.schema import Schema, SchemaError
@@ -53,37 +53,31 @@ def load_providers(path: Path, problems: list[str]) -> dict[str, Json]:
     except PitError as error:
         problems.append(f"{path}: {error}." if isinstance(error, SchemaError) else str(error))
         return {}
-    faults: list[str] = []
-    providers = {name: _provider(name, value, faults) for name, value in listed.items()}
-    problems.extend(f"{path}: {fault}." for fault in faults)
-    return {name: provider for name, provider in providers.items() if provider is not None}
+    providers = {}
+    for name, value in listed.items():
+        where = f"{path}: providers.{name}"
+        with _left_out_if_bad(where, problems):
+            providers[name] = _provider(name, value, where, problems)
+    return providers
 
 
-def _checked(schema: Schema, value: object, where: str, faults: list[str]) -> Json | None:
-    try:
-        return dict(schema.validate(value))
-    except SchemaError as error:
-        faults.append(f"{where} is left out ({error})")
-        return None
+def _left_out_if_bad(where: str, problems: list[str]) -> AbstractContextManager[None]:
+    return noting(problems, f"{where} is left out (", ").")
 
 
-def _provider(name: str, value: object, faults: list[str]) -> Json | None:
-    where = f"providers.{name}"
-    provider = _checked(_PROVIDER, value, where, faults)
-    if provider is None:
-        return None
-    if fault := _address_fault(provider):
-        faults.append(f"{where} is left out ({fault})")
-        return None
-    models, overrides = [], {}
+def _provider(name: str, value: object, where: str, problems: list[str]) -> Json:
+    provider = _PROVIDER.validate(value)
+    _check_address(provider)
+    models, overrides = [], dict[str, Json]()
     for index, entry in enumerate(provider.get("models", ())):
-        model = _checked(_MODEL, entry, f"{where}.models.{index}", faults)
-        if model and (fault := _route_fault(name, {**provider, **model})):
-            faults.append(f"{where}.models.{index} is left out ({fault})")
-        elif model:
+        with _left_out_if_bad(f"{where}.models.{index}", problems):
+            model = _MODEL.validate(entry)
+            _check_route(name, provider | model)
             models.append(model)
     for model_id, entry in provider.get("modelOverrides", {}).items():
-        overrides[model_id] = _checked(_OVERRIDE, entry, f"{where}.modelOverrides.{model_id}", faults) or {}
+        overrides[model_id] = {}
+        with _left_out_if_bad(f"{where}.modelOverrides.{model_id}", problems):
+            overrides[model_id] = _OVERRIDE.validate(entry)
     return {**provider, "models": models, "modelOverrides": overrides}
 
 
@@ -96,14 +90,14 @@ def url_fault(url: str) -> str | None:
     return "should name a host, and any port should be from 1 to 65535"
 
 
-def _address_fault(entry: Json) -> str | None:
-    fault = url_fault(entry["baseUrl"]) if "baseUrl" in entry else None
-    return fault and f"baseUrl: {fault}"
+def _check_address(entry: Json) -> None:
+    if "baseUrl" in entry and (fault := url_fault(entry["baseUrl"])):
+        raise SchemaError(f"baseUrl: {fault}")
 
 
-def _route_fault(provider: str, entry: Json) -> str | None:
+def _check_route(provider: str, entry: Json) -> None:
     if missing := [key for key in ("baseUrl", "api") if key not in entry and provider not in BUILTIN_PROVIDERS]:
-        return f"it or its provider needs {' and '.join(missing)}"
+        raise SchemaError(f"it or its provider needs {' and '.join(missing)}")
     if "api" in entry and entry["api"] not in ADAPTERS:
-        return f"api: {json.dumps(entry['api'])} is not one of {', '.join(ADAPTERS)}"
-    return _address_fault(entry)
+        raise SchemaError(f"api: {json.dumps(entry['api'])} is not one of {', '.join(ADAPTERS)}")
+    _check_address(entry)

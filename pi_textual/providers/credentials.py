@@ -31,12 +31,14 @@ def google_project(env: Mapping[str, str]) -> str | None:
     return env.get("GOOGLE_CLOUD_PROJECT") or env.get("GCLOUD_PROJECT")
 
 
-def _literal(text: str) -> str:
+def _escaped(text: str) -> str:
     return re.sub(r"\$|^!", r"$\g<0>", text)
 
 
 def _unset_variable(value: str, env: Mapping[str, str]) -> str | None:
-    names = () if value.startswith("!") else (match[2] or match[3] for match in _REFERENCE.finditer(value))
+    if value.startswith("!"):
+        return None
+    names = (match[2] or match[3] for match in _REFERENCE.finditer(value))
     return next((name for name in names if name and not env.get(name)), None)
 
 
@@ -129,9 +131,8 @@ class Credentials:
             return f"The key of {provider} is an OAuth token, which pit does not use. Give /login an API key."
         if name := _unset_variable(source, env):
             return f"The API key of {provider} refers to the environment variable {name}, which is not set. Set it."
-        if provider == AZURE and not (
-            env.get("AZURE_OPENAI_BASE_URL") or env.get("AZURE_OPENAI_RESOURCE_NAME") or config.get("baseUrl")
-        ):
+        address = env.get("AZURE_OPENAI_BASE_URL") or env.get("AZURE_OPENAI_RESOURCE_NAME") or config.get("baseUrl")
+        if provider == AZURE and not address:
             return "Azure OpenAI also needs an address. Set AZURE_OPENAI_BASE_URL or AZURE_OPENAI_RESOURCE_NAME."
         return None
 
@@ -140,8 +141,10 @@ class Credentials:
         if advice := self.missing(provider, config):
             raise PitError(advice)
         source = self._source(provider, config)
-        if source is None or source in self._command_outputs:
-            return source and self._command_outputs[source]
+        if source is None:
+            return None
+        if source in self._command_outputs:
+            return self._command_outputs[source]
         key = await resolve_value(source, self.environment(provider), f"the API key of {provider}")
         self._secrets.add(key)
         if source.startswith("!") and source == self._stored_key(provider):
@@ -165,7 +168,7 @@ class Credentials:
         if provider == "anthropic" and not _bearer_token_fault(env, config):
             variable = env.get("ANTHROPIC_AUTH_TOKEN", "").strip() or variable
         override = self._overrides.get(provider, "")
-        sources = (_literal(override), self._stored_key(provider), config.get("apiKey"), _literal(variable))
+        sources = (_escaped(override), self._stored_key(provider), config.get("apiKey"), _escaped(variable))
         return next((source for source in sources if source and source.strip()), None)
 
     def _how_to_add_key(self, provider: str, config: Json) -> str:

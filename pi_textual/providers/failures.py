@@ -35,6 +35,7 @@ _REQUEST_AT_FAULT = re.compile(
     r"invalid.(request|argument|prompt|api.key)|authentication|permission|not.found|content.(filter|policy)|validation",
     re.IGNORECASE,
 )
+_REDIRECT_ADVICE = "Set the provider's baseUrl to the address it redirects to."
 _ADVICE = {
     401: "Check the API key, or run /login.",
     404: "Check the model id and the provider's baseUrl.",
@@ -44,10 +45,8 @@ _ADVICE = {
 def http_failure(status: int, body: object, headers: Mapping[str, str]) -> ProviderError:
     """The error for a response that is not a stream. `body` is its text or its JSON."""
     message, labels = _read(body)
-    advice = (
-        "Set the provider's baseUrl to the address it redirects to." if 300 <= status < 400 else _ADVICE.get(status)
-    )
-    text = f"HTTP {status}: {_sentence(message or 'the server gave no reason')} {advice or ''}".strip()
+    advice = _REDIRECT_ADVICE if 300 <= status < 400 else _ADVICE.get(status, "")
+    text = f"HTTP {status}: {_sentence(message or 'the server gave no reason')} {advice}".strip()
     return ProviderError(text, _classify(status, f"{labels} {message}"), _retry_after(headers, message))
 
 
@@ -62,9 +61,11 @@ def stream_failure(error: object) -> ProviderError:
 
 def stopped_early(reason: str) -> ProviderError:
     """The error for a reply that the service ended for a reason of its own, such as a content filter."""
+    text = f"The service stopped the reply: {_sentence(one_line(reason))}"
+    if _OVERFLOW.search(reason):
+        return ProviderError(text, "overflow")
     is_passing = re.search(r"error|malformed|resource|deadline|unexpected", reason, re.IGNORECASE)
-    kind: FailureKind = "overflow" if _OVERFLOW.search(reason) else "transient" if is_passing else "fatal"
-    return ProviderError(f"The service stopped the reply: {_sentence(one_line(reason))}", kind)
+    return ProviderError(text, "transient" if is_passing else "fatal")
 
 
 def connection_failure(error: BaseException, url: str, idle_timeout: float | None) -> ProviderError:
@@ -111,9 +112,11 @@ def _read(body: object) -> tuple[str, str]:
         with suppress(ValueError, RecursionError):
             if isinstance(parsed := json.loads(body), dict | list):
                 return _read(parsed)
-        title = re.search(r"<title>(.*?)</title>", body, re.IGNORECASE | re.DOTALL)
-        text = title[1] if title else re.sub(r"<[^<>]*>", " ", body) if body.lstrip().startswith("<") else body
-        return one_line(text), ""
+        if title := re.search(r"<title>(.*?)</title>", body, re.IGNORECASE | re.DOTALL):
+            body = title[1]
+        elif body.lstrip().startswith("<"):
+            body = re.sub(r"<[^<>]*>", " ", body)
+        return one_line(body), ""
     if isinstance(body, list):
         return _read(body[0]) if body else ("", "")
     if not isinstance(body, dict):

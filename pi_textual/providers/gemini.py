@@ -9,16 +9,7 @@ from urllib.parse import quote
 from pi_textual.base.files import Json
 from pi_textual.llm.messages import AssistantMessage, Content, ModelMessage, ToolResultMessage, blocks_of, text_of
 from pi_textual.llm.provider import Chunk, Finish, Request, TextDelta, ThinkingDelta, ToolCallDelta
-from pi_textual.providers.adapter import (
-    NO_OUTPUT,
-    Call,
-    counts_within,
-    declaration,
-    effort,
-    output_limit,
-    thinking_budget,
-    thinks,
-)
+from pi_textual.providers import adapter
 from pi_textual.providers.failures import stopped_early, stream_failure
 from pi_textual.providers.history import History
 
@@ -28,20 +19,20 @@ _SIGNATURE_FIELDS = {"text": "textSignature", "thinking": "thinkingSignature", "
 _LARGEST_BUDGET = 24_576
 
 
-def encode(request: Request, history: History) -> Call:
+def encode(request: Request, history: History) -> adapter.Call:
     model = request.model
     is_recent = not _is_before_gemini_3(request)
     contents = history.encode(request.messages, lambda turn, position: _contents(turn, is_recent))
-    limit = output_limit(request, history)
+    limit = adapter.output_limit(request, history)
     body: Json = {"contents": contents, "generationConfig": {"maxOutputTokens": limit}}
     if request.system:
         body["systemInstruction"] = {"parts": [{"text": request.system}]}
     if request.tools:
-        declarations = [declaration(tool, "parametersJsonSchema") for tool in request.tools]
+        declarations = [adapter.declaration(tool, "parametersJsonSchema") for tool in request.tools]
         body["tools"] = [{"functionDeclarations": declarations}]
     if model.reasoning and (config := _thinking(request, limit)):
         body["generationConfig"]["thinkingConfig"] = config
-    return Call(f"/models/{quote(model.id.removeprefix('models/'))}:streamGenerateContent?alt=sse", body)
+    return adapter.Call(f"/models/{quote(model.id.removeprefix('models/'))}:streamGenerateContent?alt=sse", body)
 
 
 def _is_before_gemini_3(request: Request) -> bool:
@@ -50,12 +41,13 @@ def _is_before_gemini_3(request: Request) -> bool:
 
 
 def _thinking(request: Request, limit: int) -> Json:
-    if not thinks(request):
+    if not adapter.thinks(request):
         # Pro models cannot stop thinking.
         return {} if "-pro" in request.model.id else {"thinkingBudget": 0}
     if _is_before_gemini_3(request):
-        return {"includeThoughts": True, "thinkingBudget": min(thinking_budget(request, limit), _LARGEST_BUDGET)}
-    return {"includeThoughts": True, "thinkingLevel": str(effort(request)).upper()}
+        budget = min(adapter.thinking_budget(request, limit), _LARGEST_BUDGET)
+        return {"includeThoughts": True, "thinkingBudget": budget}
+    return {"includeThoughts": True, "thinkingLevel": str(adapter.effort(request)).upper()}
 
 
 def _contents(turn: list[ModelMessage], is_recent: bool) -> list[Json]:
@@ -65,7 +57,8 @@ def _contents(turn: list[ModelMessage], is_recent: bool) -> list[Json]:
         if message["role"] == "toolResult":
             # The results of one turn go in one message. Before Gemini 3, their images go in the next.
             if results is None:
-                contents += [{"role": "user", "parts": (results := [])}, {"role": "user", "parts": []}]
+                results = []
+                contents += [{"role": "user", "parts": results}, {"role": "user", "parts": []}]
             results.append(_result(message, is_recent))
             images = [_part(block) for block in blocks_of(message["content"]) if block["type"] == "image"]
             if images and is_recent:
@@ -88,7 +81,7 @@ def _part(block: Content) -> Json:
 
 
 def _result(message: ToolResultMessage, with_id: bool) -> Json:
-    response = {"error" if message.get("isError") else "output": text_of(message["content"]) or NO_OUTPUT}
+    response = {"error" if message.get("isError") else "output": text_of(message["content"]) or adapter.NO_OUTPUT}
     call_id = {"id": message["toolCallId"]} if with_id else {}
     return {"functionResponse": {"name": message["toolName"], "response": response, **call_id}}
 
@@ -126,7 +119,7 @@ class Decoder:
             yield from self._part(part)
         if (usage := event.get("usageMetadata")) and "promptTokenCount" in usage:
             output = usage.get("candidatesTokenCount", 0) + usage.get("thoughtsTokenCount", 0)
-            yield counts_within(usage["promptTokenCount"], output, usage.get("cachedContentTokenCount"))
+            yield adapter.counts_within(usage["promptTokenCount"], output, usage.get("cachedContentTokenCount"))
         if reason := candidate.get("finishReason"):
             if reason not in ("STOP", "MAX_TOKENS", "CONTINUATION"):
                 raise stopped_early(reason)
@@ -136,8 +129,11 @@ class Decoder:
         call, signature = part.get("functionCall"), part.get("thoughtSignature")
         if not (call or signature or part.get("text")):
             return
-        kind = "toolCall" if call else "thinking" if part.get("thought") else "text"
-        self._block += kind != self._open
+        kind = "thinking" if part.get("thought") else "text"
+        if call:
+            kind = "toolCall"
+        if kind != self._open:
+            self._block += 1
         # A block has room for one signature.
         self._open = None if call or (signature and part.get("text") and kind == "thinking") else kind
         fields = {_SIGNATURE_FIELDS[kind]: signature} if signature else {}
@@ -145,4 +141,5 @@ class Decoder:
             fields |= {"name": call["name"], "id": call.get("id") or ""}
             yield ToolCallDelta(json.dumps(call.get("args") or {}), self._block, fields)
         else:
-            yield (ThinkingDelta if kind == "thinking" else TextDelta)(part.get("text", ""), self._block, fields)
+            delta = ThinkingDelta if kind == "thinking" else TextDelta
+            yield delta(part.get("text", ""), self._block, fields)

@@ -12,6 +12,7 @@ from pi_textual.llm.model import Model
 from pi_textual.llm.turns import Turns
 
 PORTABLE_ID = re.compile(r"[\w-]{1,40}", re.ASCII)
+LONG_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _PORTABLE_FIELDS = ("type", "text", "id", "name", "arguments")
 _IMAGE_CHARACTERS = 5000
 
@@ -122,8 +123,9 @@ def _opens_turn(before: ModelMessage, message: ModelMessage) -> bool:
 
 def _characters(message: ModelMessage) -> int:
     content: Any = message["content"]
-    images = sum(block["type"] == "image" for block in blocks_of(content))
-    texts = (block.get("text") or block.get("thinking") or block.get("arguments") or "" for block in blocks_of(content))
+    blocks = blocks_of(content)
+    images = sum(block["type"] == "image" for block in blocks)
+    texts = (block.get("text") or block.get("thinking") or block.get("arguments") or "" for block in blocks)
     return images * _IMAGE_CHARACTERS + sum(len(str(text)) for text in texts)
 
 

@@ -1,7 +1,7 @@
 """The transport for every endpoint but the makers' own. It sends nothing but what the provider's settings name."""
 
 import ssl
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from urllib.request import getproxies
 
@@ -40,29 +40,11 @@ def new_client(secure: bool, proxy: str | None = None) -> httpx.AsyncClient:
 
 
 class HttpTransport:
-    secure = True
+    def __init__(self, proxy: str | None, secure: bool = True) -> None:
+        self._client = new_client(secure, proxy)
 
-    def __init__(self, proxy: str | None) -> None:
-        self._client = new_client(self.secure, proxy)
-
-    def events(self, endpoint: Endpoint, call: Call) -> AsyncGenerator[Json, None]:
-        base_url, key = endpoint.model.base_url.rstrip("/"), endpoint.key or ""
-        match ADAPTERS[endpoint.model.api]:
-            case "anthropic_messages":
-                # Compatible servers know this older version and header, whatever Anthropic's own SDK sends today.
-                base_url, headers = without_version(base_url), {"x-api-key": key, "anthropic-version": "2023-06-01"}
-            case "gemini":
-                headers = {"x-goog-api-key": key}
-            case _:
-                headers = {"authorization": f"Bearer {key}"}
-        return self._post(base_url, headers, endpoint, call)
-
-    async def aclose(self) -> None:
-        await self._client.aclose()
-
-    async def _post(
-        self, base_url: str, authentication: Mapping[str, str], endpoint: Endpoint, call: Call
-    ) -> AsyncGenerator[Json, None]:
+    async def events(self, endpoint: Endpoint, call: Call) -> AsyncGenerator[Json, None]:
+        base_url, authentication = await self._destination(endpoint)
         headers = {"accept": "text/event-stream", **authentication, **endpoint.headers}
         timeout = httpx.Timeout(endpoint.idle_timeout, connect=CONNECT_SECONDS)
         url, content = base_url + call.path, payload(call.body)
@@ -80,8 +62,16 @@ class HttpTransport:
         except (httpx.HTTPError, ssl.SSLError) as error:
             raise connection_failure(error, url, endpoint.idle_timeout) from error
 
+    async def aclose(self) -> None:
+        await self._client.aclose()
 
-class CleartextTransport(HttpTransport):
-    """For `http://` addresses."""
-
-    secure = False
+    async def _destination(self, endpoint: Endpoint) -> tuple[str, dict[str, str]]:
+        """The base URL, and the headers that carry the credentials."""
+        base_url, key = endpoint.model.base_url.rstrip("/"), endpoint.key or ""
+        match ADAPTERS[endpoint.model.api]:
+            case "anthropic_messages":
+                # Compatible servers know this older version and header, whatever Anthropic's own SDK sends today.
+                return without_version(base_url), {"x-api-key": key, "anthropic-version": "2023-06-01"}
+            case "gemini":
+                return base_url, {"x-goog-api-key": key}
+        return base_url, {"authorization": f"Bearer {key}"}

@@ -1,8 +1,9 @@
 """Finding every credential that is configured, in use or not, so that it can be masked."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from pi_textual.base.encoding import decode
@@ -28,25 +29,18 @@ _URL_PARAMETER = re.compile(r"[?&]([\w-]+)=([^&#]+)")
 
 
 def configured_secrets(agent_dir: Path, env: Mapping[str, str]) -> Secrets:
-    return Secrets(_KnownKeys([agent_dir / "auth.json", agent_dir / "models.json"], env))
+    """Those of the environment and of two JSON files. The files are read again once either has changed."""
+    files = [agent_dir / "auth.json", agent_dir / "models.json"]
 
+    @lru_cache(maxsize=1)
+    def keys_at(*stamps: object) -> list[str]:
+        keys = [value for name, value in env.items() if _holds_key(name)]
+        for path in files:
+            with suppress(OSError):
+                keys += _keys_in(decode(path.read_bytes()).text, env)
+        return [word for key in keys for word in key.split()]  # "Bearer" is no part of one
 
-class _KnownKeys:
-    """Those of the environment and of some JSON files. A file is read again once it has changed."""
-
-    def __init__(self, files: Sequence[Path], env: Mapping[str, str]) -> None:
-        self._files, self._env = files, env
-        self._found: tuple[object, list[str]] = (None, [])
-
-    def __call__(self) -> list[str]:
-        stamps = list(map(_stamp, self._files))
-        if stamps != self._found[0]:
-            keys = [value for name, value in self._env.items() if _holds_key(name)]
-            for path in self._files:
-                with suppress(OSError):
-                    keys += _keys_in(decode(path.read_bytes()).text, self._env)
-            self._found = (stamps, [word for key in keys for word in key.split()])  # "Bearer" is no part of one
-        return self._found[1]
+    return Secrets(lambda: keys_at(*map(_stamp, files)))
 
 
 def _holds_key(variable: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from pi_textual.base.files import Json
+from pi_textual.base.files import Json, merge_json
 from pi_textual.base.json_files import read_json
 from pi_textual.llm.model import Model
 from pi_textual.providers.builtin import BUILTIN_PROVIDERS
@@ -26,15 +26,6 @@ _FIELDS = {
 }
 # Ids that share this many leading characters are taken to be of one family.
 _FAMILY = 5
-
-
-def merged(base: Json, changes: Json) -> Json:
-    """Objects merge field by field, and anything else is replaced."""
-    result = dict(base)
-    for key, value in changes.items():
-        both_objects = isinstance(value, dict) and isinstance(base.get(key), dict)
-        result[key] = merged(base[key], value) if both_objects else value
-    return result
 
 
 def model_from(provider: str, entry: Json) -> Model:
@@ -57,14 +48,14 @@ class Listing:
         if self._builtin:
             route = {"api": self._builtin.api, "baseUrl": self._builtin.base_url}
             for entry in read_json(CATALOGUE / f"{self.provider}.json")["models"]:
-                entries[entry["id"]] = merged(route | entry, ours)
+                entries[entry["id"]] = merge_json(route | entry, ours)
         if "api" in self.config:
             route["api"] = self.config["api"]
         for entry in self.config.get("models", ()):
-            entries[entry["id"]] = merged(route | ours, entry)
+            entries[entry["id"]] = merge_json(route | ours, entry)
         for model_id, changes in self.config.get("modelOverrides", {}).items():
             if model_id in entries:
-                entries[model_id] = merged(entries[model_id], changes)
+                entries[model_id] = merge_json(entries[model_id], changes)
         return entries
 
     @cached_property

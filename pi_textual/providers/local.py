@@ -106,7 +106,8 @@ def _checked(model: LocalModel) -> LocalModel:
     if not (isinstance(model.id, str) and model.id):
         raise TypeError("a model without a name")
     size = str(model.context_window)
-    return model._replace(context_window=int(size) or None if size.isdecimal() else None)
+    tokens = int(size) if size.isdecimal() else 0
+    return model._replace(context_window=tokens or None)
 
 
 def _entry(model: LocalModel) -> Json:

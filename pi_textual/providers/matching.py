@@ -12,7 +12,7 @@ _DATE = re.compile(r"-(\d{8}|\d{4}-\d\d-\d\d)")
 
 def split_level(pattern: str) -> tuple[str, ThinkingLevel | None]:
     rest, _, suffix = pattern.rpartition(":")
-    return next(((rest, level) for level in THINKING_LEVELS if rest and suffix == level), (pattern, None))
+    return (rest, suffix) if rest and suffix in THINKING_LEVELS else (pattern, None)
 
 
 def exact_matches(pattern: str, models: Sequence[Model]) -> list[Model]:

@@ -8,25 +8,9 @@ from itertools import groupby
 from typing import Any
 
 from pi_textual.base.files import Json, compact_json
-from pi_textual.llm.messages import (
-    AssistantMessage,
-    Content,
-    ModelMessage,
-    blocks_of,
-    text_block,
-    text_of,
-    tool_calls_of,
-)
+from pi_textual.llm import messages as llm
 from pi_textual.llm.provider import Request
-from pi_textual.providers.adapter import (
-    NO_OUTPUT,
-    Call,
-    affinity_headers,
-    data_url,
-    declaration,
-    output_limit,
-    with_cache_mark,
-)
+from pi_textual.providers import adapter
 from pi_textual.providers.builtin import MISTRAL
 from pi_textual.providers.completions_dialects import compat_of, thinking_fields
 from pi_textual.providers.completions_stream import REASONING_FIELDS, Decoder
@@ -39,13 +23,13 @@ _MISTRAL_ID = re.compile(r"[A-Za-z0-9]{9}")
 _OWN_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 
 
-def encode(request: Request, history: History) -> Call:
+def encode(request: Request, history: History) -> adapter.Call:
     model, compat = request.model, compat_of(request.model)
     messages = _messages(request, history, compat)
     body: Json = {"model": model.id, "stream": True, "messages": messages}
-    body[compat.get("maxTokensField", "max_completion_tokens")] = limit = output_limit(request, history)
+    body[compat.get("maxTokensField", "max_completion_tokens")] = limit = adapter.output_limit(request, history)
     if request.tools or (compat.get("requiresToolsWithToolHistory") and any(m["role"] == "tool" for m in messages)):
-        body["tools"] = [{"type": "function", "function": declaration(tool)} for tool in request.tools]
+        body["tools"] = [{"type": "function", "function": adapter.declaration(tool)} for tool in request.tools]
     optional = {
         "stream_options": compat.get("supportsUsageInStreaming", True) and {"include_usage": True},
         "prompt_cache_key": compat.get("promptCacheKeyMode") == "enabled" and (request.cache_key or "")[:64],
@@ -59,14 +43,14 @@ def encode(request: Request, history: History) -> Call:
         body["store"] = False
     if request.cache_key and compat.get("cacheControlFormat") == "anthropic":
         _mark_for_caching(messages)
-    versioned = model.api == MISTRAL and not model.base_url.rstrip("/").endswith("/v1")
-    return Call("/v1/chat/completions" if versioned else "/chat/completions", body, affinity_headers(request))
+    version = "/v1" if model.api == MISTRAL and not model.base_url.rstrip("/").endswith("/v1") else ""
+    return adapter.Call(f"{version}/chat/completions", body, adapter.affinity_headers(request))
 
 
 def _mark_for_caching(messages: list[Json]) -> None:
     for at in (0, -1):
         if (content := messages[at]["content"]) is not None:
-            messages[at] = {**messages[at], "content": with_cache_mark(blocks_of(content))}
+            messages[at] = {**messages[at], "content": adapter.with_cache_mark(llm.blocks_of(content))}
 
 
 def _messages(request: Request, history: History, compat: Json) -> list[Json]:
@@ -78,64 +62,60 @@ def _messages(request: Request, history: History, compat: Json) -> list[Json]:
     return messages
 
 
-def _turn(turn: list[ModelMessage], request: Request, compat: Json) -> Iterator[Json]:
+def _turn(turn: list[llm.ModelMessage], request: Request, compat: Json) -> Iterator[Json]:
     previous = ""
     for role, group in groupby(turn, lambda message: message["role"]):
-        for sent in _run_of(role, list(group), request, compat):
+        for sent in _same_role_messages(role, list(group), request, compat):
             if (previous, sent["role"]) == ("tool", "user") and compat.get("requiresAssistantAfterToolResult"):
                 yield {"role": "assistant", "content": "I have the tool results."}
             previous = sent["role"]
             yield sent
 
 
-def _run_of(role: str, messages: list[Any], request: Request, compat: Json) -> Iterator[Json]:
-    """Messages of one role in a row."""
+def _same_role_messages(role: str, messages: list[Any], request: Request, compat: Json) -> Iterator[Json]:
     if role == "assistant":
         yield from (_assistant(message, request, compat) for message in messages)
     elif role == "user":
-        yield from (_user(blocks_of(message["content"])) for message in messages)
+        yield from (_user(llm.blocks_of(message["content"])) for message in messages)
     else:
-        images: list[Content] = []
+        images: list[llm.Content] = []
         for result in messages:
-            own_images = [block for block in blocks_of(result["content"]) if block["type"] == "image"]
-            text = text_of(result["content"]) or ("(the image follows)" if own_images else NO_OUTPUT)
+            own_images = [block for block in llm.blocks_of(result["content"]) if block["type"] == "image"]
+            text = llm.text_of(result["content"]) or ("(the image follows)" if own_images else adapter.NO_OUTPUT)
             name = {"name": result["toolName"]} if compat.get("requiresToolResultName") else {}
             yield {"role": "tool", "tool_call_id": result["toolCallId"], "content": text, **name}
             images += own_images
         # A tool message can hold only text, and nothing may come between the results of one turn.
         if images:
-            yield _user([text_block("The images from the tool results above:"), *images])
+            yield _user([llm.text_block("The images from the tool results above:"), *images])
 
 
-def _user(blocks: list[Content]) -> Json:
+def _user(blocks: list[llm.Content]) -> Json:
     if all(block["type"] == "text" for block in blocks):
-        return {"role": "user", "content": text_of(blocks)}
-    parts = [
-        text_block(block["text"])
-        if block["type"] == "text"
-        else {"type": "image_url", "image_url": {"url": data_url(block)}}
-        for block in blocks
-    ]
-    return {"role": "user", "content": parts}
+        return {"role": "user", "content": llm.text_of(blocks)}
+    return {"role": "user", "content": [_part(block) for block in blocks]}
 
 
-def _assistant(message: AssistantMessage, request: Request, compat: Json) -> Json:
-    text = text_of(message["content"])
-    sent: Json = {
-        "role": "assistant",
-        "content": text or ("" if compat.get("requiresNonNullAssistantContent") else None),
-    }
-    if calls := tool_calls_of(message):
+def _part(block: llm.Content) -> Json:
+    if block["type"] == "text":
+        return {"type": "text", "text": block["text"]}
+    return {"type": "image_url", "image_url": {"url": adapter.data_url(block)}}
+
+
+def _assistant(message: llm.AssistantMessage, request: Request, compat: Json) -> Json:
+    text = llm.text_of(message["content"])
+    no_text = "" if compat.get("requiresNonNullAssistantContent") else None
+    sent: Json = {"role": "assistant", "content": text or no_text}
+    if calls := llm.tool_calls_of(message):
         sent["tool_calls"] = [_tool_call(dict(call)) for call in calls]
     thoughts = [block for block in message["content"] if block["type"] == "thinking"]
     thinking = "\n".join(block["thinking"] for block in thoughts if block["thinking"])
     if thinking and compat.get("requiresThinkingAsText"):
         sent["content"] = f"<thinking>\n{thinking}\n</thinking>\n{text}"
     elif thinking and compat.get("mistralMessages"):
-        sent["content"] = [
-            {"type": "thinking", "thinking": [text_block(thinking)]},
-            *([text_block(text)] if text else []),
-        ]
+        sent["content"] = [{"type": "thinking", "thinking": [llm.text_block(thinking)]}]
+        if text:
+            sent["content"].append(llm.text_block(text))
     else:
         sent |= _reasoning_fields(thinking, (block.get("thinkingSignature", "") for block in thoughts))
     if request.model.reasoning and compat.get("requiresReasoningContentOnAssistantMessages"):

@@ -7,21 +7,10 @@ from collections.abc import Hashable, Iterator
 from pi_textual.base.files import Json, compact_json
 from pi_textual.llm.messages import AssistantMessage, Content, ModelMessage, blocks_of, text_of
 from pi_textual.llm.provider import Chunk, Finish, Request, TextDelta, ThinkingDelta, ToolCallDelta
-from pi_textual.providers.adapter import (
-    NO_OUTPUT,
-    Call,
-    affinity_headers,
-    counts_within,
-    data_url,
-    declaration,
-    effort,
-    output_limit,
-    thinks,
-)
+from pi_textual.providers import adapter
 from pi_textual.providers.failures import stopped_early, stream_failure
-from pi_textual.providers.history import History, without_trailing_thinking
+from pi_textual.providers.history import LONG_ID, History, without_trailing_thinking
 
-_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _SMALLEST_LIMIT = 16
 _DELTAS: dict[str, type[TextDelta | ThinkingDelta | ToolCallDelta]] = {
     "response.output_text.delta": TextDelta,
@@ -32,25 +21,25 @@ _DELTAS: dict[str, type[TextDelta | ThinkingDelta | ToolCallDelta]] = {
 }
 
 
-def encode(request: Request, history: History) -> Call:
+def encode(request: Request, history: History) -> adapter.Call:
     model = request.model
-    items = history.encode(request.messages, _items, _ID)
+    items = history.encode(request.messages, _items, LONG_ID)
     as_developer = model.reasoning and model.compat.get("supportsDeveloperRole", True)
     if request.system:
         items.insert(0, {"role": "developer" if as_developer else "system", "content": request.system})
     body: Json = {"model": model.id, "stream": True, "store": False, "input": items}
     if request.tools:
-        body["tools"] = [{"type": "function", **declaration(tool), "strict": False} for tool in request.tools]
+        body["tools"] = [{"type": "function", **adapter.declaration(tool), "strict": False} for tool in request.tools]
     if model.compat.get("supportsMaxOutputTokens", True):
-        body["max_output_tokens"] = max(_SMALLEST_LIMIT, output_limit(request, history))
+        body["max_output_tokens"] = max(_SMALLEST_LIMIT, adapter.output_limit(request, history))
     if request.cache_key and model.compat.get("promptCacheKeyMode") != "disabled":
         body["prompt_cache_key"] = request.cache_key[:64]
-    if thinks(request):
-        body["reasoning"] = {"effort": effort(request), "summary": "auto"}
+    if adapter.thinks(request):
+        body["reasoning"] = {"effort": adapter.effort(request), "summary": "auto"}
         body["include"] = ["reasoning.encrypted_content"]
     elif model.reasoning:
-        body["reasoning"] = {"effort": effort(request) or "none"}
-    return Call("/responses", body, affinity_headers(request))
+        body["reasoning"] = {"effort": adapter.effort(request) or "none"}
+    return adapter.Call("/responses", body, adapter.affinity_headers(request))
 
 
 def _items(turn: list[ModelMessage], first_position: int) -> Iterator[Json]:
@@ -63,14 +52,14 @@ def _items(turn: list[ModelMessage], first_position: int) -> Iterator[Json]:
             yield {"role": "user", "content": parts}
         else:
             has_image = any(part["type"] == "input_image" for part in parts)
-            output = parts if has_image else text_of(message["content"]) or NO_OUTPUT
+            output = parts if has_image else text_of(message["content"]) or adapter.NO_OUTPUT
             yield {"type": "function_call_output", "call_id": message["toolCallId"], "output": output}
 
 
 def _part(block: Content) -> Json:
     if block["type"] == "text":
         return {"type": "input_text", "text": block["text"]}
-    return {"type": "input_image", "detail": "auto", "image_url": data_url(block)}
+    return {"type": "input_image", "detail": "auto", "image_url": adapter.data_url(block)}
 
 
 def _reply_items(message: AssistantMessage, position: int) -> Iterator[Json]:
@@ -78,14 +67,15 @@ def _reply_items(message: AssistantMessage, position: int) -> Iterator[Json]:
     keeps_ids = True
     for index, block in enumerate(without_trailing_thinking(message)):
         if block["type"] == "thinking":
-            item = _stored(block.get("thinkingSignature"))
+            item = _parse_signature(block.get("thinkingSignature"))
             if item.get("encrypted_content") or item.get("content"):
                 yield item
             else:
                 keeps_ids = False
         elif block["type"] == "text":
-            stored = _stored(block.get("textSignature"))
-            kept = {key: stored[key] for key in (("id", "phase") if keeps_ids else ("phase",)) if stored.get(key)}
+            stored = _parse_signature(block.get("textSignature"))
+            wanted = ("id", "phase") if keeps_ids else ("phase",)
+            kept = {key: stored[key] for key in wanted if stored.get(key)}
             kept.setdefault("id", f"msg_pit_{position}_{index}")
             content = [{"type": "output_text", "text": block["text"], "annotations": []}]
             yield {"type": "message", "role": "assistant", "status": "completed", "content": content, **kept}
@@ -101,7 +91,7 @@ def _reply_items(message: AssistantMessage, position: int) -> Iterator[Json]:
             }
 
 
-def _stored(signature: str | None) -> Json:
+def _parse_signature(signature: str | None) -> Json:
     try:
         return dict(json.loads(signature or "{}"))
     except (ValueError, TypeError):
@@ -164,7 +154,7 @@ class Decoder:
         if usage := response.get("usage"):
             cache = usage.get("input_tokens_details") or {}
             totals = usage.get("input_tokens"), usage.get("output_tokens")
-            yield counts_within(*totals, cache.get("cached_tokens"), cache.get("cache_write_tokens"))
+            yield adapter.counts_within(*totals, cache.get("cached_tokens"), cache.get("cache_write_tokens"))
         reason = (response.get("incomplete_details") or {}).get("reason")
         if reason not in (None, "max_output_tokens", "max_messages"):
             raise stopped_early(reason)

@@ -6,15 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pi_textual.base.errors import PitError
-from pi_textual.base.files import Json
+from pi_textual.base.errors import PitError, noting
+from pi_textual.base.files import Json, merge_json
 from pi_textual.llm.model import Model, ThinkingLevel
 from pi_textual.llm.provider import Provider
 from pi_textual.providers.builtin import BUILTIN_PROVIDERS, CLOUDS
 from pi_textual.providers.config import load_providers
 from pi_textual.providers.credentials import Credentials
 from pi_textual.providers.known_keys import configured_secrets
-from pi_textual.providers.listing import Listing, merged, model_from
+from pi_textual.providers.listing import Listing, model_from
 from pi_textual.providers.matching import best_partial_match, exact_matches, glob_matches, split_level
 
 if TYPE_CHECKING:
@@ -48,10 +48,8 @@ class ModelRegistry:
         # Cloud credentials are often in the environment for other reasons, so the clouds come last.
         names = [*(name for name in BUILTIN_PROVIDERS if name not in CLOUDS), *custom, *CLOUDS]
         self._listings = {name: Listing(name, self._configs.get(name, {})) for name in names}
-        try:
+        with noting(self.problems):
             self.credentials.reload()
-        except PitError as error:
-            self.problems.append(str(error))
 
     def providers(self) -> list[str]:
         """Every provider's id, with or without credentials, in order of preference."""
@@ -95,7 +93,7 @@ class ModelRegistry:
         models, chosen = self.available(), dict[str, Choice]()
         for pattern in filter(None, map(str.strip, patterns)):
             text, level = (pattern, None) if exact_matches(pattern, models) else split_level(pattern)
-            for model in exact_matches(text, models) or glob_matches(text, models) or self._loosely(text, models):
+            for model in exact_matches(text, models) or glob_matches(text, models) or self._closest(text, models):
                 chosen.setdefault(model.reference, (model, level))
         return list(chosen.values())
 
@@ -191,7 +189,7 @@ class ModelRegistry:
                     return found
         raise PitError(f'No model matches "{pattern}". See `pit --list-models`, or write it as provider/id.')
 
-    def _loosely(self, pattern: str, models: Sequence[Model]) -> list[Model]:
+    def _closest(self, pattern: str, models: Sequence[Model]) -> list[Model]:
         prefix, slash, rest = pattern.partition("/")
         if slash and (named := self._provider_named(prefix)):
             pattern, models = rest, [model for model in models if model.provider == named]
@@ -206,10 +204,12 @@ def _match(pattern: str, models: Sequence[Model], partial: bool = True) -> Choic
     if len(found) > 1:
         choices = ", ".join(model.reference for model in found)
         raise PitError(f'Several providers offer "{text}". Choose one with --provider, or write one of: {choices}.')
-    model = found[0] if found else best_partial_match(text, models) if partial else None
+    if found:
+        return found[0], level
+    model = best_partial_match(text, models) if partial else None
     return (model, level) if model else None
 
 
 def _overridden(model: Model, changes: Json) -> Model:
     entry = {**model.to_wire(), "cost": model.cost and dict(model.cost), "compat": dict(model.compat)}
-    return model_from(model.provider, merged(entry, changes))
+    return model_from(model.provider, merge_json(entry, changes))

@@ -1,6 +1,7 @@
 """Which adapter and transport serve a model. Importing this loads httpx, so it is done in a thread."""
 
 from collections.abc import Callable
+from functools import partial
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -9,7 +10,7 @@ from pi_textual.llm.provider import ProviderError
 from pi_textual.providers import anthropic_messages, clouds, gemini, openai_completions, openai_responses
 from pi_textual.providers.adapter import Adapter
 from pi_textual.providers.builtin import ADAPTERS, AZURE, BEDROCK, VERTEX, AdapterName
-from pi_textual.providers.http_transport import CleartextTransport, HttpTransport
+from pi_textual.providers.http_transport import HttpTransport
 from pi_textual.providers.sdk_transport import AnthropicTransport, OpenAITransport
 from pi_textual.providers.transport import Transport
 
@@ -20,6 +21,7 @@ _ADAPTERS: dict[AdapterName, Adapter] = {
     "openai_completions": openai_completions,
     "openai_responses": openai_responses,
 }
+_CLEARTEXT_TRANSPORT: NewTransport = partial(HttpTransport, secure=False)
 # By provider and adapter. Everything else goes over plain httpx.
 _SDK_TRANSPORTS: dict[tuple[str, AdapterName], NewTransport] = {
     ("anthropic", "anthropic_messages"): AnthropicTransport,
@@ -40,5 +42,5 @@ def route_for(model: Model, proxy: str | None) -> tuple[Adapter, NewTransport, s
     name, address = ADAPTERS[model.api], urlsplit(model.base_url or "https://")
     if proxy and (address.scheme in getproxies() or proxy_bypass(address.netloc)):
         proxy = None
-    plain = HttpTransport if address.scheme == "https" else CleartextTransport
+    plain = HttpTransport if address.scheme == "https" else _CLEARTEXT_TRANSPORT
     return _ADAPTERS[name], _SDK_TRANSPORTS.get((model.provider, name), plain), proxy
