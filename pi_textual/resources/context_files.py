@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from pi_textual.base.errors import PitError
+from pi_textual.base.errors import noting
 from pi_textual.base.files import read_prose
 from pi_textual.base.paths import Folders
 from pi_textual.resources.scan import identity, is_file
@@ -13,7 +13,8 @@ _NAMES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.M
 
 def read_context_files(folders: Folders, trusted: bool, problems: list[str]) -> list[tuple[Path, str]]:
     """One file for each folder, the most general first."""
-    shadowed, barred = _enclosing_checkout(folders.cwd), [] if trusted else linked_out(folders)
+    shadowed = _enclosing_checkout(folders.cwd)
+    barred = [] if trusted else linked_out(folders)
     searched = [folders.agent_dir, *reversed(folders.cwd.parents), folders.cwd]
     paths: dict[object, Path] = {}
     for folder in searched:
@@ -29,7 +30,8 @@ def linked_out(folders: Folders) -> list[Path]:
 
     Those of the home folder and above are the user's own.
     """
-    own = {home := _real(folders.home), *home.parents, _real(folders.agent_dir)}
+    home = _real(folders.home)
+    own = {home, *home.parents, _real(folders.agent_dir)}
     found = []
     for folder in (folders.cwd, *folders.cwd.parents):
         if _real(folder) not in own and (path := _context_file(folder)) and path.is_symlink():
@@ -42,10 +44,8 @@ def linked_out(folders: Folders) -> list[Path]:
 
 def read_prompt_file(name: str, folders: Folders, trusted: bool, problems: list[str]) -> str | None:
     """`SYSTEM.md` or `APPEND_SYSTEM.md`: a trusted project's, else the user's."""
-    for folder in (folders.project_dir, folders.agent_dir) if trusted else (folders.agent_dir,):
-        if is_file(folder / name):
-            return _read(folder / name, problems)
-    return None
+    folder = folders.project_dir if trusted and is_file(folders.project_dir / name) else folders.agent_dir
+    return _read(folder / name, problems) if is_file(folder / name) else None
 
 
 def _real(path: Path) -> Path:
@@ -57,11 +57,9 @@ def _context_file(folder: Path) -> Path | None:
 
 
 def _read(path: Path, problems: list[str]) -> str | None:
-    try:
+    with noting(problems):
         return read_prose(path, problems).strip() or None
-    except PitError as error:
-        problems.append(str(error))
-        return None
+    return None
 
 
 def _enclosing_checkout(cwd: Path) -> Path | None:

@@ -5,21 +5,19 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TypeVar
 
-from pi_textual.base.errors import PitError
+from pi_textual.base.errors import PitError, noting
 from pi_textual.base.paths import Folders
 from pi_textual.resources.context_files import read_context_files, read_prompt_file
 from pi_textual.resources.filters import decide, path_matcher
 from pi_textual.resources.flags import ResourceFlags
 from pi_textual.resources.lapses import Lapse, how_to_switch_off, script_gate
 from pi_textual.resources.locator import BUILTIN, Locator
-from pi_textual.resources.scan import is_out_of_reach, is_python_extension, scan_folder
+from pi_textual.resources.scan import is_out_of_reach, is_python_extension, resources_in
 from pi_textual.resources.settings import Settings
 from pi_textual.resources.settings_table import RESOURCE_LISTS
 from pi_textual.resources.skills import Skill, read_skill
 from pi_textual.resources.source import Kind, Source
 from pi_textual.resources.templates import Template, read_template
-
-__all__ = ["Resources", "Skill", "Source", "Template", "discover"]
 
 _Named = TypeVar("_Named", Skill, Template)
 
@@ -53,12 +51,14 @@ class Resources:
 
     def add_skills(self, folder: Path) -> None:
         """Offer an extension's skills. Any other skill of the same name wins, and the `skills` filters apply."""
+        if self._flags.no_skills:
+            return
         sources = [
             Source(path, "temporary", base_dir=folder, found_by="extension")
-            for path in ([] if self._flags.no_skills else scan_folder("skills", folder))
+            for path in resources_in("skills", folder)
             if self._allowed("skills", path_matcher(path, folder, self._folders.home))
         ]
-        for name, skill in _read_skills(sources, self.problems).items():
+        for name, skill in _by_name(sources, read_skill, self.problems).items():
             self.skills.setdefault(name, skill)
 
     def _allowed(self, kind: Kind, matches: Callable[[str], bool]) -> bool:
@@ -83,8 +83,9 @@ def discover(
             found.extensions.append(source)
         else:
             found.skipped_extensions.append(source.path)
-            found.lapses += filter(None, [script_gate(source)])
-    found.skills = _read_skills(locator.sources["skills"], problems)
+            if lapse := script_gate(source):
+                found.lapses.append(lapse)
+    found.skills = _by_name(locator.sources["skills"], read_skill, problems)
     found.prompts = _by_name(locator.sources["prompts"], read_template, problems)
     found.theme_files = [source.path for source in locator.sources["themes"]]
     found.context_files = [] if flags.no_context_files else read_context_files(folders, trusted, problems)
@@ -93,20 +94,13 @@ def discover(
     return found
 
 
-def _read_skills(sources: Iterable[Source], problems: list[str]) -> dict[str, Skill]:
-    return _by_name(sources, read_skill, problems)
-
-
 def _by_name(
     sources: Iterable[Source], read: Callable[[Source, list[str]], _Named | None], problems: list[str]
 ) -> dict[str, _Named]:
     named: dict[str, _Named] = {}
     for source in sources:
-        try:
+        with noting(problems):
             resource = read(source, problems)
-        except PitError as error:
-            problems.append(str(error))
-            continue
-        if resource and (first := named.setdefault(resource.name, resource)) is not resource:
-            problems.append(f'{source.path}: not loaded. The name "{resource.name}" is taken by {first.source.path}.')
+            if resource and (first := named.setdefault(resource.name, resource)) is not resource:
+                raise PitError(f'{source.path}: not loaded. The name "{first.name}" is taken by {first.source.path}.')
     return named

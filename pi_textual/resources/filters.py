@@ -35,7 +35,8 @@ def path_matcher(path: Path, base: Path, home: Path) -> Callable[[str], bool]:
             return True
         anchor, rest = (home, pattern[2:]) if pattern.startswith("~/") else (base, pattern)
         root = Path("/" if rest.startswith("**") else glob.escape(str(anchor)))
-        forms += path.parents if rest and not has_wildcard(rest) else []
+        if rest and not has_wildcard(rest):
+            forms += path.parents
         flags = wcmatch.GLOBSTAR | wcmatch.DOTGLOB
         return any(wcmatch.globmatch(form, os.path.normpath(root / rest), flags=flags) for form in forms)
 

@@ -51,11 +51,13 @@ def script_gate(source: Source) -> Lapse | None:
 
 def _sources_of(path: Path) -> Iterator[str]:
     """Its own files, and those that they import by a relative path."""
-    pending, seen = _scripts_in(path) if is_dir(path) else [path], set()
+    pending = _scripts_in(path) if is_dir(path) else [path]
+    seen = set()
     while pending:
         if (file := Path(os.path.realpath(pending.pop()))) not in seen:
             seen.add(file)
-            yield (text := decode(file.read_bytes()).text)
+            text = decode(file.read_bytes()).text
+            yield text
             for name in _RELATIVE_IMPORT.findall(text):
                 # TypeScript names `x.ts` as `x` or as `x.js`.
                 stem = f"{file.parent}/{re.sub(r'[.][cm]?[jt]s$', '', name)}"

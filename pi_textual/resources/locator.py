@@ -13,7 +13,7 @@ from pi_textual.resources.packages.address import parse_address, scope_folder
 from pi_textual.resources.packages.contents import read_contents
 from pi_textual.resources.packages.declared import Package, active_packages
 from pi_textual.resources.packages.installer import Installer
-from pi_textual.resources.scan import expand_entry, has_wildcard, identity, scan, scan_folder
+from pi_textual.resources.scan import expand_entry, has_wildcard, identity, resources_at, resources_in
 from pi_textual.resources.settings import Settings, Tier, settings_path
 from pi_textual.resources.settings_table import NPM_COMMAND, RESOURCE_LISTS
 from pi_textual.resources.source import KINDS, Kind, Source
@@ -45,15 +45,17 @@ class Locator:
             if trusted:
                 self._add_tier(kind, "project")
             self._add_tier(kind, "user")
+        if not kinds:
+            return
         unreadable: list[str] = []
-        for package in active_packages(self._folders, self._settings, unreadable) if kinds else []:
+        for package in active_packages(self._folders, self._settings, unreadable):
             self._add_package(package, kinds)
         for problem in unreadable:
-            self._miss("extensions" in kinds, problem, "Mend that entry, or take it out.")
+            self._report("extensions" in kinds, problem, "Mend that entry, or take it out.")
 
-    def _miss(self, may_be_gate: bool, problem: str, remedy: str) -> None:
+    def _report(self, may_be_gate: bool, problem: str, remedy: str, subject: str = "") -> None:
         if may_be_gate:
-            self.lapses.append(Lapse(problem, problem, remedy))
+            self.lapses.append(Lapse(subject or problem, problem, remedy))
         else:
             self.problems.append(problem)
 
@@ -72,12 +74,12 @@ class Locator:
 
     def _add_named(self, kind: Kind, entry: str) -> None:
         named = expand_entry(entry, self._folders.cwd, self._folders.home)
-        paths = [path for each in named for path in scan(kind, each)]
+        paths = resources_at(kind, named)
         for path in paths:
             self._add(kind, Source(path, "temporary", found_by="cli"))
         if not paths:
             problem = f"{entry} holds no {kind}." if named else f"{entry} does not exist."
-            self._miss(kind == "extensions", problem, "Mend that -e, or leave it out.")
+            self._report(kind == "extensions", problem, "Mend that -e, or leave it out.")
 
     def _try_package(self, entry: str) -> None:
         """`-e` takes a package as well as an extension or a folder of them."""
@@ -86,7 +88,7 @@ class Locator:
             folder = Path(address.target)
             is_package = address.kind != "local" or (folder.is_dir() and any(read_contents(address, folder).values()))
         except (PitError, OSError) as error:
-            self._miss(True, explain(error), "Mend that -e, or leave it out.")
+            self._report(True, explain(error), "Mend that -e, or leave it out.")
             return
         if is_package:
             self._add_package(Package(entry, address, "temporary"), list(KINDS))
@@ -102,7 +104,7 @@ class Locator:
             searched += project_skill_folders(folders) if tier == "project" else [folders.home / ".agents/skills"]
         for folder in searched:
             root = folder.parent
-            sources += [Source(path, tier, "top-level", root, "auto") for path in scan_folder(kind, folder)]
+            sources += [Source(path, tier, "top-level", root, "auto") for path in resources_in(kind, folder)]
         # A project has the last word on the user's resources too.
         last_word = self._settings.get_in("project", RESOURCE_LISTS[kind]) if tier == "user" else []
         for source in sources:
@@ -117,11 +119,11 @@ class Locator:
             found = expand_entry(entry, base, self._folders.home)
             if not (found or has_wildcard(entry) or entry.startswith(BUILTIN)):
                 problem = f"{settings_path(self._folders, tier)}: {kind}: {entry} does not exist."
-                self._miss(kind == "extensions", problem, "Mend that entry, or take it out.")
+                self._report(kind == "extensions", problem, "Mend that entry, or take it out.")
             paths += found
         for forced in (entry[1:] for entry in entries if entry.startswith("+") and entry != "+"):
             paths += expand_entry(forced, base, self._folders.home)
-        return [path for each in paths for path in scan(kind, each)]
+        return resources_at(kind, paths)
 
     def _add_package(self, package: Package, kinds: list[Kind]) -> None:
         folder = package.address.folder(self._folders, package.scope)
@@ -130,22 +132,18 @@ class Locator:
             contents = read_contents(package.address, folder)
         except (PitError, OSError) as error:
             problem = f"The package {package.source} is not loaded. {explain(error)}"
-            if "extensions" in kinds and not (package.entries and package.entries[-1].get("extensions") == []):
-                is_named = package.scope == "temporary"
-                remedy = (
-                    "To do without it, leave out its -e." if is_named else how_to_switch_off_package(package.source)
-                )
-                self.lapses.append(Lapse(package.source, problem, remedy))
-            else:
-                self.problems.append(problem)
+            is_switched_off = package.entries and package.entries[-1].get("extensions") == []
+            is_named = package.scope == "temporary"
+            remedy = "To do without it, leave out its -e." if is_named else how_to_switch_off_package(package.source)
+            self._report("extensions" in kinds and not is_switched_off, problem, remedy, package.source)
             return
         for kind in kinds:
             for path in contents.get(kind, []):
                 if package.allows(kind, path_matcher(path, folder, self._folders.home)):
                     self._add(kind, Source(path, package.scope, "package", folder, package.source))
-        if package.address.kind == "pypi" and "extensions" in kinds:
-            whole = path_matcher(folder, folder, self._folders.home)
-            self.python_paths += [folder] if package.allows("extensions", whole) else []
+        is_whole = path_matcher(folder, folder, self._folders.home)
+        if package.address.kind == "pypi" and "extensions" in kinds and package.allows("extensions", is_whole):
+            self.python_paths.append(folder)
 
     def _ensure_installed(self, package: Package) -> None:
         address, scope = package.address, package.scope

@@ -4,7 +4,7 @@ unless it may be an extension.
 
 import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pi_textual.resources.source import Kind
@@ -49,9 +49,9 @@ def is_out_of_reach(path: Path) -> bool:
 
 
 def _may_be_extension(path: Path) -> bool:
-    return (
-        is_python_extension(path) or is_script_extension(path) or (path.suffix in ("", ".py") and is_out_of_reach(path))
-    )
+    if is_python_extension(path) or is_script_extension(path):
+        return True
+    return path.suffix in ("", ".py") and is_out_of_reach(path)
 
 
 def has_wildcard(pattern: str) -> bool:
@@ -69,28 +69,36 @@ def expand_entry(entry: str, base: Path, home: Path) -> list[Path]:
     return [Path(os.path.normpath(base / each)) for each in found]
 
 
-def scan(kind: Kind, path: Path) -> list[Path]:
-    """The resources that a named path stands for: itself, or those in it."""
-    if kind == "extensions":
-        whole = is_python_extension(path) or (_may_be_extension(path) and not scan_folder(kind, path))
-        return [path] if whole else scan_folder(kind, path)
-    if is_file(path):
-        return [path] if path.suffix.lower() == _SUFFIXES[kind] else []
-    return scan_folder(kind, path, nested=True)
+def resources_at(kind: Kind, named: Iterable[Path]) -> list[Path]:
+    """The resources that named paths stand for: themselves, or those in them."""
+    found = []
+    for path in named:
+        if kind == "extensions":
+            is_whole = is_python_extension(path) or (_may_be_extension(path) and not resources_in(kind, path))
+            found += [path] if is_whole else resources_in(kind, path)
+        elif not is_file(path):
+            found += resources_in(kind, path, nested=True)
+        elif path.suffix.lower() == _SUFFIXES[kind]:
+            found.append(path)
+    return found
 
 
-def scan_folder(kind: Kind, folder: Path, nested: bool = False) -> list[Path]:
+def resources_in(kind: Kind, folder: Path, nested: bool = False) -> list[Path]:
     """Skills are always sought in sub-folders; templates and themes only if `nested`."""
     if kind == "extensions":
         if is_out_of_reach(folder):
             return [folder]
-        return [child for child in _children(folder) if not child.name.startswith("_") and _may_be_extension(child)]
+        return [each for each in _children(folder, set()) if not each.name.startswith("_") and _may_be_extension(each)]
     if kind == "skills":
         return list(_skill_files(folder, set()))
     return list(_files(folder, _SUFFIXES[kind], nested, set()))
 
 
-def _children(folder: Path) -> list[Path]:
+def _children(folder: Path, visited: set[object]) -> list[Path]:
+    """Nothing for a folder that is among the `visited`, which it then joins: links can lead in a circle."""
+    if (key := identity(folder)) in visited:
+        return []
+    visited.add(key)
     try:
         names = sorted(os.listdir(folder))  # noqa: PTH208 - names sort far quicker than paths
     except OSError:
@@ -98,27 +106,21 @@ def _children(folder: Path) -> list[Path]:
     return [folder / name for name in names if not name.startswith(".") and name != "node_modules"]
 
 
-def _first_visit(folder: Path, visited: set[object]) -> bool:
-    count = len(visited)
-    visited.add(identity(folder))
-    return len(visited) > count
-
-
 def _skill_files(folder: Path, visited: set[object]) -> Iterator[Path]:
-    top = not visited
-    children = _children(folder) if _first_visit(folder, visited) else []
+    is_top = not visited
+    children = _children(folder, visited)
     if own := next((child for child in children if is_skill_file(child) and is_file(child)), None):
         yield own  # the rest of the folder belongs to this skill
         return
     for child in children:
         if is_dir(child):
             yield from _skill_files(child, visited)
-        elif top and child.suffix.lower() == ".md" and is_file(child):
+        elif is_top and child.suffix.lower() == ".md" and is_file(child):
             yield child
 
 
 def _files(folder: Path, suffix: str, nested: bool, visited: set[object]) -> Iterator[Path]:
-    for child in _children(folder) if _first_visit(folder, visited) else []:
+    for child in _children(folder, visited):
         if child.suffix.lower() == suffix and is_file(child):
             yield child
         elif nested and is_dir(child):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
 
 from pi_textual.base.errors import PitError, explain
-from pi_textual.base.files import Json
+from pi_textual.base.files import Json, merge_json
 from pi_textual.base.json_files import read_json, update_json
 from pi_textual.base.paths import Folders
 from pi_textual.base.schema import Schema, SchemaError
@@ -56,7 +56,7 @@ class Settings:
         self.unread: list[Path] = []
         self.user = self._read("user")
         self.project = self._read("project") if trusted else {}
-        self.merged: Json = _merge(self.user, self.project)
+        self.merged: Json = merge_json(self.user, self.project)
         self._valid = {"user": self._validate("user", self.user), "project": self._validate("project", self.project)}
 
     def get(self, setting: Setting[T]) -> T:
@@ -65,7 +65,7 @@ class Settings:
         values: list[Any] = self.layers(setting)
         if setting in _COMBINED:
             return cast(T, [entry for entries in values for entry in entries])
-        return reduce(_merge, values, setting.default)
+        return reduce(merge_json, values, setting.default)
 
     def named(self, key: str) -> Any:
         """Any dotted key. One that pit does not know is not checked, and is None if unset."""
@@ -158,9 +158,3 @@ def _assign(document: Json, key: str, value: object, path: Path) -> None:
         document.pop(name, None)
     else:
         document[name] = value
-
-
-def _merge(base: Any, top: Any) -> Any:
-    if isinstance(base, dict) and isinstance(top, dict):
-        return base | {key: _merge(base.get(key), value) for key, value in top.items()}
-    return top

@@ -7,7 +7,7 @@ from importlib.resources import files as package_files
 from pathlib import Path
 from typing import NamedTuple
 
-from pi_textual.base.errors import PitError
+from pi_textual.base.errors import PitError, noting
 from pi_textual.base.files import Json
 from pi_textual.base.json_files import read_json
 from pi_textual.base.schema import Schema
@@ -56,17 +56,13 @@ def load_themes(files: Sequence[Path]) -> tuple[dict[str, ThemeFile], list[str]]
     themes = {name: _resolve_theme(document) for name, document in documents.items()}
     required = [role for role in documents["dark"]["colors"] if role not in _OPTIONAL_ROLES]
     origins: dict[str, Path] = {}
-    problems = []
+    problems: list[str] = []
     for path in files:
-        try:
+        with noting(problems):
             theme = _read_theme(path, required)
-        except PitError as error:
-            problems.append(str(error))
-            continue
-        if origins.setdefault(theme.name, path) == path:
+            if origins.setdefault(theme.name, path) != path:
+                raise PitError(f'{path}: the theme name "{theme.name}" is taken by {origins[theme.name]}.')
             themes[theme.name] = theme
-        else:
-            problems.append(f'{path}: the theme name "{theme.name}" is taken by {origins[theme.name]}.')
     return themes, problems
 
 

@@ -88,9 +88,8 @@ def _parse_pypi(text: str) -> Address | None:
     if not (spec := re.fullmatch(_PYPI, text, re.ASCII)):
         return None
     version = re.sub(r"^@(?=\d)", "==", spec["version"] or "")
-    return Address(
-        "pypi", canonical_python_name(spec["name"]), spec["name"] + (spec["extras"] or "") + version, version
-    )
+    requirement = spec["name"] + (spec["extras"] or "") + version
+    return Address("pypi", canonical_python_name(spec["name"]), requirement, version)
 
 
 def _parse_git(text: str) -> Address | None:

@@ -6,17 +6,9 @@ from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json, read_text
 from pi_textual.base.json_files import read_json
 from pi_textual.base.schema import Schema, SchemaError
+from pi_textual.resources import scan
 from pi_textual.resources.filters import decide, path_matcher, plain_entries
 from pi_textual.resources.packages.address import Address, canonical_python_name
-from pi_textual.resources.scan import (
-    SCRIPT_SUFFIXES,
-    expand_entry,
-    is_file,
-    is_python_extension,
-    is_script_extension,
-    scan,
-    scan_folder,
-)
 from pi_textual.resources.source import KINDS, Kind
 
 Contents = dict[Kind, list[Path]]
@@ -30,18 +22,18 @@ def read_contents(address: Address, folder: Path) -> Contents:
     if address.kind == "pypi":
         roots = _import_packages(address.name, folder)
         return {
-            kind: [path for root in roots for path in scan_folder(kind, root / kind, nested=True)]
+            kind: [path for root in roots for path in scan.resources_in(kind, root / kind, nested=True)]
             for kind in KINDS
             if kind != "extensions"
         }
-    if is_file(folder):
-        return {"extensions": scan("extensions", folder)}
+    if scan.is_file(folder):
+        return {"extensions": scan.resources_at("extensions", [folder])}
     if manifest := _read_manifest(folder):
         return {kind: _declared(kind, manifest.get(kind, []), folder) for kind in KINDS}
-    contents = {kind: scan_folder(kind, folder / kind, nested=True) for kind in KINDS}
-    if is_python_extension(folder) or (is_script_extension(folder) and not any(contents.values())):
+    contents = {kind: scan.resources_in(kind, folder / kind, nested=True) for kind in KINDS}
+    if scan.is_python_extension(folder) or (scan.is_script_extension(folder) and not any(contents.values())):
         contents["extensions"] = [folder]
-    if is_file(folder / "SKILL.md"):
+    if scan.is_file(folder / "SKILL.md"):
         contents["skills"].append(folder / "SKILL.md")
     return contents
 
@@ -50,19 +42,19 @@ def suits_pi(address: Address, folder: Path) -> bool:
     """Pi does not start if a package hands it Python, or if a local folder holds nothing that it knows."""
     if address.kind == "pypi":
         return True
-    if is_file(folder):
-        return folder.suffix in SCRIPT_SUFFIXES
+    if scan.is_file(folder):
+        return folder.suffix in scan.SCRIPT_SUFFIXES
     manifest = _checked(folder / "package.json", read_json(folder / "package.json")).get("pi")
     if manifest is not None:
         entries = plain_entries(manifest.get("extensions", []))
-        return not any(path.suffix == ".py" for entry in entries for path in expand_entry(entry, folder, folder))
+        return not any(path.suffix == ".py" for entry in entries for path in scan.expand_entry(entry, folder, folder))
     return address.kind != "local" or any((folder / name).exists() for name in (*KINDS, "index.ts", "index.js"))
 
 
 def _read_manifest(folder: Path) -> Json:
     """The `pi` and `pit` tables of package.json and pyproject.toml. For each kind of resource the last one counts."""
     documents = [_checked(folder / "package.json", read_json(folder / "package.json"))]
-    if is_file(path := folder / "pyproject.toml"):
+    if scan.is_file(path := folder / "pyproject.toml"):
         import tomllib
 
         try:
@@ -81,8 +73,8 @@ def _checked(path: Path, document: object) -> Json:
 
 
 def _declared(kind: Kind, entries: list[str], folder: Path) -> list[Path]:
-    named = [path for entry in plain_entries(entries) for path in expand_entry(entry, folder, folder)]
-    return [path for each in named for path in scan(kind, each) if decide(entries, path_matcher(path, folder, folder))]
+    named = [path for entry in plain_entries(entries) for path in scan.expand_entry(entry, folder, folder)]
+    return [path for path in scan.resources_at(kind, named) if decide(entries, path_matcher(path, folder, folder))]
 
 
 def _import_packages(name: str, folder: Path) -> list[Path]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pi_textual.base.errors import PitError
+from pi_textual.base.errors import noting
 from pi_textual.base.files import Json
 from pi_textual.base.paths import Folders
 from pi_textual.resources.filters import decide, plain_entries
@@ -39,11 +39,8 @@ def declared_in(tier: Tier, folders: Folders, settings: Settings, problems: list
     for setting in (PACKAGES, PIT_PACKAGES):
         for written in settings.get_in(tier, setting):
             entry = {"source": written} if isinstance(written, str) else written
-            try:
+            with noting(problems, f"{settings_path(folders, tier)}: {setting.key}: "):
                 address = parse_address(entry["source"], scope_folder(folders, tier), folders.home)
-            except PitError as error:
-                problems.append(f"{settings_path(folders, tier)}: {setting.key}: {error}")
-            else:
                 packages.append(Package(entry["source"], address, tier, (entry,)))
     return packages
 

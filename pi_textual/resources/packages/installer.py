@@ -77,7 +77,8 @@ class Installer:
                 self._install_npm(address, store, folder)
             else:
                 with _replacing(folder) as fresh:
-                    (self._clone if address.kind == "git" else self._install_python)(address, fresh)
+                    fetch = self._clone if address.kind == "git" else self._install_python
+                    fetch(address, fresh)
                     read_contents(address, fresh)
         if not (store / ".gitignore").exists():
             (store / ".gitignore").write_text("*\n")
@@ -85,9 +86,10 @@ class Installer:
     def uninstall(self, address: Address, scope: Scope) -> None:
         """Delete what `install` fetched. A local package's files are the user's own."""
         folder = address.folder(self._folders, scope)
+        marker = ".git" if address.kind == "git" else _REQUESTED
         if address.kind == "npm" and os.path.lexists(folder):
             self._npm(address.store(self._folders, scope), "uninstall", address.name)
-        elif address.kind in ("git", "pypi") and (folder / (".git" if address.kind == "git" else _REQUESTED)).exists():
+        elif address.kind in ("git", "pypi") and (folder / marker).exists():
             shutil.rmtree(folder)
 
     def _install_npm(self, address: Address, store: Path, folder: Path) -> None:

@@ -58,8 +58,9 @@ class PackageManager:
         packages = self._matching(source, self.declared(tier))
         if not packages:
             read_json(settings_path(self._folders, tier))  # a broken file is the likelier cause
-            other, hint = ("project", "Add --local") if tier == "user" else ("user", "Leave out --local")
-            elsewhere = self._matching(source, self.declared("project" if tier == "user" else "user"))
+            other: Tier = "project" if tier == "user" else "user"
+            hint = "Add --local" if tier == "user" else "Leave out --local"
+            elsewhere = self._matching(source, self.declared(other))
             advice = f"{hint} to remove it from the {other}'s." if elsewhere else "See: pit list"
             raise PitError(f"{source} is not among the {tier}'s packages. {advice}")
         address = packages[0].address
@@ -103,7 +104,7 @@ class PackageManager:
 
     def _declare(self, document: Json, tier: Tier, address: Address, key: str, source: str) -> None:
         entries = document.get(key) or []
-        place = next((at for at, entry in enumerate(entries) if self._names(entry, tier, address)), len(entries))
+        place = next((at for at, entry in enumerate(entries) if self._refers_to(entry, tier, address)), len(entries))
         filtered = next((each for each in self._withdraw(document, tier, address) if isinstance(each, dict)), None)
         document[key] = document.get(key) or []
         document[key].insert(place, filtered | {"source": source} if filtered else source)
@@ -112,11 +113,11 @@ class PackageManager:
         withdrawn = []
         for key in _KEYS:
             if entries := document.get(key):
-                withdrawn += [entry for entry in entries if self._names(entry, tier, address)]
+                withdrawn += [entry for entry in entries if self._refers_to(entry, tier, address)]
                 document[key] = [entry for entry in entries if entry not in withdrawn]
         return withdrawn
 
-    def _names(self, entry: object, tier: Tier, address: Address) -> bool:
+    def _refers_to(self, entry: object, tier: Tier, address: Address) -> bool:
         source = entry.get("source") if isinstance(entry, dict) else entry
         try:
             base, home = scope_folder(self._folders, tier), self._folders.home
