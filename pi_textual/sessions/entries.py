@@ -1,6 +1,5 @@
 """Session entries: dicts in Pi's shape. Those of an unknown type, or with unknown fields, are kept as they are."""
 
-import os
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, TypedDict
@@ -71,10 +70,6 @@ def new_header(cwd: Path, session_id: str | None = None, parent: str | Path | No
 
     header = {"type": "session", "version": VERSION, "id": session_id or str(uuid.uuid4())}
     return {**header, "timestamp": timestamp(), "cwd": str(cwd), **({"parentSession": str(parent)} if parent else {})}
-
-
-def new_entry_id() -> str:
-    return os.urandom(4).hex()
 
 
 def message_of(entry: Entry) -> Message | None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pi_textual.base.errors import PitError
+from pi_textual.base.errors import PitError, trying_to
 from pi_textual.base.files import PRIVATE, Json, ends_mid_line, json_line, take_lock
 from pi_textual.llm.messages import DEEPEST_ARGUMENTS, is_too_deep
 from pi_textual.sessions.entries import Entry
@@ -76,15 +76,13 @@ def require_header(path: Path) -> Json:
 def read_contents(path: Path) -> Contents:
     """Lines that are not entries are skipped, and stay in the file."""
     header, entries, damaged = require_header(path), [], []
-    try:
-        with path.open("rb") as file:
-            for line in file:
-                if (record := parse_line(line)) is None:
-                    damaged += [] if line.isspace() else [line]
-                elif record["type"] != "session":
-                    entries.append(record)
-    except OSError as error:
-        raise PitError(f"Cannot read {path}: {error.strerror}.") from error
+    with trying_to("read", path), path.open("rb") as file:
+        for line in file:
+            record = parse_line(line)
+            if record is None and not line.isspace():
+                damaged.append(line)
+            elif record and record["type"] != "session":
+                entries.append(record)
     return Contents(header, entries, damaged)
 
 
@@ -105,7 +103,7 @@ class SessionFile:
         self.failure: str | None = None
         self._descriptor: int | None = None
         # The inode and the size of the file as this process left it.
-        self._left: tuple[int, int] | None = None
+        self._as_left: tuple[int, int] | None = None
         self._is_closed = False
 
     def lock(self) -> None:
@@ -116,9 +114,9 @@ class SessionFile:
             os.close(descriptor)
             raise SessionInUse(f"{self.path} is open in another pit.")
         self._descriptor = descriptor
-        if not self._left:
+        if not self._as_left:
             found = os.fstat(descriptor)
-            self._left = (found.st_ino, found.st_size)
+            self._as_left = (found.st_ino, found.st_size)
             if ends_mid_line(descriptor):
                 self._pending[:0] = b"\n"
 
@@ -162,17 +160,17 @@ class SessionFile:
             self._rejoin(self.records())
         if self._descriptor is None:
             self.lock()
-        assert self._descriptor is not None and self._left
+        assert self._descriptor is not None and self._as_left
         while self._pending:
             count = os.write(self._descriptor, self._pending)
             del self._pending[:count]
-            self._left, self.exists = (self._left[0], self._left[1] + count), True
+            self._as_left, self.exists = (self._as_left[0], self._as_left[1] + count), True
 
     def _is_replaced(self) -> bool:
         with suppress(OSError):
             found = self.path.stat()
-            return self._left not in (None, (found.st_ino, found.st_size))
-        return self._left is not None
+            return self._as_left not in (None, (found.st_ino, found.st_size))
+        return self._as_left is not None
 
     def _rejoin(self, records: Sequence[Any]) -> None:
         """Whatever the file lacks now is added to it. Nothing in it is overwritten."""
@@ -180,14 +178,15 @@ class SessionFile:
         missing = records
         if self.path.exists() and self.path.stat().st_size:
             if (read_header(self.path) or {}).get("id") == header["id"]:
-                link_entries(stored := read_contents(self.path).entries)
+                stored = read_contents(self.path).entries
+                link_entries(stored)
                 ids = {entry["id"] for entry in stored}
                 missing = [entry for entry in entries if entry["id"] not in ids]
             else:
                 old_path, self.path = self.path, self.path.with_stem(f"{self.path.stem}_{os.urandom(3).hex()}")
                 self.on_move(old_path)
         self.unlock()
-        self._left, self._pending = None, bytearray(b"".join(map(json_line, missing)))
+        self._as_left, self._pending = None, bytearray(b"".join(map(json_line, missing)))
 
 
 def _cause_of(error: OSError | PitError) -> str:

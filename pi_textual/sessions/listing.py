@@ -1,16 +1,18 @@
 """What the session picker shows of each file, read without parsing the whole of it."""
 
 import mmap
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from pi_textual.base.errors import PitError
+from pi_textual.base.errors import PitError, trying_to
 from pi_textual.base.files import Json
 from pi_textual.llm.messages import text_of
 from pi_textual.sessions.entries import message_of
-from pi_textual.sessions.file import SessionFile, SessionInUse, parse_line, read_header
+from pi_textual.sessions.file import SessionFile, SessionInUse, parse_line
 from pi_textual.sessions.session import Session
-from pi_textual.sessions.store import SessionStore, belongs_to, read_session
+from pi_textual.sessions.store import SessionStore, read_session
 
 
 class Listed(NamedTuple):
@@ -23,56 +25,47 @@ class Listed(NamedTuple):
 
 
 def list_sessions(store: SessionStore, cwd: Path | None) -> list[Listed]:
-    """Blocking. This directory's sessions, or everybody's; newest first. Files that are not sessions are skipped."""
+    """Blocking. This directory's sessions, or everybody's; newest first."""
     listed = []
-    for path in store.files(cwd):
-        header = read_header(path)
-        if header and (cwd is None or belongs_to(header, cwd)):
-            try:
-                listed.append(_describe(path, header))
-            except (OSError, ValueError):
-                continue
+    for path, header in store.headers(cwd):
+        with suppress(OSError, ValueError):
+            listed.append(_describe(path, header))
     return listed
 
 
 def rename_session(path: Path, name: str) -> None:
     """Blocking. For a session other than the current one."""
-    file = _locked(path)
-    try:
+    with _locked(path) as file:
         session = read_session(path)
         session.file = file
         session.append("session_info", name=name)
         if file.failure:
             raise PitError(f"Cannot write to {path}: {file.failure}.")
-    finally:
-        file.unlock()
 
 
 def delete_session(path: Path) -> Session:
     """Blocking. Gives what it held. Refuses a session that is open, here or elsewhere."""
-    file = _locked(path)
-    try:
+    with _locked(path) as file, trying_to("delete", path):
         session = read_session(path)
         session.file = file
         path.unlink()
-    except OSError as error:
-        raise PitError(f"Cannot delete {path}: {error.strerror}.") from error
-    finally:
-        file.unlock()
     return session
 
 
-def _locked(path: Path) -> SessionFile:
+@contextmanager
+def _locked(path: Path) -> Iterator[SessionFile]:
     if not path.is_file():
         raise PitError(f"No session file at {path}.")
     file = SessionFile(path)
     try:
-        file.lock()
+        with trying_to("open", path):
+            file.lock()
     except SessionInUse:
         raise PitError("That session is open. Leave it first.") from None
-    except OSError as error:
-        raise PitError(f"Cannot open {path}: {error.strerror}.") from error
-    return file
+    try:
+        yield file
+    finally:
+        file.unlock()
 
 
 def _describe(path: Path, header: Json) -> Listed:
@@ -99,7 +92,8 @@ def _first_prompt(data: mmap.mmap) -> str:
     end = 0
     while (at := data.find(b'"user"', end)) >= 0:
         start, end = _line_around(data, at)
-        message = message_of(entry) if (entry := parse_line(data[start:end])) else None
+        entry = parse_line(data[start:end])
+        message = message_of(entry) if entry else None
         if message and message["role"] == "user":
             return text_of(message["content"])[:500]
     return ""

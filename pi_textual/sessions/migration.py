@@ -25,7 +25,6 @@ def migrate(header: Json, entries: list[Entry]) -> None:
         if role_of(entry) == "hookMessage":
             entry["message"]["role"] = "custom"
         # Version 1 counted lines, the header among them.
-        if entry["type"] == "compaction" and isinstance(
-            line := cast(Json, entry).pop("firstKeptEntryIndex", None), int
-        ):
+        line = cast(Json, entry).pop("firstKeptEntryIndex", None) if entry["type"] == "compaction" else None
+        if isinstance(line, int):
             entry["firstKeptEntryId"] = entries[line - 1]["id"] if 0 < line <= len(entries) else entry["id"]

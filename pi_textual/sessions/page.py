@@ -16,15 +16,7 @@ from pygments.util import ClassNotFound
 
 from pi_textual.base.text import one_line, sanitize
 from pi_textual.base.units import format_cost, format_tokens, plural
-from pi_textual.llm.messages import (
-    AssistantMessage,
-    Content,
-    Message,
-    ToolCallBlock,
-    ToolResultMessage,
-    blocks_of,
-    text_of,
-)
+from pi_textual.llm import messages as llm
 from pi_textual.sessions.entries import message_of, parse_timestamp
 from pi_textual.sessions.projection import prompts_in
 from pi_textual.sessions.session import Session
@@ -49,7 +41,7 @@ def render_page(session: Session) -> str:
     )
 
 
-def _facts(session: Session, messages: Sequence[Message]) -> str:
+def _facts(session: Session, messages: Sequence[llm.Message]) -> str:
     totals, began = Totals(session).update(), parse_timestamp(session.header.get("timestamp"))
     models = dict.fromkeys(each["model"] for each in messages if each["role"] == "assistant")
     facts = [began and f"{began:%Y-%m-%d %H:%M} UTC", session.header.get("cwd"), ", ".join(models)]
@@ -57,10 +49,10 @@ def _facts(session: Session, messages: Sequence[Message]) -> str:
     return " · ".join(map(str, filter(None, [*facts, totals.cost and format_cost(totals.cost)])))
 
 
-def _render(messages: Sequence[Message], at: int) -> Iterator[str]:
+def _render(messages: Sequence[llm.Message], at: int) -> Iterator[str]:
     message = messages[at]
     if message["role"] == "user":
-        yield f'<section class="user">{_time(message)}{_content(blocks_of(message["content"]), "div")}</section>'
+        yield f'<section class="user">{_time(message)}{_content(llm.blocks_of(message["content"]), "div")}</section>'
     elif message["role"] == "assistant":
         yield from _reply(message, _results_after(messages, at))
     elif message["role"] == "bashExecution":
@@ -69,25 +61,28 @@ def _render(messages: Sequence[Message], at: int) -> Iterator[str]:
         body = f'<pre class="arguments">{_text(typed)}</pre><pre>{_text(message["output"])}</pre>'
         yield _row(typed, body, has_failed)
     elif message["role"] == "custom" and message["display"]:
-        yield f'<section class="note">{_markdown(text_of(message["content"]))}</section>'
+        yield f'<section class="note">{_markdown(llm.text_of(message["content"]))}</section>'
     elif message["role"] == "compactionSummary" or message["role"] == "branchSummary":
         yield _folded("note", _SUMMARY_TITLES[message["role"]], _markdown(message["summary"]))
 
 
-def _time(message: Message) -> str:
+def _time(message: llm.Message) -> str:
     seconds = number_in(message, "timestamp") / 1000
     return f"<time>{time.strftime('%b %d, %H:%M', time.gmtime(seconds))}</time>" if seconds else ""
 
 
-def _results_after(messages: Sequence[Message], at: int) -> dict[str, ToolResultMessage]:
+def _results_after(messages: Sequence[llm.Message], at: int) -> dict[str, llm.ToolResultMessage]:
     results = {}
-    while (at := at + 1) < len(messages) and (message := messages[at])["role"] != "assistant":
+    for position in range(at + 1, len(messages)):
+        message = messages[position]
+        if message["role"] == "assistant":
+            break
         if message["role"] == "toolResult":
             results[message["toolCallId"]] = message
     return results
 
 
-def _reply(message: AssistantMessage, results: dict[str, ToolResultMessage]) -> Iterator[str]:
+def _reply(message: llm.AssistantMessage, results: dict[str, llm.ToolResultMessage]) -> Iterator[str]:
     for block in message["content"]:
         if block["type"] == "toolCall":
             yield _call(block, results.get(block["id"]))
@@ -101,7 +96,7 @@ def _reply(message: AssistantMessage, results: dict[str, ToolResultMessage]) -> 
         yield '<p class="failure">Cut off at the output limit.</p>'
 
 
-def _call(call: ToolCallBlock, result: ToolResultMessage | None) -> str:
+def _call(call: llm.ToolCallBlock, result: llm.ToolResultMessage | None) -> str:
     arguments = call["arguments"]
     target = next((arguments[key] for key in ("command", "pattern", "path", "subject", "text") if key in arguments), "")
     details = result.get("details") if result else None
@@ -110,17 +105,18 @@ def _call(call: ToolCallBlock, result: ToolResultMessage | None) -> str:
         added, removed = (sum(line.startswith(sign) for line in lines) for sign in "+-")
         target, body = f"{target} +{added} -{removed}", f"<pre>{''.join(map(_diff_line, lines))}</pre>"
     else:
-        shown = (
+        shown = "\n".join(
             f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
             for key, value in arguments.items()
         )
-        body = f'<pre class="arguments">{_text(chr(10).join(shown))}</pre>'
+        body = f'<pre class="arguments">{_text(shown)}</pre>'
         body += _content(result["content"], "pre") if result else '<p class="failure">Interrupted.</p>'
     return _row(f"{'$' if call['name'] == 'bash' else call['name']} {target}", body, not result or result["isError"])
 
 
 def _diff_line(line: str) -> str:
-    return f'<span class="{ {"+": "added", "-": "removed"}.get(line[:1], "same") }">{_text(line)}\n</span>'
+    kind = {"+": "added", "-": "removed"}.get(line[:1], "same")
+    return f'<span class="{kind}">{_text(line)}\n</span>'
 
 
 def _row(headline: str, body: str, has_failed: bool) -> str:
@@ -132,7 +128,7 @@ def _folded(kind: str, summary: str, body: str) -> str:
     return f'<details class="{kind}"><summary>{_text(summary)}</summary>{body}</details>'
 
 
-def _content(blocks: Sequence[Content], tag: str) -> str:
+def _content(blocks: Sequence[llm.Content], tag: str) -> str:
     parts = []
     for block in blocks:
         if block["type"] == "text":

@@ -1,5 +1,6 @@
 """The session tree. It is the only history: what the model is sent is derived from it."""
 
+import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +10,7 @@ from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json, json_line
 from pi_textual.base.masking import Secrets
 from pi_textual.llm.messages import Message
-from pi_textual.sessions.entries import WRITER, Entry, EntryFields, EntryType, new_entry_id, role_of, timestamp
+from pi_textual.sessions.entries import WRITER, Entry, EntryFields, EntryType, role_of, timestamp
 from pi_textual.sessions.file import SessionFile
 from pi_textual.sessions.projection import Projected, project
 
@@ -83,7 +84,7 @@ class Session:
 
     def append(self, kind: EntryType, /, *, keep: bool = False, **fields: Unpack[EntryFields]) -> Entry:
         """Add an entry at the leaf. `keep` marks something of the user's, for which the file is worth creating."""
-        while (entry_id := new_entry_id()) in self._by_id:
+        while (entry_id := os.urandom(4).hex()) in self._by_id:
             pass
         entry: Entry = {"type": kind, "id": entry_id, "parentId": self.leaf_id, "timestamp": timestamp(), **fields}
         line = json_line(entry) if self.file else b""  # first, as it raises for what is not JSON

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pi_textual.base.errors import PitError
@@ -42,15 +42,22 @@ class SessionStore:
 
     def files(self, cwd: Path | None) -> list[Path]:
         """The `.jsonl` files where this directory's sessions are kept, or everybody's; newest first."""
-        found = self.folder_for(cwd or Path()).glob("*.jsonl") if cwd or self._folder else self._root.glob("*/*.jsonl")
+        folder = self.folder_for(cwd) if cwd else self._folder
+        found = folder.glob("*.jsonl") if folder else self._root.glob("*/*.jsonl")
         return sorted(found, key=_modified, reverse=True)
 
+    def headers(self, cwd: Path | None) -> Iterator[tuple[Path, Json]]:
+        """This directory's sessions, or everybody's; newest first. Files that are not sessions are skipped."""
+        for path in self.files(cwd):
+            header = read_header(path)
+            if header and (cwd is None or belongs_to(header, cwd)):
+                yield path, header
+
     def most_recent(self, cwd: Path) -> Path | None:
-        return next((path for path in self.files(cwd) if belongs_to(read_header(path), cwd)), None)
+        return next((path for path, _ in self.headers(cwd)), None)
 
     def with_id(self, session_id: str, cwd: Path) -> Path | None:
-        headers = ((path, read_header(path)) for path in self.files(cwd))
-        return next((path for path, it in headers if it and it["id"] == session_id and belongs_to(it, cwd)), None)
+        return next((path for path, header in self.headers(cwd) if header["id"] == session_id), None)
 
     def find(self, reference: str, cwd: Path) -> Path:
         """The session whose id starts so, looking in this directory's sessions first."""

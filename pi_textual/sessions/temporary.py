@@ -64,7 +64,7 @@ class TemporaryFiles:
         with suppress(OSError):
             for path in self._folder.glob("pit-*"):
                 with suppress(OSError):
-                    _delete_if_over(path)
+                    _delete_if_stale(path)
 
     def close(self) -> None:
         if self._scratch:
@@ -77,7 +77,7 @@ def _tag(session: Session) -> str:
     return hashlib.sha256(session.id.encode(errors="replace")).hexdigest()[:12]
 
 
-def _delete_if_over(path: Path) -> None:
+def _delete_if_stale(path: Path) -> None:
     status = path.lstat()
     if status.st_uid != os.getuid():
         return
