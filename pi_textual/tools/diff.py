@@ -101,4 +101,5 @@ def _rows(hunk: list[Stretch], old: list[str], new: list[str]) -> Iterator[tuple
 
 
 def _span(start: int, count: int) -> str:
-    return f"{start + bool(count)},{count}"
+    """A hunk's range counts from 1. An empty one names the line before it."""
+    return f"{start + 1 if count else start},{count}"

@@ -28,7 +28,8 @@ class _EditTool(Tool):
         listed = super().parse_arguments(arguments)["edits"] if arguments.get("edits") else []
         single = super().parse_arguments({"path": arguments.get("path"), "edits": [arguments]})
         pairs = [(each["oldText"], each["newText"]) for each in (*listed, *single["edits"])]
-        return single | {"edits": listed + ([] if pairs[-1] in pairs[:-1] else single["edits"])}
+        is_repeated = pairs[-1] in pairs[:-1]
+        return single | {"edits": listed if is_repeated else listed + single["edits"]}
 
 
 def edit_tool(machine: Machine, seen: SeenFiles) -> Tool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pi_textual.base.encoding import decode
-from pi_textual.base.errors import PitError
+from pi_textual.base.errors import PitError, trying_to
 from pi_textual.base.paths import resolve_path
 
 # Typographic characters, and the plain ones that a model types for them.
@@ -46,15 +46,16 @@ def locate(name: str, cwd: Path, home: Path, *, may_be_new: bool = False) -> Pat
 
 
 def _lookalike(path: Path, may_be_new: bool) -> Path:
-    def plain(name: str) -> str:
+    def plain(name: str, table: dict[int, str]) -> str:
         return unicodedata.normalize("NFC", name).translate(table)
 
     found = Path()
     for depth, part in enumerate(path.parts, 1):
-        twins, table = [], _SPACES if may_be_new and depth == len(path.parts) else LOOKALIKES
+        table = _SPACES if may_be_new and depth == len(path.parts) else LOOKALIKES
+        twins = []
         if not os.path.lexists(found / part):
             with suppress(OSError):
-                twins = [each for each in found.iterdir() if plain(each.name) == plain(part)]
+                twins = [each for each in found.iterdir() if plain(each.name, table) == plain(part, table)]
         found = twins[0] if len(twins) == 1 else found / part
     return found
 
@@ -62,15 +63,13 @@ def _lookalike(path: Path, may_be_new: bool) -> Path:
 @contextmanager
 def opened(path: Path, verb: str = "read", mode: int = os.O_RDONLY) -> Iterator[BinaryIO]:
     """An existing regular file. Anything else, and any OSError inside the block, is a PitError."""
-    try:
+    with trying_to(verb, path):
         kind = path.stat().st_mode
         if not stat.S_ISREG(kind):
             cause = "a folder" if stat.S_ISDIR(kind) else "a pipe, socket or device"
             raise PitError(f"Cannot {verb} {path}: it is {cause}, not a file.")
         with os.fdopen(os.open(path, mode), "rb") as file:
             yield file
-    except OSError as error:
-        raise PitError(f"Cannot {verb} {path}: {error.strerror}.") from error
 
 
 def looks_binary(data: bytes) -> bool:

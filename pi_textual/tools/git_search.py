@@ -58,13 +58,13 @@ async def list_files(machine: Machine, folder: Path) -> list[str]:
     async with git_for(machine, folder) as options:
         output = machine.git(folder, [*options, "ls-files", "-z", "--cached", "--others", "--exclude-standard"])
         names = {os.fsdecode(each) async for each in records(output, b"\0")}
-    files, nested = await asyncio.to_thread(_sort_out, folder, names)
+    files, nested = await asyncio.to_thread(_files_and_repositories, folder, names)
     for name in nested:
         files += [f"{name}/{each}" for each in await list_files(machine, folder / name)]
     return files
 
 
-def _sort_out(folder: Path, names: set[str]) -> tuple[list[str], list[str]]:
+def _files_and_repositories(folder: Path, names: set[str]) -> tuple[list[str], list[str]]:
     """Git also lists deleted files, and gives a nested repository as one entry."""
     files, nested = [], []
     for name in names - {"./"}:

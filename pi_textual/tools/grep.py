@@ -16,6 +16,7 @@ from pi_textual.tools import render
 from pi_textual.tools.files import HEAD_BYTES
 from pi_textual.tools.git_search import expand_glob, git_for, records
 from pi_textual.tools.limits import MAX_LINES, first_lines, with_note
+from pi_textual.tools.listing import search_tool
 from pi_textual.tools.machine import Machine
 from pi_textual.tools.parameters import BOOLEAN, STRING, described, record
 
@@ -31,13 +32,14 @@ def grep_tool(machine: Machine) -> Tool:
         limit = max(arguments.get("limit", 0), 0) or _DEFAULT_LIMIT
         context = min(max(arguments.get("context", 0), 0), MAX_LINES)
         options = ["--no-index", "--no-color", "-nz", "--column", f"-C{context}"]
-        options += ["-i"] if arguments.get("ignoreCase") else []
+        if arguments.get("ignoreCase"):
+            options.append("-i")
         async with git_for(machine, folder) as git:
 
             async def search(*mode: str) -> ToolResult:
                 argv = [*git, "grep", *options, *mode, "-e", well_formed(arguments["pattern"]), *scope]
                 found = records(machine.git(folder, argv), b"\n")
-                async with aclosing(found), aclosing(_of_text(machine, found, folder)) as text:
+                async with aclosing(found), aclosing(_text_only(machine, found, folder)) as text:
                     return await _report(text, limit, context, machine.secrets)
 
             try:
@@ -50,7 +52,7 @@ def grep_tool(machine: Machine) -> Tool:
                     return await search("-I", "-P")
                 raise
 
-    return Tool(
+    return search_tool(
         "grep",
         "Search file contents for a regex, skipping what .gitignore lists. Gives path:line: text.",
         record(
@@ -66,11 +68,7 @@ def grep_tool(machine: Machine) -> Tool:
         ),
         execute,
         snippet="Search file contents",
-        optional=True,
-        writes=False,
-        kind="search",
         render_call=render.grep_call,
-        render_result=render.folded_result,
     )
 
 
@@ -81,13 +79,15 @@ def _scope(machine: Machine, arguments: Json, cwd: Path) -> tuple[Path, list[str
         with machine.open(path, "search"):
             return path.parent, ["--", f":(literal){path.name}"]
     glob = arguments.get("glob", "")
-    magic = ":(glob,exclude)" if glob.startswith("!") else ":(glob)"
+    magic = ":(glob)"
     globs = expand_glob(glob.removeprefix("!")) if glob else []
-    globs += [f"{each.rstrip('/')}/**" for each in globs] if glob.startswith("!") else []
+    if glob.startswith("!"):
+        magic = ":(glob,exclude)"
+        globs += [f"{each.rstrip('/')}/**" for each in globs]
     return path, ["--exclude-standard", "--", *(magic + each for each in globs)]
 
 
-async def _of_text(machine: Machine, found: AsyncGenerator[bytes], folder: Path) -> AsyncGenerator[bytes]:
+async def _text_only(machine: Machine, found: AsyncGenerator[bytes], folder: Path) -> AsyncGenerator[bytes]:
     """The records of text files, and the separators between them."""
     name, is_text, has_any, separator = b"", False, False, None
     async for each in found:
@@ -141,11 +141,14 @@ def _line(fields: list[bytes], is_match: bool, secrets: Secrets) -> str:
     """`path:12: text`, or `path-12- text` for context. A long line is cut down to the part around the match."""
     mark, text = ":" if is_match else "-", fields[-1].rstrip(b"\r")
     start = 0
-    if is_match and len(text) > _LINE_LENGTH:
-        start = max(int(fields[2]) - _LINE_LENGTH // 4, 0)
-    if len(text) > _LINE_LENGTH:  # a key that was cut would no longer be found
+    if len(text) > _LINE_LENGTH:
+        if is_match:
+            start = max(int(fields[2]) - _LINE_LENGTH // 4, 0)
+        # A key that was cut would no longer be found.
         start = len(secrets.mask(text[:start].decode("latin-1")))
         text = secrets.mask(text.decode("latin-1")).encode("latin-1")
         start = max(min(start, len(text) - _LINE_LENGTH), 0)
     name, number, part = (each.decode(errors="replace") for each in (*fields[:2], text[start : start + _LINE_LENGTH]))
-    return f"{name}{mark}{number}{mark} {'…' * (start > 0)}{part}{'…' * (start + _LINE_LENGTH < len(text))}"
+    before = "…" if start > 0 else ""
+    after = "…" if start + _LINE_LENGTH < len(text) else ""
+    return f"{name}{mark}{number}{mark} {before}{part}{after}"

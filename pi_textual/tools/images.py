@@ -9,6 +9,7 @@ import base64
 import io
 import re
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -38,11 +39,9 @@ def looks_like_image(head: bytes) -> bool:
 
 def is_image_file(path: Path) -> bool:
     """Whether the content starts like an image, whatever the name."""
-    try:
-        with opened(path) as file:
-            return looks_like_image(file.read(HEAD_BYTES))
-    except PitError:
-        return False
+    with suppress(PitError), opened(path) as file:
+        return looks_like_image(file.read(HEAD_BYTES))
+    return False
 
 
 def load_image(path: Path, resize: bool = True) -> ImageBlock | TextBlock:

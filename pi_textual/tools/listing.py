@@ -1,6 +1,7 @@
 """The `find` and `ls` tools."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 
 from pi_textual.agent.tool import Invocation, Tool, ToolResult
@@ -16,6 +17,9 @@ _FIND_LIMIT = 1000
 _LS_LIMIT = 500
 _FOLDER = described("string", "Folder")
 
+# A `Tool` with what `find`, `ls` and `grep` have in common.
+search_tool = partial(Tool, optional=True, writes=False, kind="search", render_result=render.folded_result)
+
 
 def find_tool(machine: Machine) -> Tool:
     async def execute(arguments: Json, call: Invocation) -> ToolResult:
@@ -27,7 +31,7 @@ def find_tool(machine: Machine) -> Tool:
         names = await asyncio.to_thread(_matching, await list_files(machine, folder), pattern)
         return _report(names, max(arguments.get("limit", 0), 0) or _FIND_LIMIT, render.NO_FILES)
 
-    return Tool(
+    return search_tool(
         "find",
         "Find files and folders by glob, at any depth, skipping what .gitignore lists.",
         record(
@@ -36,11 +40,7 @@ def find_tool(machine: Machine) -> Tool:
         ),
         execute,
         snippet="Find files by name",
-        optional=True,
-        writes=False,
-        kind="search",
         render_call=render.find_call,
-        render_result=render.folded_result,
     )
 
 
@@ -52,17 +52,13 @@ def ls_tool(machine: Machine) -> Tool:
     async def execute(arguments: Json, call: Invocation) -> ToolResult:
         return await asyncio.to_thread(ls, arguments, call.cwd)
 
-    return Tool(
+    return search_tool(
         "ls",
         "List a folder, hidden entries too. Folders end in /.",
         record({}, {"path": _FOLDER, "limit": described("integer", f"Default {_LS_LIMIT}")}),
         execute,
         snippet="List a folder",
-        optional=True,
-        writes=False,
-        kind="search",
         render_call=render.ls_call,
-        render_result=render.folded_result,
     )
 
 

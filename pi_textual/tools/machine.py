@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from pi_textual.base.errors import PitError
+from pi_textual.base.errors import trying_to
 from pi_textual.base.git import git_output
 from pi_textual.base.masking import Secrets
 from pi_textual.base.paths import Folders
@@ -40,10 +40,8 @@ class Machine:
 
     def list_folder(self, folder: Path) -> list[str]:
         """A folder's name ends in a slash."""
-        try:
-            return [each.name + "/" * os.path.isdir(each) for each in folder.iterdir()]  # noqa: PTH112 - never raises
-        except OSError as error:
-            raise PitError(f"Cannot list {folder}: {error.strerror}.") from error
+        with trying_to("list", folder):  # unlike Path.is_dir, isdir never raises
+            return [f"{each.name}/" if os.path.isdir(each) else each.name for each in folder.iterdir()]  # noqa: PTH112
 
     def git(self, folder: Path, arguments: Sequence[str]) -> AsyncGenerator[bytes]:
         return git_output(folder, arguments, self.shell.env())

@@ -88,7 +88,7 @@ def bash_call(arguments: Json, result: ToolResult | None) -> Text:
     lines = _string(arguments, "command").strip().split("\n")
     shown = "\n".join(sanitize(_cut(line, 4 * _FOLDED_LENGTH)).expandtabs(4) for line in lines[:_PREVIEW_LINES])
     facts = [f"{len(lines):,} lines"] if len(lines) > _PREVIEW_LINES else []
-    headline = _headline("$", shown + " …" * bool(facts), facts, "toolTitle")
+    headline = _headline("$", f"{shown} …" if facts else shown, facts, "toolTitle")
     if result and (failure := _failure_in(result.outcome)):
         headline.append(" · ", "muted").append(failure, "error")
     return headline
@@ -103,9 +103,7 @@ def bash_result(arguments: Json, result: ToolResult, expanded: bool) -> Text:
     hidden = max(len(rows) - (_EXPANDED_LINES if expanded else _PREVIEW_LINES), 0)
     rows = rows[hidden:]
     if not expanded:
-        rows = [
-            (line if len(line) <= _FOLDED_LENGTH else "…" + line[1 - _FOLDED_LENGTH :], role) for line, role in rows
-        ]
+        rows = [(_cut_start(line, _FOLDED_LENGTH), role) for line, role in rows]
     if hidden:
         rows.insert(0, _hint(plural(hidden, "earlier line"), expanded))
     if path or error:
@@ -150,6 +148,10 @@ def _cut(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def _cut_start(text: str, length: int) -> str:
+    return text if len(text) <= length else "…" + text[1 - length :]
+
+
 def count_lines(text: str) -> int:
     return text.count("\n") + (text[-1:] not in ("", "\n"))
 
@@ -173,7 +175,7 @@ def _renumbered(rows: Iterable[str]) -> Iterator[str]:
     """Unchanged lines are stored with their old numbers. They show as the file has them now, as in `/diff`."""
     growth = 0
     for row in rows:
-        growth += row.startswith("+") - row.startswith("-")
+        growth += {"+": 1, "-": -1}.get(row[:1], 0)
         match = re.match(r" ( *\d{1,9}) ", row)
         yield f" {int(match[1]) + growth:{len(match[1])}} {row[match.end() :]}" if match else row
 
@@ -181,9 +183,8 @@ def _renumbered(rows: Iterable[str]) -> Iterator[str]:
 def _near_changes(rows: Sequence[str]) -> list[str]:
     """A diff with less context, and a gap marked wherever lines are left out between changes."""
     changed = [number for number, row in enumerate(rows) if row.startswith(("+", "-"))]
-    near = sorted(
-        {n for at in changed for n in range(at - _DIFF_CONTEXT, at + _DIFF_CONTEXT + 1) if 0 <= n < len(rows)}
-    )
+    reach = range(-_DIFF_CONTEXT, _DIFF_CONTEXT + 1)
+    near = sorted({at + step for at in changed for step in reach if 0 <= at + step < len(rows)})
     kept: list[str] = []
     for index, number in enumerate(near):
         if index and number - near[index - 1] > 1:
@@ -218,13 +219,13 @@ def _joined(rows: Iterable[_Piece], length: int) -> Text:
 
     text = Text()
     for number, (line, role) in enumerate(rows):
-        text.append("\n" * bool(number) + sanitize(_cut(line.rstrip("\r"), length)).expandtabs(4), role)
+        line_break = "\n" if number else ""
+        text.append(line_break + sanitize(_cut(line.rstrip("\r"), length)).expandtabs(4), role)
     return text
 
 
 def _headline(title: str, subject: str, facts: Sequence[str] = (), role: str = "accent") -> Text:
     from rich.text import Text
 
-    return Text.assemble(
-        (title, "bold toolTitle"), " " * bool(subject), (subject, role), *((f" · {fact}", "muted") for fact in facts)
-    )
+    remarks = [(f" · {fact}", "muted") for fact in facts]
+    return Text.assemble((title, "bold toolTitle"), " " if subject else "", (subject, role), *remarks)

@@ -1,6 +1,7 @@
 """Replacing pieces of a text, so that every character that the model did not change stays as it was."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -73,17 +74,17 @@ class _Source:
     def __init__(self, text: str) -> None:
         self._text = text
         self._lines = text.split("\n")
-        self._views: dict[Callable[[str], str], str] = {}
+        self._view = cache(lambda view_of: view_of(text))
 
     def splice(self, old: str, new: str, label: str) -> _Splice:
         if not old:
             raise PitError(f"{label} is empty. To fill a whole file, use write.")
-        ends_in_spaces = old[-1] in " \t" and old.rpartition("\n")[2].strip()
+        attempts = [(_exact, ""), (_forgiving, "")]
         # In the end, spaces at the end of `old` may stand for the end of a line that has none.
-        for view_of, line_end in ((_exact, ""), (_forgiving, ""), *([(_forgiving, "\n")] if ends_in_spaces else [])):
-            if view_of not in self._views:
-                self._views[view_of] = view_of(self._text)
-            view, wanted = self._views[view_of] + line_end, view_of(old + line_end)
+        if old[-1] in " \t" and old.rpartition("\n")[2].strip():
+            attempts.append((_forgiving, "\n"))
+        for view_of, line_end in attempts:
+            view, wanted = self._view(view_of) + line_end, view_of(old + line_end)
             if (at := _only_match(view, wanted, label)) is not None:
                 start, end = self._offset(view, at), self._offset(view, at + len(wanted) - len(line_end))
                 text = self._rewrite(self._text[start:end], old, new, view.count("\n", 0, at))
@@ -114,7 +115,8 @@ class _Source:
 
 def _only_match(view: str, wanted: str, label: str) -> int | None:
     matches: list[int] = []
-    while len(matches) <= _LISTED_MATCHES and (at := view.find(wanted, matches[-1] + 1 if matches else 0)) >= 0:
+    at = -1
+    while len(matches) <= _LISTED_MATCHES and (at := view.find(wanted, at + 1)) >= 0:
         matches.append(at)
     if len(matches) > 1:
         rows = ", ".join(str(view.count("\n", 0, at) + 1) for at in matches[:_LISTED_MATCHES])
