@@ -1,17 +1,7 @@
 """Attention: the window title says how things stand, and a user who is in another window is called back."""
 
-from pi_textual.extensions import (
-    AgentSettled,
-    Context,
-    Event,
-    ExtensionAPI,
-    JobChange,
-    TurnEnd,
-    UIPromptStart,
-    WorkEnded,
-    channels,
-    text_of,
-)
+from pi_textual import extensions
+from pi_textual.extensions import Context, Event, ExtensionAPI, channels, text_of
 from pi_textual.extensions.helpers import one_line
 
 _WORKING, _DONE, _NEEDS_YOU = "working", "done", "needs you"
@@ -42,23 +32,23 @@ class _Attention:
         self._error = "The run broke off."
         self._show(_WORKING)
 
-    def turn_end(self, event: TurnEnd, ctx: Context) -> None:
+    def turn_end(self, event: extensions.TurnEnd, ctx: Context) -> None:
         reply = event.message
         self._answer = text_of(reply["content"])
         self._error = reply.get("errorMessage") or _ERRORS.get(reply["stopReason"])
 
-    def agent_settled(self, event: AgentSettled, ctx: Context) -> None:
+    def agent_settled(self, event: extensions.AgentSettled, ctx: Context) -> None:
         if event.aborted:
             self._show("")
         elif problem := event.stop_reason or self._error:
             self._end(_NEEDS_YOU, problem)
 
-    def job_change(self, event: JobChange, ctx: Context) -> None:
+    def job_change(self, event: extensions.JobChange, ctx: Context) -> None:
         if event.job.state == "running" and event.job.wakes and ctx.is_idle:
             self._answer, self._has_just_called = "", False
             self._show(_WORKING)
 
-    def work_ended(self, event: WorkEnded, ctx: Context) -> None:
+    def work_ended(self, event: extensions.WorkEnded, ctx: Context) -> None:
         if self._state == _WORKING and event.cut_short:
             self._show("")
         elif self._state == _WORKING:
@@ -71,7 +61,7 @@ class _Attention:
             self._has_just_called = True
             self._call(" · ".join(pin["text"] for pin in pins["new"]))
 
-    def ui_prompt_start(self, event: UIPromptStart, ctx: Context) -> None:
+    def ui_prompt_start(self, event: extensions.UIPromptStart, ctx: Context) -> None:
         self._dialogs += 1
         self._show(self._state)
         self._call(event.title)

@@ -1,22 +1,13 @@
 """Checkpoints: `/diff`, `/undo` and `/redo` for the files that each run changed in a git work tree."""
 
+from pi_textual import extensions
 from pi_textual.bundled.checkpoints import text
 from pi_textual.bundled.checkpoints.commands import Commands
 from pi_textual.bundled.checkpoints.folders import forget, private_paths, prune_all
 from pi_textual.bundled.checkpoints.recorder import Recorder
 from pi_textual.bundled.checkpoints.state import history_of, steps_on
 from pi_textual.bundled.checkpoints.worktree import find_root
-from pi_textual.extensions import (
-    BeforeToolRun,
-    Completion,
-    Context,
-    Event,
-    ExtensionAPI,
-    PitError,
-    SessionStart,
-    SessionView,
-    channels,
-)
+from pi_textual.extensions import Completion, Context, Event, ExtensionAPI, PitError, SessionView, channels
 from pi_textual.extensions.helpers import Json, shorten_path
 
 
@@ -50,7 +41,7 @@ class _Checkpoints:
             raise PitError("There are no checkpoints in this mode without a session.")
         raise PitError(f"There are no checkpoints here: {folder} is not in a git repository.")
 
-    def session_start(self, event: SessionStart, ctx: Context) -> None:
+    def session_start(self, event: extensions.SessionStart, ctx: Context) -> None:
         if event.reason == "fork" and event.previous and _leaves_runs_behind(event.previous, ctx.session):
             ctx.ui.notify(text.FORK_KEEPS_FILES)
         self._pi.spawn(prune_all(self._pi, delay=1))  # the first frame goes first
@@ -66,7 +57,7 @@ class _Checkpoints:
         if recorder := self._locate():
             recorder.begin()
 
-    async def before_tool_run(self, event: BeforeToolRun, ctx: Context) -> None:
+    async def before_tool_run(self, event: extensions.BeforeToolRun, ctx: Context) -> None:
         if self._recorder and event.writes:
             kind = self._pi.tool_kinds.get(event.tool_name, "other")
             await self._recorder.tool_starts(event.tool_call_id, kind, event.input.get("command"))

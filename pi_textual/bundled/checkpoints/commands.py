@@ -5,26 +5,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import dropwhile
 
-from pi_textual.bundled.checkpoints import text
+from pi_textual.bundled.checkpoints import state, text
 from pi_textual.bundled.checkpoints.folders import rescue_for
 from pi_textual.bundled.checkpoints.ledger import Ledger
 from pi_textual.bundled.checkpoints.patches import count_lines, with_hunks
 from pi_textual.bundled.checkpoints.recorder import Recorder
 from pi_textual.bundled.checkpoints.records import load_ledger
 from pi_textual.bundled.checkpoints.restore import Outcome, Plan, carry_out, make_plan
-from pi_textual.bundled.checkpoints.state import (
-    ENTRY_TYPE,
-    Change,
-    Step,
-    combined,
-    goals_at,
-    goals_of,
-    history_of,
-    last_of_role,
-    steps_after,
-    steps_in,
-    steps_on,
-)
+from pi_textual.bundled.checkpoints.state import ENTRY_TYPE, Change, Step
 from pi_textual.bundled.checkpoints.store import Gone
 from pi_textual.extensions import ExtensionAPI, PitError
 from pi_textual.extensions.helpers import Json, shorten_path
@@ -39,12 +27,12 @@ class Commands:
         # Rich is not loaded in the headless modes until now.
         from pi_textual.bundled.checkpoints.page import diff_page, title
 
-        history = history_of(await self._steps())
+        history = state.history_of(await self._steps())
         runs = history.done if whole_session else history.done[-1:]
         found = await self._ledgers_of(runs)
         if runs and not found:
             raise Gone
-        changes = combined(change for each in found.values() for change in each.changes)
+        changes = state.combined(change for each in found.values() for change in each.changes)
         if not changes:
             hint = "/redo brings back what was undone." if history.undone else text.NOT_COVERED
             return self._pi.ctx.ui.notify(f"No changes to show. {hint}")
@@ -62,12 +50,12 @@ class Commands:
             raise PitError(f"/{kind} asks before it changes files, so it needs the full-screen app or RPC.")
         await self._require_idle()
         steps = await self._steps()
-        history = history_of(steps)
+        history = state.history_of(steps)
         if not (runs := history.done if kind == "undo" else history.undone):
             return ctx.ui.notify(f"Nothing to undo. {text.NOT_COVERED}" if kind == "undo" else "Nothing to redo.")
         run = runs[-1]
         ledger = await self._ledger_of(run)
-        plan = await asyncio.to_thread(make_plan, self._root, goals_of(_made_by(kind, ledger)))
+        plan = await asyncio.to_thread(make_plan, self._root, state.goals_of(_made_by(kind, ledger)))
         plan.spared.extend(sorted(run.changed_later))
         which = "the undone run" if kind == "redo" else "the last run" if self._is_latest(run) else "an earlier run"
         question = text.question(plan, ledger if kind == "undo" else None, interrupted=run.interrupted)
@@ -82,11 +70,11 @@ class Commands:
 
     async def offer_files_of_leaf(self) -> None:
         entries, earlier = self._pi.ctx.session.entries(), await self._steps()
-        every = steps_in(entries)
-        later = steps_after(earlier[-1], entries) if earlier else every
+        every = state.steps_in(entries)
+        later = state.steps_after(earlier[-1], entries) if earlier else every
         found = {step: _made_by(step.kind, ledger) for step, ledger in (await self._ledgers_of(every)).items()}
         parts = ([change for step in steps for change in found.get(step, ())] for steps in (every, earlier, later))
-        plan = await asyncio.to_thread(make_plan, self._root, goals_at(*parts))
+        plan = await asyncio.to_thread(make_plan, self._root, state.goals_at(*parts))
         if plan.changes and await self._pi.ctx.ui.confirm("Restore the files as they were here?", text.question(plan)):
             outcome = await self._restore(plan, every, "restore")
             said = [entry["type"] for entry in self._pi.ctx.session.branch() if entry["type"] != "custom"]
@@ -101,29 +89,29 @@ class Commands:
         if runs := [run for run in every if run.entry_id in later] or list(filter(self._is_latest, every[-1:])):
             try:
                 ledgers = [await self._ledger_of(run) for run in runs]
-                changes = combined(change for ledger in ledgers for change in ledger.changes)
+                changes = state.combined(change for ledger in ledgers for change in ledger.changes)
                 diffs = await count_lines(self._store, changes)
             except (PitError, OSError):
                 return None
             return [{"path": text.shown_path(it.change.path), "added": it.added, "removed": it.removed} for it in diffs]
         # A run that was watched and has no step changed nothing.
-        last_result = last_of_role(branch, "toolResult")
-        if last_result < last_of_role(branch, "user"):
+        last_result = state.last_of_role(branch, "toolResult")
+        if last_result < state.last_of_role(branch, "user"):
             return []
         return [] if last_result >= 0 and await self._recorder.note.is_closed_at(branch[last_result]["id"]) else None
 
     async def _steps(self) -> list[Step]:
         await self._recorder.recover()
         session = self._pi.ctx.session
-        return steps_on(session.branch(), session.entries())
+        return state.steps_on(session.branch(), session.entries())
 
     def _is_latest(self, run: Step) -> bool:
         """Whether no reply came after it."""
         branch = self._pi.ctx.session.branch()
         ids = [entry["id"] for entry in branch]
         if run.entry_id in ids:
-            return ids.index(run.entry_id) > last_of_role(branch, "assistant")
-        return ids.index(run.anchor) > last_of_role(branch, "user")
+            return ids.index(run.entry_id) > state.last_of_role(branch, "assistant")
+        return ids.index(run.anchor) > state.last_of_role(branch, "user")
 
     async def _ledger_of(self, step: Step) -> Ledger:
         """Raises Gone. A record of format 1 may name files that must be neither shown nor copied."""

@@ -2,18 +2,9 @@
 
 import asyncio
 
+from pi_textual import extensions
 from pi_textual.bundled.drafts.store import Slot, Unsent, claim
-from pi_textual.extensions import (
-    Context,
-    Event,
-    ExtensionAPI,
-    PitError,
-    QueueUpdate,
-    SessionDeleted,
-    SessionStart,
-    SessionView,
-    text_of,
-)
+from pi_textual.extensions import Context, Event, ExtensionAPI, PitError, SessionView, text_of
 from pi_textual.extensions.helpers import explain
 
 _TYPING_SECONDS = 0.3
@@ -30,7 +21,7 @@ class _Drafts:
         self._is_failing = False
         self._writing = asyncio.Lock()
 
-    async def session_start(self, event: SessionStart, ctx: Context) -> None:
+    async def session_start(self, event: extensions.SessionStart, ctx: Context) -> None:
         if ctx.session.file is None:
             return
         session_id, folder = ctx.session.id, str(ctx.cwd)
@@ -60,7 +51,7 @@ class _Drafts:
     async def session_shutdown(self, event: Event, ctx: Context) -> None:
         await self._save(is_last=True)
 
-    async def session_deleted(self, event: SessionDeleted, ctx: Context) -> None:
+    async def session_deleted(self, event: extensions.SessionDeleted, ctx: Context) -> None:
         for slot, _ in await asyncio.to_thread(claim, self._folder, lambda unsent: unsent.session == event.session.id):
             await asyncio.to_thread(slot.discard)
 
@@ -71,7 +62,7 @@ class _Drafts:
             self._is_due = False
             await self._save()
 
-    async def queue_update(self, event: QueueUpdate, ctx: Context) -> None:
+    async def queue_update(self, event: extensions.QueueUpdate, ctx: Context) -> None:
         self._queued = [*event.steering, *event.follow_up]
         await self._save()
 

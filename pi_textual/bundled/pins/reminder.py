@@ -2,15 +2,7 @@
 
 from pi_textual.bundled.pins import text
 from pi_textual.bundled.pins.board import Board
-from pi_textual.extensions import (
-    BeforeAgentStart,
-    Context,
-    ExtensionAPI,
-    Prepare,
-    SessionCompact,
-    SessionView,
-    custom_message,
-)
+from pi_textual.extensions import Context, Event, ExtensionAPI, Prepare, SessionView, custom_message
 
 _REMINDER = "pi-sticky.reminder"
 
@@ -30,12 +22,12 @@ def remind_after_compaction(pi: ExtensionAPI, board: Board) -> None:
     pi.on("agent_end", lambda event, ctx: expect_request(event.will_retry))
 
     @pi.on("session_compact")
-    def remind_now(event: SessionCompact, ctx: Context) -> None:
+    def remind_now(event: Event, ctx: Context) -> None:
         if board.value.pins and request_follows:
             pi.send_message(_REMINDER, reminder())
 
     @pi.on("before_agent_start")
-    def remind_next_run(event: BeforeAgentStart, ctx: Context) -> Prepare | None:
+    def remind_next_run(event: Event, ctx: Context) -> Prepare | None:
         is_owed = board.value.pins and _is_owed(ctx.session)
         return Prepare(custom_message(_REMINDER, reminder(), display=False)) if is_owed else None
 

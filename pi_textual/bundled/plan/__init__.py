@@ -3,20 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pi_textual import extensions
 from pi_textual.bundled.plan import text
-from pi_textual.extensions import (
-    Block,
-    Context,
-    ExtensionAPI,
-    Invocation,
-    PitError,
-    SessionStart,
-    SessionTree,
-    Tool,
-    ToolCallEvent,
-    ToolResult,
-    channels,
-)
+from pi_textual.extensions import Block, Context, ExtensionAPI, Invocation, PitError, Tool, ToolResult, channels
 from pi_textual.extensions.helpers import Json, Schema, sanitize
 
 _SUBMIT = "submit_plan"
@@ -41,13 +30,13 @@ class PlanMode:
     def is_on(self) -> bool:
         return self._state.value.active
 
-    def start(self, event: SessionStart, ctx: Context) -> None:
+    def start(self, event: extensions.SessionStart, ctx: Context) -> None:
         """A note can be sent as a new session starts, and must not find the tools unlocked."""
         was_on = event.previous and self._state.read(event.previous).active
         if (was_on or (event.reason == "startup" and self._pi.flag("plan"))) and not self.is_on:
             self._state.commit(Planning(True))
 
-    def follow_move(self, event: SessionTree, ctx: Context) -> None:
+    def follow_move(self, event: extensions.SessionTree, ctx: Context) -> None:
         if event.old_leaf_id and not self.is_on and self._state.read(ctx.session, event.old_leaf_id).active:
             self._state.commit(Planning(True))
 
@@ -63,7 +52,7 @@ class PlanMode:
         if wanted is None:
             await self._pi.send_user_message(words, deliver="steer")
 
-    def gate(self, event: ToolCallEvent, ctx: Context) -> Block | None:
+    def gate(self, event: extensions.ToolCallEvent, ctx: Context) -> Block | None:
         """For calls from before the mode was on, and for tools that another extension has switched on since."""
         if not self.is_on or event.tool_name == _SUBMIT or self._pi.tool_kinds.get(event.tool_name) in _LOOKING:
             return None

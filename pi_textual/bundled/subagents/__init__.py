@@ -6,15 +6,7 @@ from functools import partial
 from pi_textual.bundled.subagents import text
 from pi_textual.bundled.subagents.child import announce_writing
 from pi_textual.bundled.subagents.pool import KIND, Pool
-from pi_textual.extensions import (
-    Completion,
-    Context,
-    ExtensionAPI,
-    Job,
-    PitError,
-    Tool,
-    channels,
-)
+from pi_textual.extensions import Completion, Context, ExtensionAPI, Job, PitError, Tool, channels
 from pi_textual.extensions.helpers import Schema
 
 

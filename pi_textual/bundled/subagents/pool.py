@@ -6,16 +6,7 @@ from itertools import count
 
 from pi_textual.bundled.subagents import text
 from pi_textual.bundled.subagents.subagent import Subagent
-from pi_textual.extensions import (
-    Channel,
-    Context,
-    Event,
-    ExtensionAPI,
-    Invocation,
-    PitError,
-    ToolResult,
-    channels,
-)
+from pi_textual.extensions import Channel, Context, Event, ExtensionAPI, Invocation, PitError, ToolResult, channels
 from pi_textual.extensions.helpers import Json, explain, one_line, plural, truncate
 
 MAX_RUNNING = 4

@@ -3,23 +3,12 @@
 from collections.abc import Sequence
 from functools import partial
 
+from pi_textual import extensions
 from pi_textual.bundled.todos import text
 from pi_textual.bundled.todos.agent_tracker import AgentTracker
 from pi_textual.bundled.todos.report import report, unattended
 from pi_textual.bundled.todos.state import TodoList
-from pi_textual.extensions import (
-    Context,
-    ContextEvent,
-    CustomMessage,
-    Entry,
-    Event,
-    ExtensionAPI,
-    Input,
-    Prepare,
-    State,
-    channels,
-    custom_message,
-)
+from pi_textual.extensions import Context, Entry, Event, ExtensionAPI, State, channels, custom_message
 
 PLAN_REMINDER = "rpiv-todo-plan-reminder"
 HELD_REMINDER = "rpiv-todo-held-reminder"
@@ -45,7 +34,7 @@ class Reminders:
     def _begin_afresh(self) -> None:
         self._reminded, self._reported = set(), None
 
-    def _hear_input(self, event: Input, ctx: Context) -> None:
+    def _hear_input(self, event: extensions.Input, ctx: Context) -> None:
         if event.source != "extension":
             self._begin_afresh()
 
@@ -53,13 +42,13 @@ class Reminders:
         if self._todos.value.open:
             self._pi.send_message(OPEN_LIST, text.after_compaction(self._todos.value))
 
-    def _restate_if_missed(self, event: Event, ctx: Context) -> Prepare | None:
+    def _restate_if_missed(self, event: Event, ctx: Context) -> extensions.Prepare | None:
         """For a compaction that Pi made, or that pit was killed after, or that `/tree` went back to."""
         if self._todos.value.open and _is_unstated(ctx.session.branch()):
-            return Prepare(custom_message(OPEN_LIST, text.after_compaction(self._todos.value)))
+            return extensions.Prepare(custom_message(OPEN_LIST, text.after_compaction(self._todos.value)))
         return None
 
-    async def _remind(self, kind: str, event: Event, ctx: Context) -> CustomMessage | None:
+    async def _remind(self, kind: str, event: Event, ctx: Context) -> extensions.CustomMessage | None:
         if kind in self._reminded or not await self._reminder(kind):
             return None
         self._reminded.add(kind)
@@ -68,7 +57,7 @@ class Reminders:
             self._pi.on("context", self._fill_in_reminders)
         return custom_message(kind, text.REMINDER_MARKER)
 
-    async def _fill_in_reminders(self, event: ContextEvent, ctx: Context) -> None:
+    async def _fill_in_reminders(self, event: extensions.ContextEvent, ctx: Context) -> None:
         """Only markers that the model has yet to answer change, so all that comes before them stays cached."""
         for message in reversed(event.messages):
             if message["role"] == "assistant" and message["stopReason"] != "error":
