@@ -13,16 +13,7 @@ from pi_textual.extensions.helpers import Json, Schema, SchemaError, graphemes, 
 MAX_OPS = 100
 _TEXTS = ("subject", "description", "activeForm", "owner")
 _EDITS = (*_TEXTS, "status", "evidence", "reason", "metadata", "addBlockedBy", "removeBlockedBy")
-_FIELDS = {
-    "create": (*_TEXTS, "metadata", "blockedBy"),
-    "update": ("id", *_EDITS),
-    "list": ("status", "includeDeleted"),
-    "get": ("id",),
-    "delete": ("id",),
-    "clear": (),
-    "batch": ("ops",),
-}
-_INSTEAD = {
+_ADVICE = {
     ("create", "status"): "a task starts pending, so update it afterwards",
     ("create", "addBlockedBy"): "use blockedBy",
     ("update", "blockedBy"): "use addBlockedBy or removeBlockedBy",
@@ -35,29 +26,20 @@ _TRANSITIONS = {
     "deleted": (),
 }
 # The field that a status demands, and what belongs in it.
-_GROUNDS = {
+_REQUIRED_FOR = {
     "completed": ("evidence", "a command and its result, a commit, or a test name"),
     "deferred": ("reason", "why the work is put off"),
 }
 
 _STRING: Json = {"type": "string"}
 _IDS: Json = {"type": "array", "items": {"type": "integer"}}
-_OP: Json = {
+_OP_FIELDS: Json = {
     "id": {"type": "integer"},
     **dict.fromkeys((*_TEXTS, "evidence", "reason"), _STRING),
     "status": {"type": "string", "enum": list(STATUSES)},
     **dict.fromkeys(("blockedBy", "addBlockedBy", "removeBlockedBy"), _IDS),
     "metadata": {"type": "object"},
 }
-
-
-def _call_schema(actions: Sequence[str], fields: Json) -> Json:
-    action = {"type": "string", "enum": list(actions)}
-    return {"type": "object", "properties": {"action": action, **fields}, "required": ["action"]}
-
-
-_OPS = {"type": "array", "items": _call_schema(("create", "update", "delete"), _OP)}
-PARAMETERS = Schema(_call_schema(list(_FIELDS), {**_OP, "includeDeleted": {"type": "boolean"}, "ops": _OPS}))
 
 
 class Refusal(PitError):
@@ -91,16 +73,17 @@ def check_count(count: int) -> None:
 
 def _perform(todos: TodoList, call: Json) -> Outcome:
     action = call["action"]
+    perform, allowed = _ACTIONS[action]
     fields = {
         name: value
         for name, value in call.items()
         if name != "action" and value is not None and not (value == [] and name in ("addBlockedBy", "removeBlockedBy"))
     }
-    if stray := [name for name in fields if name not in _FIELDS[action]]:
-        takes = f"it takes {', '.join(_FIELDS[action]) or 'no other field'}"
+    if stray := [name for name in fields if name not in allowed]:
+        takes = f"it takes {', '.join(allowed) or 'no other field'}"
         verb = "does" if len(stray) == 1 else "do"
-        raise Refusal(f"{', '.join(stray)} {verb} not apply to {action}: {_INSTEAD.get((action, stray[0]), takes)}")
-    return _ACTIONS[action](todos, fields)
+        raise Refusal(f"{', '.join(stray)} {verb} not apply to {action}: {_ADVICE.get((action, stray[0]), takes)}")
+    return perform(todos, fields)
 
 
 def _create(todos: TodoList, fields: Json) -> Outcome:
@@ -135,12 +118,14 @@ def _update(todos: TodoList, fields: Json) -> Outcome:
         "status": new,
         "blockedBy": _blockers(todos, task, fields),
         "metadata": {**task.get("metadata", {}), **fields.get("metadata", {})},
-        **_grounds(task, new, fields),
+        **_evidence_and_reason(task, new, fields),
     }
+    updated = _tidy(edited)
     # As JSON, since Python takes true for 1.
-    if json.dumps(updated := _tidy(edited), sort_keys=True) == json.dumps(_tidy(task), sort_keys=True):
+    if json.dumps(updated, sort_keys=True) == json.dumps(_tidy(task), sort_keys=True):
         return Outcome(todos, f"No change: #{number} already matches the requested values (status: {old})")
-    return Outcome(_with(todos, updated), f"Updated #{number}" + (f" ({old} → {new})" if new != old else ""))
+    tasks = tuple(updated if each["id"] == number else each for each in todos.tasks)
+    return Outcome(replace(todos, tasks=tasks), f"Updated #{number}" + (f" ({old} → {new})" if new != old else ""))
 
 
 def _list(todos: TodoList, fields: Json) -> Outcome:
@@ -179,15 +164,23 @@ def _batch(todos: TodoList, fields: Json) -> Outcome:
     return Outcome(todos, "\n".join(lines))
 
 
-_ACTIONS: dict[str, Callable[[TodoList, Json], Outcome]] = {
-    "create": _create,
-    "update": _update,
-    "list": _list,
-    "get": _get,
-    "delete": _delete,
-    "clear": _clear,
-    "batch": _batch,
+def _call_schema(actions: Sequence[str], fields: Json) -> Json:
+    action = {"type": "string", "enum": list(actions)}
+    return {"type": "object", "properties": {"action": action, **fields}, "required": ["action"]}
+
+
+# What performs each action, and the fields that it takes.
+_ACTIONS: dict[str, tuple[Callable[[TodoList, Json], Outcome], Sequence[str]]] = {
+    "create": (_create, (*_TEXTS, "metadata", "blockedBy")),
+    "update": (_update, ("id", *_EDITS)),
+    "list": (_list, ("status", "includeDeleted")),
+    "get": (_get, ("id",)),
+    "delete": (_delete, ("id",)),
+    "clear": (_clear, ()),
+    "batch": (_batch, ("ops",)),
 }
+_OPS = {"type": "array", "items": _call_schema(("create", "update", "delete"), _OP_FIELDS)}
+PARAMETERS = Schema(_call_schema(list(_ACTIONS), {**_OP_FIELDS, "includeDeleted": {"type": "boolean"}, "ops": _OPS}))
 
 
 def _find(todos: TodoList, fields: Json, action: str) -> Task:
@@ -196,10 +189,6 @@ def _find(todos: TodoList, fields: Json, action: str) -> Task:
     if fields["id"] not in todos.by_id:
         raise Refusal(f"#{fields['id']} not found")
     return todos.by_id[fields["id"]]
-
-
-def _with(todos: TodoList, changed: Task) -> TodoList:
-    return replace(todos, tasks=tuple(changed if task["id"] == changed["id"] else task for task in todos.tasks))
 
 
 def _tidy(task: Any) -> Task:
@@ -219,11 +208,12 @@ def _protect_plan(task: Task, fields: Json) -> None:
             raise Refusal(f"#{task['id']} is a plan item: its {name} is approved text and cannot be edited")
 
 
-def _grounds(task: Task, status: str, fields: Json) -> dict[str, str]:
+def _evidence_and_reason(task: Task, status: str, fields: Json) -> dict[str, str]:
     """The evidence and the reason that the task has after an update."""
     grounds = {"reason": ""} if status in ("pending", "in_progress") else {}
-    for needing, (name, meaning) in _GROUNDS.items():
-        given, recorded = fields.get(name), task.get(name) if task["status"] == needing else None
+    for needing, (name, meaning) in _REQUIRED_FOR.items():
+        given = fields.get(name)
+        recorded = task.get(name) if task["status"] == needing else None
         if status != needing:
             if given is not None:
                 raise Refusal(f"{name} applies only to a task that is or becomes {needing}")

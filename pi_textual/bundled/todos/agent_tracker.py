@@ -62,9 +62,10 @@ class AgentTracker:
         self.workers.survivors.setdefault(file, set()).update(names)
 
     def _hear_monitor(self, is_running: bool, event: Json) -> None:
-        if self._is_ours(event):
-            monitors = self.workers.monitors
-            (monitors.add if is_running else monitors.discard)(str(event["id"]))
+        if self._is_ours(event) and is_running:
+            self.workers.monitors.add(str(event["id"]))
+        elif self._is_ours(event):
+            self.workers.monitors.discard(str(event["id"]))
 
     def _is_ours(self, event: object) -> bool:
         if not isinstance(event, dict) or "id" not in event:

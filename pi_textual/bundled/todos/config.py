@@ -37,11 +37,11 @@ def read_config(env: Mapping[str, str], home: Path) -> Config:
     guidance = file["guidance"] if isinstance(file.get("guidance"), dict) else {}
     snippet, rules = guidance.get("promptSnippet", ""), guidance.get("promptGuidelines", [])
     return Config(
-        int(lines) if isinstance(lines, int | float) and 3 <= lines < float("inf") else default.max_lines,
-        _keys(file.get("collapseKey")),
-        file.get("collapseOnResume") is not False,
-        snippet if _is_text(snippet) else default.snippet,
-        rules if isinstance(rules, list) and rules and all(map(_is_text, rules)) else default.guidelines,
+        max_lines=int(lines) if isinstance(lines, int | float) and 3 <= lines < float("inf") else default.max_lines,
+        collapse_keys=_keys(file.get("collapseKey")),
+        collapse_on_resume=file.get("collapseOnResume") is not False,
+        snippet=snippet if _is_text(snippet) else default.snippet,
+        guidelines=rules if isinstance(rules, list) and rules and all(map(_is_text, rules)) else default.guidelines,
     )
 
 

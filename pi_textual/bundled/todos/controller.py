@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pi_textual.bundled.todos.agent_tracker import AgentTracker
@@ -26,44 +25,28 @@ class PanelController:
     def __init__(self, pi: ExtensionAPI, todos: State[TodoList], tracker: AgentTracker, keys: Sequence[str]) -> None:
         self._pi, self._todos, self._tracker, self._keys = pi, todos, tracker, keys
         self._board = Board()
-        self._panel = pi.register_panel("rpiv-todos", lines=self._lines, widget=self._widget)
-        tracker.on_change = self._panel.refresh
-        todos.watch(lambda: self._change(lambda: self._board.show(todos.value)))
+        panel = pi.register_panel("rpiv-todos", lines=self._lines, widget=self._widget)
+        self._board.on_change = tracker.on_change = panel.refresh
+        todos.watch(lambda: self._board.show(todos.value))
         for key in keys:
-            pi.register_shortcut(key, lambda ctx: self._toggle(), f"{_FOLD} (/todos fold)")
+            pi.register_shortcut(key, lambda ctx: self._board.toggle(), f"{_FOLD} (/todos fold)")
         pi.register_command("todos", self._command, "Show the todo list", _complete, "[fold]")
         pi.on("session_start", self._start)
-        pi.on("session_tree", lambda event, ctx: self._change(self._board.restore_completed))
-        pi.on("before_agent_start", lambda event, ctx: self._change(self._board.retire_completed))
+        pi.on("session_tree", lambda event, ctx: self._board.restore_completed())
+        pi.on("before_agent_start", lambda event, ctx: self._board.retire_completed())
 
     @property
     def labels(self) -> Labels:
         return labels_for(choose_locale(self._pi.setting(settings.LOCALE), self._pi.env))
 
-    def _lines(self, width: int, room: int = sys.maxsize) -> list[Text]:
+    def _lines(self, width: int, room: int | None = None) -> list[Text]:
+        """Only the widget knows the `room` that the screen can spare, so only it lifts the limit."""
         if not self._board.rows:
             return []
-        return self._draw(width, min(room, read_config(self._pi.env, self._pi.home).max_lines))
-
-    def _fitted_lines(self, width: int, room: int) -> list[Text]:
-        """Only the widget knows what the screen can spare, so only it lifts the limit."""
-        is_lifted = self._board.rows and self._pi.ctx.ui.tools_expanded
-        return self._draw(width, room) if is_lifted else self._lines(width, room)
-
-    def _draw(self, width: int, height: int) -> list[Text]:
-        return self._painter().panel(self._board, width, height, self._keys)
-
-    def _toggle(self) -> None:
-        self._board.is_collapsed = not self._board.is_collapsed
-        self._panel.refresh()
-
-    def _scroll(self, rows: int) -> None:
-        self._board.scroll(rows)
-        self._panel.refresh()
-
-    def _change(self, change: Callable[[], None]) -> None:
-        change()
-        self._panel.refresh()
+        if room is None or not self._pi.ctx.ui.tools_expanded:
+            limit = read_config(self._pi.env, self._pi.home).max_lines
+            room = limit if room is None else min(room, limit)
+        return self._painter().panel(self._board, width, room, self._keys)
 
     def _painter(self) -> Painter:
         from pi_textual.bundled.todos.drawing import Painter
@@ -73,7 +56,7 @@ class PanelController:
     def _widget(self) -> TodoPanel:
         from pi_textual.bundled.todos.view import TodoPanel
 
-        return TodoPanel(self._fitted_lines, self._toggle, self._scroll)
+        return TodoPanel(self._lines, self._board)
 
     def _start(self, event: SessionStart, ctx: Context) -> None:
         config = read_config(self._pi.env, self._pi.home)
@@ -82,13 +65,13 @@ class PanelController:
         is_resumed = event.reason in ("startup", "resume") and bool(self._todos.value.listed)
         # A client over RPC has no key to unfold it with.
         self._board.is_collapsed = is_resumed and config.collapse_on_resume and ctx.ui.has_screen
-        self._change(self._board.restore_completed)
+        self._board.restore_completed()
 
     def _command(self, arguments: str, ctx: Context) -> None:
         if not ctx.has_ui:
             raise PitError(self.labels["command.requires_interactive"])
         if arguments == "fold":
-            self._toggle()
+            self._board.toggle()
         elif arguments:
             raise PitError("Usage: /todos, or /todos fold")
         elif self._todos.value.listed:

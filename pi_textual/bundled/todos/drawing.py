@@ -17,7 +17,7 @@ from pi_textual.extensions.helpers import Json, one_line, sanitize, truncate
 
 _GLYPHS = {"pending": "○", "in_progress": "◐", "completed": "✓", "deferred": "◌", "deleted": "⊘"}
 _ROLES = {"pending": "dim", "in_progress": "warning", "completed": "success", "deferred": "muted", "deleted": "muted"}
-_SUBJECTS = {"pending": "", "in_progress": "accent", "completed": "strike muted", "deferred": "muted"}
+_SUBJECT_STYLES = {"pending": "", "in_progress": "accent", "completed": "strike muted", "deferred": "muted"}
 _AGENT_ROLES = {"queued": "dim", "running": "accent", "done": "success", "failed": "error", "stopped": "warning"}
 _ACTION_GLYPHS = {"create": "+", "update": "→", "delete": "×", "get": "›", "list": "☰", "clear": "∅"}
 _SECTIONS: tuple[Status, ...] = ("pending", "in_progress", "deferred", "completed")
@@ -39,9 +39,10 @@ class Painter:
             lines = [self._heading(board.todos, "▸")]
             lines[0].append(" · ", "dim").append(self._row(board.rows[board.window(1).start], board.shows_ids, width))
         else:
-            window = board.window(height - 1 - overflows)
+            window = board.window(height - 2 if overflows else height - 1)
             body = [self._row(board.rows[index], board.shows_ids, width - 3) for index in window]
-            body += [self._out_of_view(window.start, len(board.rows) - window.stop)] if overflows else []
+            if overflows:
+                body.append(self._out_of_view(window.start, len(board.rows) - window.stop))
             branches = [*["├─ "] * (len(body) - 1), "└─ "]
             lines = [self._heading(board.todos, "▾")]
             lines += [Text.assemble((branch, "dim"), row) for branch, row in zip(branches, body, strict=True)]
@@ -51,7 +52,8 @@ class Painter:
         labels = self._labels
         counts = [f"{todos.done}/{len(todos.listed)} {labels['status.completed']}"] if todos.done else []
         for status in ("in_progress", "pending", "deferred"):
-            counts += [f"{count} {labels[f'status.{status}']}"] if (count := len(todos.having(status))) else []
+            if count := len(todos.having(status)):
+                counts.append(f"{count} {labels[f'status.{status}']}")
         lines = [Text(" · ".join([*counts, *self._plan_count(todos)]))]
         for section in _SECTIONS:
             if tasks := todos.having(section):
@@ -79,7 +81,7 @@ class Painter:
     def _parts(self, task: Task, with_id: bool, gap: str) -> tuple[Text, Text]:
         status = task["status"]
         head = Text.assemble((_GLYPHS[status], _ROLES[status]), " ", (f"#{task['id']} " if with_id else "", "dim"))
-        head.append(one_line(task["subject"]), _SUBJECTS[status])
+        head.append(one_line(task["subject"]), _SUBJECT_STYLES[status])
         notes = {"in_progress": task.get("activeForm"), "deferred": task.get("reason")}
         if note := one_line(notes.get(status) or ""):
             head.append(f" ({note})", "muted")

@@ -13,7 +13,7 @@ from markdown_it.tree import SyntaxTreeNode
 from pi_textual.bundled.todos.actions import check_count, check_subject
 from pi_textual.bundled.todos.state import Task, TodoList, is_plan_item
 
-_CONTEXT = {
+_CONTEXT_HEADINGS = {
     *("summary", "context", "background", "assumptions", "not adopted"),
     *("non goals", "risks", "notes", "open questions"),
 }
@@ -103,7 +103,7 @@ def _words(block: SyntaxTreeNode) -> str:
 def _is_context(heading: str) -> bool:
     """`Risks`, and also `3. Risks:`, `**Non-goals**` and `Risks and open questions`."""
     parts = re.split(r"\band\b|[&/,]", heading.lower())
-    return all(" ".join(re.findall(r"[^\W\d_]+", part)) in _CONTEXT for part in parts)
+    return all(" ".join(re.findall(r"[^\W\d_]+", part)) in _CONTEXT_HEADINGS for part in parts)
 
 
 def _families(bullets: Sequence[SyntaxTreeNode], lines: Sequence[str]) -> list[list[SyntaxTreeNode]]:

@@ -21,7 +21,7 @@ class Reminders:
         # Since the last prompt or approval from a person.
         self._reminded: set[str] = set()
         self._reported: object = None
-        self._is_filling_in = False
+        self._has_context_hook = False
         pi.on("session_start", lambda event, ctx: self._begin_afresh())
         pi.on("input", self._hear_input)
         pi.events.on(channels.PLAN_APPROVED, lambda _: self._begin_afresh())
@@ -52,8 +52,8 @@ class Reminders:
         if kind in self._reminded or not await self._reminder(kind):
             return None
         self._reminded.add(kind)
-        if not self._is_filling_in:  # no sooner, as a handler has the history copied for it
-            self._is_filling_in = True
+        if not self._has_context_hook:  # no sooner, as a handler has the history copied for it
+            self._has_context_hook = True
             self._pi.on("context", self._fill_in_reminders)
         return custom_message(kind, text.REMINDER_MARKER)
 

@@ -48,11 +48,9 @@ _TASK = {
     },
 }
 _SNAPSHOT = Schema(
-    {
-        "type": "object",
-        "required": ["tasks", "nextId"],
-        "properties": {"tasks": {"type": "array", "items": _TASK}, "nextId": {"type": "integer", "minimum": 1}},
-    }
+    type="object",
+    required=["tasks", "nextId"],
+    properties={"tasks": {"type": "array", "items": _TASK}, "nextId": {"type": "integer", "minimum": 1}},
 )
 
 

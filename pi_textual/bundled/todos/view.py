@@ -5,17 +5,16 @@ from collections.abc import Callable, Sequence
 from rich.text import Text
 from textual import events
 
+from pi_textual.bundled.todos.board import Board
 from pi_textual.extensions.widgets import FittedLines
 
 
 class TodoPanel(FittedLines):
     DEFAULT_CSS = "TodoPanel { padding: 0 1; }"
 
-    def __init__(
-        self, draw: Callable[[int, int], Sequence[Text]], toggle: Callable[[], None], scroll: Callable[[int], None]
-    ) -> None:
+    def __init__(self, draw: Callable[[int, int], Sequence[Text]], board: Board) -> None:
         super().__init__(draw)
-        self._toggle, self._scroll = toggle, scroll
+        self._board = board
 
     def compose_lines(self, width: int) -> Sequence[Text]:
         lines = super().compose_lines(width)
@@ -23,12 +22,12 @@ class TodoPanel(FittedLines):
 
     def on_click(self, event: events.Click) -> None:
         if event.y == 0:
-            self._toggle()
+            self._board.toggle()
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         event.stop()
-        self._scroll(1)
+        self._board.scroll(1)
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
         event.stop()
-        self._scroll(-1)
+        self._board.scroll(-1)
