@@ -31,7 +31,7 @@ class _Checkpoints:
         recorder = self._locate() if self._pi.ctx.is_idle or not self._recorder else self._recorder
         return Commands(self._pi, recorder) if recorder else None
 
-    def _required(self) -> Commands:
+    def _require_commands(self) -> Commands:
         if commands := self._commands():
             return commands
         root, folder = find_root(self._pi.ctx.cwd), shorten_path(self._pi.ctx.cwd, self._pi.home)
@@ -91,12 +91,12 @@ class _Checkpoints:
     async def diff(self, arguments: str, ctx: Context) -> None:
         if arguments.strip() not in ("", "all"):
             raise PitError("Usage: /diff [all]")
-        await self._required().diff(whole_session=bool(arguments.strip()))
+        await self._require_commands().diff(whole_session=bool(arguments.strip()))
 
     async def move(self, kind: str, arguments: str) -> None:
         if arguments.strip():
             raise PitError(f"/{kind} takes no arguments. It works on one whole run at a time.")
-        await self._required().move(kind)
+        await self._require_commands().move(kind)
 
 
 def setup(pi: ExtensionAPI) -> None:

@@ -1,6 +1,6 @@
 """Leaving to git what a checkout or a merge wrote. To take it back would put one branch's files on another."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 from pi_textual.bundled.checkpoints.head import Repository, Written
 from pi_textual.bundled.checkpoints.ledger import Ledger
@@ -10,12 +10,7 @@ from pi_textual.bundled.checkpoints.worktree import blob_id
 
 
 async def leave_to_git(
-    ledger: Ledger,
-    changes: Sequence[Change],
-    written: Mapping[str, Written],
-    prefix: str,
-    git: Repository,
-    store: Store,
+    ledger: Ledger, changes: Sequence[Change], written: dict[str, Written], prefix: str, git: Repository, store: Store
 ) -> None:
     """Not a file that had uncommitted edits: a forced checkout destroyed those, and an undo brings them back."""
     found = {change.path: change.old for change in changes}

@@ -35,13 +35,17 @@ class Commands:
         changes = state.combined(change for each in found.values() for change in each.changes)
         if not changes:
             hint = "/redo brings back what was undone." if history.undone else text.NOT_COVERED
-            return self._pi.ctx.ui.notify(f"No changes to show. {hint}")
+            self._pi.ctx.ui.notify(f"No changes to show. {hint}")
+            return
         notes = [text.INTERRUPTED] if any(run.interrupted for run in runs) else []
-        notes += ["Runs whose checkpoints are gone are left out."] if len(found) < len(runs) else []
+        if len(found) < len(runs):
+            notes.append("Runs whose checkpoints are gone are left out.")
         diffs = await with_hunks(self._store, await count_lines(self._store, changes))
-        subject = "This session" if whole_session else "Last run" if self._is_latest(runs[0]) else "An earlier run"
+        subject = "This session"
+        if not whole_session:
+            subject = "Last run" if self._is_latest(runs[0]) else "An earlier run"
         lines = await asyncio.to_thread(diff_page, diffs, notes, self._pi.ctx.ui.width)
-        return await self._pi.ctx.ui.page(title(subject, diffs), lines)
+        await self._pi.ctx.ui.page(title(subject, diffs), lines)
 
     async def move(self, kind: str) -> None:
         """`kind` is `undo` or `redo`."""
@@ -52,21 +56,24 @@ class Commands:
         steps = await self._steps()
         history = state.history_of(steps)
         if not (runs := history.done if kind == "undo" else history.undone):
-            return ctx.ui.notify(f"Nothing to undo. {text.NOT_COVERED}" if kind == "undo" else "Nothing to redo.")
+            ctx.ui.notify(f"Nothing to undo. {text.NOT_COVERED}" if kind == "undo" else "Nothing to redo.")
+            return
         run = runs[-1]
         ledger = await self._ledger_of(run)
         plan = await asyncio.to_thread(make_plan, self._root, state.goals_of(_made_by(kind, ledger)))
         plan.spared.extend(sorted(run.changed_later))
-        which = "the undone run" if kind == "redo" else "the last run" if self._is_latest(run) else "an earlier run"
+        which = "the undone run"
+        if kind == "undo":
+            which = "the last run" if self._is_latest(run) else "an earlier run"
         question = text.question(plan, ledger if kind == "undo" else None, interrupted=run.interrupted)
         if not await ctx.ui.confirm(f"{kind.capitalize()} the changes of {which}?", question):
-            return None
+            return
         if steps != await self._steps():
             raise PitError(f"The session moved on in the meantime. Run /{kind} again.")
         outcome = await self._restore(plan, [run], kind)
         later = {"changedLater": sorted(run.changed_later)} if run.changed_later else {}
         self._pi.append_entry(ENTRY_TYPE, {"kind": kind, "before": run.before, "after": run.after, **later})
-        return self._pi.send_message(ENTRY_TYPE, text.for_model(kind, outcome, ledger if kind == "undo" else None))
+        self._pi.send_message(ENTRY_TYPE, text.for_model(kind, outcome, ledger if kind == "undo" else None))
 
     async def offer_files_of_leaf(self) -> None:
         entries, earlier = self._pi.ctx.session.entries(), await self._steps()

@@ -58,9 +58,11 @@ class Repository:
         ]
         if new.is_merging and not old.is_merging:
             steps.append((("diff-index", "--cached", new.commit), True))
+        if not any(by_git for _, by_git in steps):
+            return {}
         files: dict[str, Written] = {}
         blobs: dict[str, frozenset[str]] = {}
-        for (command, *ends), by_git in steps if any(by_git for _, by_git in steps) else ():
+        for (command, *ends), by_git in steps:
             for path, facts in diff_rows(await self._git(command, "-z", "--no-renames", *ends, "--")):
                 was, now = (blob if blob.strip("0") else "" for blob in facts[2:4])
                 blobs[path] = blobs.get(path, frozenset()) | {was}

@@ -43,17 +43,21 @@ class Clues:
             for file, words in self._words.items()
             if words and file.removeprefix(f"{root}/") not in covered and not os.path.lexists(file)
         ]
-        found = ((path, _words_in(f"{root}/{path}")) for path in (new_paths if gone else ()))
+        if not gone:
+            return set()
+        found = ((path, _words_in(f"{root}/{path}")) for path in new_paths)
         return {path for path, words in found if any(2 * len(words & each) >= len(each) for each in gone)}
 
 
 def _named_by_mv(command: str, cwd: Path, home: Path) -> Iterator[str]:
     """As far as that can be told without a shell."""
+    if "mv" not in command:
+        return
     words = shlex.shlex(command.replace("\n", ";"), posix=True, punctuation_chars=True)
     words.whitespace_split, program = True, ""
     previous: list[str] = []  # the last word of an `mv` is where the files go
     with suppress(ValueError):
-        for word in words if "mv" in command else ():
+        for word in words:
             path = cwd / re.sub(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: str(home), word)
             if not word.strip(words.punctuation_chars):
                 program, previous = "", []

@@ -39,7 +39,9 @@ def diff_page(diffs: Sequence[FileDiff], notes: Sequence[str], width: int) -> li
 
 def _list_row(diff: FileDiff, column: int) -> Text:
     change, name = diff.change, shown_path(diff.change.path)
-    mark = ("A", "toolDiffAdded") if not change.old else ("M", "warning") if change.new else ("D", "toolDiffRemoved")
+    mark = ("A", "toolDiffAdded")
+    if change.old:
+        mark = ("M", "warning") if change.new else ("D", "toolDiffRemoved")
     facts = [
         Text(f"+{diff.added:,}" if diff.added else "", "toolDiffAdded"),
         Text(f"−{diff.removed:,}" if diff.removed else "", "toolDiffRemoved"),
@@ -52,7 +54,9 @@ def _list_row(diff: FileDiff, column: int) -> Text:
 
 def _mode_note(change: Change) -> str:
     modes = ["link" if each.mode == SYMLINK else f"{each.mode:o}" for each in (change.old, change.new) if each]
-    return " → ".join(modes) if len(set(modes)) == 2 else "link" if "link" in modes else ""
+    if len(set(modes)) == 2:
+        return " → ".join(modes)
+    return "link" if "link" in modes else ""
 
 
 def _rows(hunks: Sequence[str], width: int) -> Iterator[Text]:

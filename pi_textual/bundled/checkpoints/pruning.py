@@ -139,4 +139,7 @@ def _empty(store: Store) -> None:
     """The folder itself stays, as it is the lock. The attributes go first: they mark a store that is whole."""
     (store.folder / "info/attributes").unlink()
     for path in store.folder.iterdir():
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()

@@ -31,7 +31,7 @@ class Recorder:
         self.store = store_for(pi, root)
         self.note = RunNote.of(self.store, pi.ctx.session.id)
         self._watch = Watch(root, self.store, self.note, pi.env, private)
-        self._in_turn = asyncio.Lock()
+        self._watch_lock = asyncio.Lock()
         self._writers: set[str] = set()
         self._warm_up: asyncio.Task[None] | None = None
         self._heartbeat: asyncio.Task[None] | None = None
@@ -61,7 +61,7 @@ class Recorder:
         with self._showing_progress():
             if self._warm_up:
                 await asyncio.wait([self._warm_up])
-            async with self._in_turn:
+            async with self._watch_lock:
                 if self._is_warm and not (self._has_failed or self._watch.spell):
                     with self._warning_on_failure():
                         await self._watch.open()
@@ -73,21 +73,21 @@ class Recorder:
     def tool_ends(self, call_id: str) -> None:
         if call_id in self._writers:
             self._writers.remove(call_id)
-            self._pi.spawn(self._pause(_LINGER_SECONDS))
+            self._pi.spawn(self._close_spell(_LINGER_SECONDS))
 
     async def turn_ends(self) -> None:
-        if self._watch.spell or self._in_turn.locked():
-            await asyncio.wait([self._pi.spawn(self._pause())])  # Esc must not cancel the snapshot
+        if self._watch.spell or self._watch_lock.locked():
+            await asyncio.wait([self._pi.spawn(self._close_spell())])  # Esc must not cancel the snapshot
 
     async def end(self, *, is_leaving: bool = False) -> None:
         """What a subagent is writing at this moment counts with the next run."""
         if is_leaving:
             self._writers.clear()
-        if not (self._has_run_tools or self._watch.spell or self._watch.ledger.lines or self._in_turn.locked()):
+        if not (self._has_run_tools or self._watch.spell or self._watch.ledger.lines or self._watch_lock.locked()):
             return
         await self.recover()
-        await self._pause()
-        async with self._in_turn:
+        await self._close_spell()
+        async with self._watch_lock:
             is_whole = not (self._has_failed or self._has_given_up)
             with self._warning_on_failure():
                 await self._record(is_whole=is_whole)
@@ -96,7 +96,7 @@ class Recorder:
 
     async def recover(self) -> None:
         """Record a run that a crash cut off. This comes before any spell of this recorder's."""
-        async with self._in_turn:
+        async with self._watch_lock:
             if self._has_recovered:
                 return
             self._has_recovered, has_failed = True, self._has_failed
@@ -123,9 +123,9 @@ class Recorder:
             self._has_given_up = True
             self._pi.ctx.ui.notify("So that runs do not wait again, checkpoints are off until /reload.", "warning")
 
-    async def _pause(self, delay: float = 0) -> None:
+    async def _close_spell(self, delay: float = 0) -> None:
         await asyncio.sleep(delay)
-        async with self._in_turn:
+        async with self._watch_lock:
             if self._watch.spell and not self._writers:
                 if self._heartbeat:
                     self._heartbeat.cancel()
@@ -181,5 +181,6 @@ def _filled(root: Path, folders: Iterable[str]) -> list[str]:
     filled = []
     for folder in folders:
         with suppress(OSError):
-            filled += [folder] if any((root / folder).iterdir()) else []
+            if any((root / folder).iterdir()):
+                filled.append(folder)
     return filled

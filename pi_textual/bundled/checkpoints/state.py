@@ -58,7 +58,9 @@ class History(NamedTuple):
 def steps_in(entries: Iterable[Entry]) -> list[Step]:
     steps = []
     for entry in entries:
-        match entry.get("data") if entry.get("customType") == ENTRY_TYPE else None:
+        if entry.get("customType") != ENTRY_TYPE:
+            continue
+        match entry.get("data"):
             case {"kind": "run" | "undo" | "redo" as kind, "before": str(before), "after": str(after), **rest}:
                 if re.fullmatch(r"[0-9a-f]+", before + after):
                     anchor, interrupted = str(rest.get("anchor") or entry["id"]), bool(rest.get("interrupted"))

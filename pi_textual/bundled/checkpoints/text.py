@@ -25,7 +25,9 @@ _MOST_TOLD = 200
 
 def shown_path(path: str) -> str:
     """Any file name on one line, with what cannot be printed spelled out."""
-    return path if path.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in path)
+    if path.isprintable():
+        return path
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in path)
 
 
 def question(plan: Plan, undone: Ledger | None = None, *, interrupted: bool = False) -> str:
@@ -48,13 +50,16 @@ def _head(ledger: Ledger | None) -> list[str]:
 
 def _kept(ledger: Ledger | None) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
-    for path, reason in ledger.kept.items() if ledger else ():
-        groups.setdefault(_KEPT[reason], []).append(shown_path(path))
+    if ledger:
+        for path, reason in ledger.kept.items():
+            groups.setdefault(_KEPT[reason], []).append(shown_path(path))
     return groups
 
 
 def _action(change: Change) -> str:
-    return "delete" if not change.new else "restore" if change.old else "recreate"
+    if not change.new:
+        return "delete"
+    return "restore" if change.old else "recreate"
 
 
 def report(kind: str, outcome: Outcome, copies: str | None, *, is_saved: bool) -> str:

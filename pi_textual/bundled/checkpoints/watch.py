@@ -96,7 +96,8 @@ class Watch:
         def find() -> tuple[list[Change], list[Change]]:
             files, created = Files(self._root), [change.path for change in changes if not change.old]
             dated = []
-            for change in () if self.clues.only_copied else changes:
+            datable = [] if self.clues.only_copied else changes
+            for change in datable:
                 # To draft a file elsewhere and move it over the real one is only a way to edit.
                 since = self._started_ns if change.old else baseline.started_ns
                 if change.new and (found := files.look(change.path)) and is_older(found.st_mtime_ns, since):
@@ -104,7 +105,8 @@ class Watch:
             alike = self.clues.rewritten(self._root, baseline.files, created)
             return dated, [change for change in changes if change.path in alike]
 
-        (dated, rewritten), moved = await asyncio.to_thread(find), set(later.older)
+        dated, rewritten = await asyncio.to_thread(find)
+        moved = set(later.older)
         if dated or rewritten:
             known = set((await self._store.blobs_in(baseline.snapshot)).values())
             moved |= {it.path for it in dated + rewritten if it.new and it.new.blob not in known}
