@@ -45,23 +45,24 @@ async def _run(footer: Footer, arguments: str, pi: ExtensionAPI) -> None:
     ui = pi.ctx.ui
     match arguments.strip().split(maxsplit=1):
         case []:
-            return ui.notify(f"{await footer.report()}\n{USAGE}")
+            ui.notify(f"{await footer.report()}\n{USAGE}")
         case ["help"]:
-            return ui.notify(USAGE)
+            ui.notify(USAGE)
         case ["status"]:
-            pass
+            ui.notify(await footer.report())
         case ["pin", path]:
-            is_quoted = len(path) > 2 and path[0] == path[-1] in "\"'"
-            if not await footer.tracker.pin(resolve_path(path[1:-1] if is_quoted else path, pi.ctx.cwd, pi.home)):
-                return None
+            is_quoted = len(path) > 2 and path[0] == path[-1] and path[0] in "\"'"
+            if await footer.tracker.pin(resolve_path(path[1:-1] if is_quoted else path, pi.ctx.cwd, pi.home)):
+                ui.notify(await footer.report())
         case ["unpin"]:
             await footer.tracker.unpin()
             footer.update()
+            ui.notify(await footer.report())
         case ["refresh"]:
             await footer.tracker.refresh()
+            ui.notify(await footer.report())
         case _:
-            return ui.notify(USAGE, "warning")
-    return ui.notify(await footer.report())
+            ui.notify(USAGE, "warning")
 
 
 def _complete(typed: str) -> list[Completion]:

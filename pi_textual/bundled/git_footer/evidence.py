@@ -58,8 +58,9 @@ def evidence_of(kind: ToolKind | None, arguments: Mapping[str, Any], cwd: Path, 
 
 
 def _of_bash(command: str, cwd: Path) -> Evidence:
-    literal = re.fullmatch(_LITERAL, command)
-    match [shlex.split(each) for each in literal.groups() if each] if literal else []:
+    if not (literal := re.fullmatch(_LITERAL, command)):
+        return Evidence()
+    match [shlex.split(each) for each in literal.groups() if each]:
         case [words]:
             return _of_command(words, cwd, None)
         case [["cd", path] | ["cd", "--", path], words] if path and not path.startswith("-"):

@@ -133,7 +133,8 @@ def github_name(remotes: str) -> str | None:
 
 
 def _folder_of(path: Path, may_be_new: bool) -> Path | None:
-    for each in (path, *path.parents) if may_be_new else (path,):
+    candidates = [path, *path.parents] if may_be_new else [path]
+    for each in candidates:
         try:
             real = Path(os.path.realpath(each, strict=True))
             folder = real if stat.S_ISDIR(real.stat().st_mode) else real.parent

@@ -41,12 +41,12 @@ class Segment:
             self._publish("unavailable")
         elif not (checkout.github and checkout.branch):
             self._publish(Known(checkout, "unknown"))
-        elif pull := self._pulls.cached(query := Query(checkout.github, checkout.branch)):
+        elif pull := self._pulls.cached(Query(checkout.github, checkout.branch)):
             self._publish(Known(checkout, pull))
         else:
             if not (isinstance(self.shown, Known) and self.shown.checkout == checkout):
                 self._publish(Known(checkout, "unknown"))
-            self._pi.spawn(self._add_pull(checkout, query, generation))
+            self._pi.spawn(self._add_pull(checkout, Query(checkout.github, checkout.branch), generation))
 
     async def invalidate(self, root: Path, *, pulls_too: bool) -> bool:
         """Bypass the caches for a checkout, and show it anew if it is the selected one. False if it is unreadable."""

@@ -23,14 +23,14 @@ class Tracker:
         self.pinned, self.last_confirmed = pinned, last
         self._pi, self._repositories, self._segment = pi, repositories, segment
         self._numbers = count(1)
-        self._chosen = self._last_pin = 0
+        self._last_choice = self._last_pin = 0
         self._window: list[tuple[int, Hint]] = []
         self._unreconciled: dict[str, tuple[int, Evidence]] = {}
 
     async def start(self) -> None:
         """Only a pin that is known to be gone gives way to the working directory."""
         found = await self._repositories.discover(self.pinned) if self.pinned else "outside"
-        if self._chosen:
+        if self._last_choice:
             return
         if isinstance(found, Undetermined):
             self._segment.show_no_checkout("stale")
@@ -39,7 +39,7 @@ class Tracker:
             await self._select(found)
         else:
             self.pinned = None
-            await self._weigh([(0, Hint(Tier.STARTUP, self._pi.ctx.cwd))])
+            await self._choose_from([(0, Hint(Tier.STARTUP, self._pi.ctx.cwd))])
 
     # The agent's calls
 
@@ -67,7 +67,7 @@ class Tracker:
     async def _reconcile_leftovers(self, calls: Sequence[tuple[int, Evidence]]) -> None:
         for folder, number in {effect.folder: number for number, (_, effect) in calls if effect}.items():
             await self._reconcile(number, Effect(folder))
-        await self._weigh([(number, hint) for number, (hint, _) in calls if hint])
+        await self._choose_from([(number, hint) for number, (hint, _) in calls if hint])
 
     async def _reconcile(self, number: int, effect: Effect) -> bool:
         root = await self._repositories.discover(effect.folder, fresh=True)
@@ -81,7 +81,7 @@ class Tracker:
         if not self._segment.root and root == self.pinned:
             await self._select(root)
         elif self._segment.shown == "unavailable" and not self._segment.root:
-            await self._weigh([(number, Hint(Tier.STARTUP, root))])
+            await self._choose_from([(number, Hint(Tier.STARTUP, root))])
         return is_readable
 
     def _add_hint(self, number: int, hint: Hint) -> None:
@@ -93,20 +93,20 @@ class Tracker:
     async def _close_window(self) -> None:
         await asyncio.sleep(WINDOW_SECONDS)
         hints, self._window = self._window, []
-        await self._weigh(hints)
+        await self._choose_from(hints)
 
-    async def _weigh(self, hints: Sequence[tuple[int, Hint]]) -> None:
+    async def _choose_from(self, hints: Sequence[tuple[int, Hint]]) -> None:
         """Go by the strongest tier that is not wholly outside repositories."""
         for tier in Tier:
             paths = {
-                hint.path: number for number, hint in sorted(hints) if hint.tier == tier and number >= self._chosen
+                hint.path: number for number, hint in sorted(hints) if hint.tier == tier and number >= self._last_choice
             }
             found = [await self._repositories.discover(path, may_be_new=tier == Tier.FILE_TOOL) for path in paths]
             telling = {each: number for each, number in zip(found, paths.values(), strict=True) if each != "outside"}
             if not telling:
                 continue
-            if not self.pinned and (newest := max(telling.values())) >= self._chosen:
-                self._chosen = newest
+            if not self.pinned and (newest := max(telling.values())) >= self._last_choice:
+                self._last_choice = newest
                 roots = [each for each in telling if isinstance(each, Path)]
                 if len(roots) == len(telling) == 1:
                     await self._select(roots[0])
@@ -133,12 +133,12 @@ class Tracker:
         await self._segment.invalidate(root, pulls_too=False)
         if number != self._last_pin:
             return False
-        self.pinned, self._chosen = root, next(self._numbers)
+        self.pinned, self._last_choice = root, next(self._numbers)
         await self._select(root)
         return True
 
     async def unpin(self) -> None:
-        self._chosen = self._last_pin = next(self._numbers)
+        self._last_choice = self._last_pin = next(self._numbers)
         self.pinned = None
         if not self._segment.root:
             await self.refresh()
@@ -151,9 +151,9 @@ class Tracker:
             root = await self._repositories.discover(self._pi.ctx.cwd, fresh=True)
         if isinstance(root, Path):
             await self._segment.invalidate(root, pulls_too=True)
-        if number < self._chosen:
+        if number < self._last_choice:
             return
-        self._chosen = number
+        self._last_choice = number
         if isinstance(root, Path):
             self.pinned = self.pinned and root
             await self._select(root)

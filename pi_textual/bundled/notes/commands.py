@@ -42,7 +42,9 @@ class NoteCommands:
             case "edit":
                 await self._edit(self._named(verb, rest))
             case "rm":
-                self._remove(self._named(verb, rest))
+                note = self._named(verb, rest)
+                self._cell.commit(self._cell.value.without(note))
+                ctx.ui.notify(f"Removed note {label(note)}")
             case "clear":
                 await self._clear()
             case _:
@@ -92,10 +94,6 @@ class NoteCommands:
         else:
             # If the note went while the dialog was open, what was typed becomes a new one.
             self._cell.commit(notes.with_changed(Note(note.id, text)) if note in notes.notes else notes.with_new(text))
-
-    def _remove(self, note: Note) -> None:
-        self._cell.commit(self._cell.value.without(note))
-        self._ctx.ui.notify(f"Removed note {label(note)}")
 
     async def _clear(self) -> None:
         if not (notes := self._cell.value.notes):

@@ -37,7 +37,8 @@ def resolve_keys(env: Mapping[str, str], settings: Json) -> tuple[Keys, list[str
     for setting, variable, default, _ in _SHORTCUTS:
         source = variable if variable in env else f"notes.{setting}"
         value = env.get(variable, section.get(setting, default))
-        if (key := normalize_key(value) if isinstance(value, str) else None) is None:
+        key = normalize_key(value) if isinstance(value, str) else None
+        if key is None:
             warnings.append(f"Invalid {source}: {json.dumps(value)} is not a key id. Using {default}.")
         chosen.append(key or default)
     if len(set(chosen)) < len(chosen):

@@ -60,7 +60,5 @@ def expanded_lines(notes: Sequence[Note], width: int, height: int, toggle_key: s
     return lines[:height]
 
 
-def _title(notes: Sequence[Note]) -> Text:
-    from rich.text import Text
-
-    return Text(f" Notes ({len(notes)})", "bold accent")
+def _title(notes: Sequence[Note]) -> tuple[str, str]:
+    return f" Notes ({len(notes)})", "bold accent"

@@ -50,8 +50,10 @@ def _unpin(state: Pins, arguments: Json, at: str) -> tuple[Pins, str]:
     if wanted == "all":
         # What pit raised is addressed to the user, so the model's tidying up leaves it.
         numbers = [pin.id for pin in state.pins if not pin.is_raised]
-    elif not (numbers := list(dict.fromkeys([*wanted, *([arguments["id"]] if "id" in arguments else [])]))):
-        raise PitError('unpin needs ids: a list of ids, or "all"')
+    else:
+        numbers = list(dict.fromkeys([*wanted, arguments["id"]] if "id" in arguments else wanted))
+        if not numbers:
+            raise PitError('unpin needs ids: a list of ids, or "all"')
     found = [pin for number in numbers if (pin := state.numbered(number))]
     done = f"Unpinned {', '.join(f'#{pin.id}' for pin in found)}." if found else "Nothing was unpinned."
     missing = [_missing(state, number) for number in numbers if not state.numbered(number)]

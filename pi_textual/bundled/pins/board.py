@@ -24,7 +24,7 @@ class Board:
         )
         self._arrived: list[Pin] = []
         self._announced: list[Json] = []
-        self._told: set[str] = set()
+        self._printed: set[str] = set()
         self.watch(self._announce)
 
     @property
@@ -53,7 +53,7 @@ class Board:
 
     def keep_dismissed(self, source: SessionView) -> None:
         """A fork holds one branch of its source, and the user may have dismissed a pin on another."""
-        gone = state.dismissed_in(source)
+        gone = {str(action.get("uid")) for action in state.user_actions(source.entries(), "dismiss")}
         self.dismiss([pin for pin in self.value.pins if pin.uid in gone])
 
     def record_reply(self, pin: Pin, words: str) -> None:
@@ -71,13 +71,15 @@ class Board:
             if not self._pi.ctx.has_ui:  # nothing draws pins there
                 self._pi.ctx.ui.notify(words, "info" if level == "info" else "warning")
                 if level != "info":  # which is not printed
-                    self._told.add(words)
+                    self._printed.add(words)
         return True
 
     def tell_unseen(self, event: SessionShutdown, ctx: Context) -> None:
         """Where nothing draws pins, the user would never learn what waits for them."""
-        for pin in self.value.ranked if event.reason == "quit" and not ctx.has_ui else ():
-            if not (pin.is_replied or pin.text in self._told):
+        if event.reason != "quit" or ctx.has_ui:
+            return
+        for pin in self.value.ranked:
+            if not (pin.is_replied or pin.text in self._printed):
                 options = f" ({text.numbered_options(pin.options)})" if pin.options else ""
                 ctx.ui.notify(f"pin #{pin.id} [{pin.level}] {pin.text}{options}", "warning")
 

@@ -33,7 +33,8 @@ def register_commands(pi: ExtensionAPI, board: Board, controller: PanelControlle
     def complete_unpin(typed: str) -> list[Completion]:
         before, space, last = typed.rpartition(" ")
         words = {str(pin.id): pin.text for pin in board.value.ranked if str(pin.id) not in before.split()}
-        words |= {"all": "Every pin"} if words and not before else {}
+        if words and not before:
+            words["all"] = "Every pin"
         return [Completion(before + space + word, about) for word, about in words.items() if word.startswith(last)]
 
     @pi.command("unpin", "Remove pins", complete=complete_unpin, hint="<id> … | all")

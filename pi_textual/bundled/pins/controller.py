@@ -34,7 +34,7 @@ class Choice:
 
 class PanelController:
     def __init__(self, pi: ExtensionAPI, board: Board) -> None:
-        self._pi, self._ctx, self._board, self._config = pi, pi.ctx, board, board.config
+        self._pi, self._ctx, self.board, self._config = pi, pi.ctx, board, board.config
         self._choice = pi.state("pi-sticky.ui", Choice, scope="session")
         self._presence = Presence()
         self._selected: Pin | None = None
@@ -51,10 +51,6 @@ class PanelController:
         return "hidden" if self._obstacle else self._presence.surface(self._config.rests_open)
 
     @property
-    def open_count(self) -> int:
-        return len(self._board.value.open)
-
-    @property
     def is_focused(self) -> bool:
         return self._presence.is_focused
 
@@ -65,7 +61,7 @@ class PanelController:
     def draw(self, width: int, height: int) -> Frame:
         from pi_textual.bundled.pins.frame import Frame, frame, peek
 
-        ranked, now, key = self._board.value.ranked, self._pi.now(), self._config.focus_key
+        ranked, now, key = self.board.value.ranked, self._pi.now(), self._config.focus_key
         if self.surface != "frame":
             return peek(ranked, width, now, key) if self.surface == "peek" else Frame()
         drawn = frame(ranked, width, height, now, key, self.selected, self._scroll)
@@ -73,37 +69,37 @@ class PanelController:
         return drawn
 
     def rail(self, width: int, height: int) -> list[Text]:
-        if not self._board.value.pins or self.surface != "hidden":
+        if not self.board.value.pins or self.surface != "hidden":
             return []
         from pi_textual.bundled.pins.rail import rail_lines
 
-        return rail_lines(self._board.value.ranked, width, min(self._config.max_lines, height), self._pi.now())
+        return rail_lines(self.board.value.ranked, width, min(self._config.max_lines, height), self._pi.now())
 
     def restore(self) -> None:
         """For a session that has just started: the user's own choice, and nothing else."""
-        self._become(Presence(self._choice.value.shown))
+        self._set_presence(Presence(self._choice.value.shown))
 
     def show(self) -> None:
         self._choose(shown=True)
-        self._explain()
+        self._tell_obstacle()
 
     def hide(self) -> None:
         self._choose(shown=False)
 
     def toggle(self) -> None:
         self._choose(shown=self._presence.surface(self._config.rests_open) == "hidden")
-        self._explain()
+        self._tell_obstacle()
 
     def focus(self) -> None:
         if self._obstacle:
-            self._explain()
+            self._tell_obstacle()
             return
         self._selected, self._scroll = self._order[0], Scroll()
         self.move("focus")
         self._ctx.ui.focus_panel(PANEL)
 
     def move(self, move: Move) -> None:
-        self._become(self._presence.after(move))
+        self._set_presence(self._presence.after(move))
 
     def press(self, key: str) -> bool:
         """A key in the focused panel. False if it means nothing here."""
@@ -120,7 +116,7 @@ class PanelController:
             if int(key) <= len(pin.options):
                 self.reply(pin, int(key) - 1)
         elif key == "d":
-            self._board.dismiss([pin])
+            self.board.dismiss([pin])
             self._ctx.ui.notify("One pin was dismissed.")  # the key may have been part of a word meant for the editor
         elif key == "escape":
             self.move("leave")
@@ -145,7 +141,7 @@ class PanelController:
     @property
     def _obstacle(self) -> str | None:
         """Why the panel cannot be drawn."""
-        if not self._board.value.pins:
+        if not self.board.value.pins:
             return NOTHING_PINNED
         if not self._ctx.ui.has_screen:
             return "The pins panel needs the full-screen app; use /pins."
@@ -153,7 +149,7 @@ class PanelController:
             return f"The pins panel needs at least {_PANEL_COLUMNS} columns; use /pins."
         return None
 
-    def _explain(self) -> None:
+    def _tell_obstacle(self) -> None:
         if self._obstacle:
             self._ctx.ui.notify(self._obstacle)
 
@@ -165,7 +161,7 @@ class PanelController:
         if pin != self._selected:
             self._selected, self._scroll = pin, Scroll(self._scroll.top)
 
-    def _become(self, presence: Presence) -> None:
+    def _set_presence(self, presence: Presence) -> None:
         was_focused, self._presence = self.is_focused, presence
         if was_focused and not self.is_focused:
             self._scroll = Scroll()
@@ -173,7 +169,7 @@ class PanelController:
         self._refresh()
 
     def _follow(self, arrived: Sequence[Pin]) -> None:
-        self._reorder(drawn_order(self._board.value.ranked))
+        self._reorder(drawn_order(self.board.value.ranked))
         if arrived:
             self._scroll = self._scroll if self.is_focused else Scroll()
             self.move("arrive")

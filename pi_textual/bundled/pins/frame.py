@@ -15,7 +15,7 @@ from pi_textual.extensions.helpers import cell_width, plural
 
 # The border and a space, on either side of a row.
 _EDGE = 2
-_MARKER, _HANG = 3, 2
+_MARKER_WIDTH, _HANGING_INDENT = 3, 2
 # Text gets this much before the column of ids and ages grows beyond its need, up to its widest.
 _AMPLE_TEXT, _WIDEST_TAIL = 38, 11
 _NARROWEST_TEXT = 12
@@ -63,7 +63,7 @@ def frame(
     rows, scroll = _window(table, room, selected, scroll)
     role = "borderAccent" if selected else "border"
     more = (scroll.top > 0, scroll.top + room < len(table))
-    return Frame(_bordered(rows, ranked, width, _hint(selected, focus_key), role, *more), scroll, any(more))
+    return Frame(_bordered(rows, ranked, width, _hint(selected, focus_key), role, more), scroll, any(more))
 
 
 def _table(ranked: Sequence[Pin], width: int, now: datetime, selected: Pin | None) -> list[Row]:
@@ -97,7 +97,7 @@ def _window(table: list[Row], room: int, selected: Pin | None, scroll: Scroll) -
 
 def _heading_row(heading: Heading) -> Row:
     if heading.level is None:
-        return Row(Text(" " * _MARKER + heading.name, "bold text"))
+        return Row(Text(" " * _MARKER_WIDTH + heading.name, "bold text"))
     return Row(Text(f" {GLYPHS[heading.level]} {heading.name}", f"bold {LEVEL_ROLES[heading.level]}"))
 
 
@@ -105,7 +105,7 @@ def _tail_width(pins: Sequence[Pin], width: int, now: datetime) -> int:
     """Room is kept for an age of three characters, so that text does not reflow as minutes pass."""
     ids = max(len(number(pin)) for pin in pins)
     ages = max(_LONGEST_AGE, *(len(age(pin, now)) for pin in pins))
-    room = width - _MARKER - 1
+    room = width - _MARKER_WIDTH - 1
     if room - (ids + 1 + ages) < _NARROWEST_TEXT:
         return max(ids, ages)
     return max(ids + 1 + ages, min(_WIDEST_TAIL, room - _AMPLE_TEXT))
@@ -113,13 +113,13 @@ def _tail_width(pins: Sequence[Pin], width: int, now: datetime) -> int:
 
 def _pin_rows(pin: Pin, width: int, tail: int, now: datetime, *, is_selected: bool, is_cut: bool) -> list[Row]:
     column = max(0, width - tail - 1)
-    room = column - _MARKER
+    room = column - _MARKER_WIDTH
     if is_cut:
         first, *rest = [clip(words(pin), room)]
     else:
-        first, *rest = [row.text for row in wrap(words(pin), room, rest=Text(" " * _HANG))]
+        first, *rest = [row.text for row in wrap(words(pin), room, rest=Text(" " * _HANGING_INDENT))]
     marker = Text("› ", "bold accent") if is_selected else Text.assemble(" ", glyph(pin), " ")
-    lines = [Text.assemble(marker, first), *(Text.assemble(" " * _MARKER, line) for line in rest)]
+    lines = [Text.assemble(marker, first), *(Text.assemble(" " * _MARKER_WIDTH, line) for line in rest)]
     old = Text(age(pin, now), "dim")
     if not rest and len(number(pin)) + 1 + len(old) <= tail:
         tails = [Text.assemble(number(pin), " ", old)]
@@ -169,18 +169,13 @@ def _hint(selected: Pin | None, focus_key: str | None) -> Text:
 
 
 def _bordered(
-    rows: Sequence[Row],
-    pins: Sequence[Pin],
-    width: int,
-    hint: Text,
-    role: str,
-    more_above: bool = False,
-    more_below: bool = False,
+    rows: Sequence[Row], pins: Sequence[Pin], width: int, hint: Text, role: str, more: Sequence[bool] = (False, False)
 ) -> list[Row]:
     def edge(corners: str, label: Text) -> Row:
         inside = Text.assemble(" ", clip(label, width - 2 * _EDGE), " ") if label else Text()
         return Row(Text.assemble((corners[0], role), inside, ("─" * (width - 2 - inside.cell_len) + corners[1], role)))
 
+    more_above, more_below = more
     sides = [("│", role)] * len(rows)
     if more_above:
         sides[0] = ("▲", "muted")

@@ -23,7 +23,7 @@ _LONGEST_REPLY = 1600
 # Pi refuses a snapshot with more.
 _REMOVALS_KEPT = 20
 # Pi keeps no field that it does not know, so the uid is what marks a pin that pit raised.
-_RAISED = "pit-"
+_RAISED_PREFIX = "pit-"
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,9 @@ class Pin:
         return self.replied_at is not None
 
     @property
-    def is_open(self) -> bool:
-        """Whether it is waiting for the user."""
-        return self.level != "info" and not self.is_replied
-
-    @property
     def is_raised(self) -> bool:
         """Whether pit made it, rather than the model."""
-        return self.uid.startswith(_RAISED)
+        return self.uid.startswith(_RAISED_PREFIX)
 
 
 @dataclass(frozen=True)
@@ -83,7 +78,8 @@ class Pins:
 
     @property
     def open(self) -> list[Pin]:
-        return [pin for pin in self.ranked if pin.is_open]
+        """Those that are waiting for the user."""
+        return [pin for pin in self.ranked if pin.level != "info" and not pin.is_replied]
 
     @property
     def used(self) -> int:
@@ -97,7 +93,7 @@ class Pins:
         return next((pin for pin in self.pins if (pin.text, pin.level) == (text, level)), None)
 
     def with_new(self, text: str, level: Level, at: str, *, raised: bool = False, **fields: Any) -> Pins:
-        uid = _RAISED * raised + os.urandom(8).hex()
+        uid = (_RAISED_PREFIX if raised else "") + os.urandom(8).hex()
         pin = Pin(self.next_id, uid, text, level, created_at=at, updated_at=at, **fields)
         return replace(self, pins=(*self.pins, pin), next_id=self.next_id + 1)
 
@@ -138,13 +134,9 @@ def restored(snapshot: Pins, session: SessionView) -> Pins:
     """With this branch's replies and every branch's dismissals. It came from a file, so it is cleaned again."""
     if not snapshot.pins:
         return snapshot
-    state = snapshot.after([*_user_actions(session.branch(), "reply"), *_user_actions(session.entries(), "dismiss")])
+    state = snapshot.after([*user_actions(session.branch(), "reply"), *user_actions(session.entries(), "dismiss")])
     next_id = max(state.next_id, *(pin.id + 1 for pin in snapshot.pins))
     return replace(state, pins=tuple(map(_cleaned, state.pins)), next_id=next_id)
-
-
-def dismissed_in(session: SessionView) -> set[str]:
-    return {str(action.get("uid")) for action in _user_actions(session.entries(), "dismiss")}
 
 
 def dismissal(pin: Pin, at: str) -> Json:
@@ -160,7 +152,7 @@ def stamp(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def _user_actions(entries: Iterable[Entry], kind: str) -> list[Json]:
+def user_actions(entries: Iterable[Entry], kind: str) -> list[Json]:
     stored = (entry.get("data") for entry in entries if entry.get("customType") == USER_ACTION)
     return [action for action in stored if isinstance(action, dict) and action.get("action") == kind]
 

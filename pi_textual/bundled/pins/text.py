@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import pairwise
 
 from pi_textual.bundled.pins.state import Level, Pin, Pins
 from pi_textual.extensions.helpers import format_age, plural
@@ -82,9 +83,12 @@ def quoted_replies(message: str, state: Pins) -> str:
     for marker in _LINE_MARKER.finditer(message):
         if pin := state.numbered(marker[1]):
             starts.setdefault(pin.id, (pin, marker))
-    *earlier, (last, marker) = replies = list(starts.values())
-    pairs = zip(earlier, replies[1:], strict=True)
-    quoted = [quoted_reply(pin, message[own.end() : then.start()].rstrip()) for (pin, own), (_, then) in pairs]
+    replies = list(starts.values())
+    quoted = [
+        quoted_reply(pin, message[own.end() : following.start()].rstrip())
+        for (pin, own), (_, following) in pairwise(replies)
+    ]
+    last, marker = replies[-1]
     return "\n\n".join([*quoted, quoted_reply(last, message[marker.end() :])])
 
 
@@ -109,7 +113,8 @@ def reply_draft(pin: Pin, option: str | None, draft: str) -> str:
             chosen = [f"{label} " for label in pin.options if option and draft.startswith(f"{label} ")]
             draft = draft.removeprefix(max(chosen, key=len, default=""))
         else:
-            before, draft = f"{draft.rstrip()}\n" if earlier[1] else "", ""
+            before = f"{draft.rstrip()}\n" if earlier[1] else ""
+            draft = ""
     return f"{before}Re #{pin.id}: {f'{option} ' if option else ''}{draft}"
 
 

@@ -86,8 +86,9 @@ def render_call(arguments: Json, result: ToolResult | None) -> Text:
 
     action, ids = arguments.get("action"), arguments.get("ids") or arguments.get("id")
     title = {"update": "update pin", "unpin": "unpin", "list": "list pins"}.get(str(action), "pin")
-    numbers = ids if isinstance(ids, list) else [ids] if ids and action != "pin" else []
-    subject = [*(f"#{each}" if each != "all" else each for each in numbers), arguments.get("text") or ""]
+    if not isinstance(ids, list):
+        ids = [ids] if ids and action != "pin" else []
+    subject = [*(f"#{each}" if each != "all" else each for each in ids), arguments.get("text") or ""]
     shown = shorten(clean(" ".join(map(str, subject))), _LONGEST_HEADLINE)
     level = f" · {arguments['level']}" if arguments.get("level") in LEVELS else ""
     return Text.assemble((title, "bold toolTitle"), (f" {shown}".rstrip(), "accent"), (level, "muted"))

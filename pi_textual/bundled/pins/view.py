@@ -21,7 +21,7 @@ class PinRail(FittedLines):
     @property
     def least_rows(self) -> int:
         """The pins that wait for the user, between the heading and the count of the rest, but never all the room."""
-        return min(count + 2, _MOST_KEPT_ROWS) if (count := self._controller.open_count) else 1
+        return min(count + 2, _MOST_KEPT_ROWS) if (count := len(self._controller.board.value.open)) else 1
 
 
 class PinPanel(FittedLines):
