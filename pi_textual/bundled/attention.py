@@ -18,7 +18,7 @@ class _Attention:
         self._answer = ""
         self._error: str | None = None
         # A run that ends right after a pin ends for the reason that the pin gave, which is worth one bell.
-        self._has_just_called = False
+        self._has_just_alerted = False
 
     def session_start(self, event: Event, ctx: Context) -> None:
         self._show("" if ctx.is_idle else self._state)
@@ -27,7 +27,7 @@ class _Attention:
         self._show(self._state)
 
     def turn_start(self, event: Event, ctx: Context) -> None:
-        self._has_just_called = False
+        self._has_just_alerted = False
         # It stands if the turn never gets to its end.
         self._error = "The run broke off."
         self._show(_WORKING)
@@ -45,7 +45,7 @@ class _Attention:
 
     def job_change(self, event: extensions.JobChange, ctx: Context) -> None:
         if event.job.state == "running" and event.job.wakes and ctx.is_idle:
-            self._answer, self._has_just_called = "", False
+            self._answer, self._has_just_alerted = "", False
             self._show(_WORKING)
 
     def work_ended(self, event: extensions.WorkEnded, ctx: Context) -> None:
@@ -58,13 +58,13 @@ class _Attention:
         self._open_pins = len(pins["open"])
         self._show(self._state)
         if pins["new"]:
-            self._has_just_called = True
-            self._call(" · ".join(pin["text"] for pin in pins["new"]))
+            self._has_just_alerted = True
+            self._alert(" · ".join(pin["text"] for pin in pins["new"]))
 
     def ui_prompt_start(self, event: extensions.UIPromptStart, ctx: Context) -> None:
         self._dialogs += 1
         self._show(self._state)
-        self._call(event.title)
+        self._alert(event.title)
 
     def ui_prompt_end(self, event: Event, ctx: Context) -> None:
         self._dialogs = max(0, self._dialogs - 1)
@@ -84,10 +84,10 @@ class _Attention:
 
     def _end(self, state: str, news: str) -> None:
         self._show(state)
-        if not self._has_just_called:
-            self._call(news)
+        if not self._has_just_alerted:
+            self._alert(news)
 
-    def _call(self, news: str) -> None:
+    def _alert(self, news: str) -> None:
         self._ctx.ui.alert(one_line(f"{self._subject} · {news[:1000]}"))
 
 

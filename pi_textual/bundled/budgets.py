@@ -25,31 +25,12 @@ class _Kind(NamedTuple):
 
     flag: str
     setting: settings.Setting[Any]
-    metavar: str
-    description: str
     parse: Callable[[str], float]
-    expected: str
 
 
-_KINDS = _COST, _TURNS, _TIME = (
-    _Kind(
-        "max-cost",
-        settings.MAX_COST,
-        "USD",
-        "Stop a run that has cost this much",
-        _dollars,
-        "dollars above 0, such as 2.50",
-    ),
-    _Kind("max-turns", settings.MAX_TURNS, "N", "Stop a run after this many turns", _turns, "a whole number above 0"),
-    _Kind(
-        "max-time",
-        settings.MAX_TIME,
-        "TIME",
-        "Stop a run after this long",
-        parse_duration,
-        "a time such as 90s, 45m or 1h30m",
-    ),
-)
+_COST = _Kind("max-cost", settings.MAX_COST, _dollars)
+_TURNS = _Kind("max-turns", settings.MAX_TURNS, _turns)
+_TIME = _Kind("max-time", settings.MAX_TIME, parse_duration)
 
 
 class _Budgets:
@@ -72,10 +53,13 @@ class _Budgets:
     def check_limits(self, event: Event, ctx: Context) -> None:
         self._limit(_TIME)
         if self._limit(_COST) and ctx.model and not any((ctx.model.cost or {}).values()):
-            self._warn_once(
+            warning = (
                 f"The price of {ctx.model.reference} is unknown, so the cost limit cannot stop it. "
                 "Give its cost in models.json, or use --max-turns or --max-time."
             )
+            if warning not in self._warnings:
+                self._warnings.add(warning)
+                ctx.ui.notify(warning, "warning")
 
     def before_agent_start(self, event: BeforeAgentStart, ctx: Context) -> None:
         self.stop_clock(event, ctx)
@@ -143,17 +127,16 @@ class _Budgets:
         if reason:
             self._pi.ctx.stop(reason + (" Send a message to go on." if self._pi.ctx.ui.is_attended else ""))
 
-    def _warn_once(self, warning: str) -> None:
-        if warning not in self._warnings:
-            self._warnings.add(warning)
-            self._pi.ctx.ui.notify(warning, "warning")
-
 
 def setup(pi: ExtensionAPI) -> None:
-    for kind in _KINDS:
-        pi.register_flag(kind.flag, kind.description, kind.metavar)
+    def add_flag(kind: _Kind, metavar: str, description: str, expected: str) -> None:
+        pi.register_flag(kind.flag, description, metavar)
         if isinstance(given := pi.flag(kind.flag), str) and given != _OFF and not kind.parse(given):
-            pi.refuse_flag(f"--{kind.flag} takes {kind.expected} (or off), not {given!r}.")
+            pi.refuse_flag(f"--{kind.flag} takes {expected} (or off), not {given!r}.")
+
+    add_flag(_COST, "USD", "Stop a run that has cost this much", "dollars above 0, such as 2.50")
+    add_flag(_TURNS, "N", "Stop a run after this many turns", "a whole number above 0")
+    add_flag(_TIME, "TIME", "Stop a run after this long", "a time such as 90s, 45m or 1h30m")
     budgets = _Budgets(pi)
     pi.on("session_start", budgets.session_start)
     pi.on("model_changed", budgets.check_limits)

@@ -17,7 +17,7 @@ class _Drafts:
         self._slot: Slot | None = None
         self._queued: list[str] = []
         self._is_on = False
-        self._is_due = False
+        self._is_save_pending = False
         self._is_failing = False
         self._writing = asyncio.Lock()
 
@@ -43,7 +43,7 @@ class _Drafts:
         if texts:
             ctx.ui.editor_text = "\n\n".join(filter(None, [*texts, ctx.ui.editor_text]))
             ctx.ui.notify("What you had typed is back in the editor. None of it was sent.")
-        self._is_on, self._is_due = True, False
+        self._is_on, self._is_save_pending = True, False
         await self._save()
         for slot, _ in claimed:
             await asyncio.to_thread(slot.release if self._is_failing else slot.discard)
@@ -56,10 +56,10 @@ class _Drafts:
             await asyncio.to_thread(slot.discard)
 
     async def save_soon(self, event: Event, ctx: Context) -> None:
-        if not self._is_due:
-            self._is_due = True
+        if not self._is_save_pending:
+            self._is_save_pending = True
             await asyncio.sleep(_TYPING_SECONDS)
-            self._is_due = False
+            self._is_save_pending = False
             await self._save()
 
     async def queue_update(self, event: extensions.QueueUpdate, ctx: Context) -> None:
@@ -72,8 +72,9 @@ class _Drafts:
                 return
             self._is_on = not is_last
             ctx, session = self._pi.ctx, self._pi.ctx.session
-            # An API key may follow /login.
-            draft = "" if (typed := ctx.ui.editor_text).lstrip().startswith("/login") else typed
+            draft = ctx.ui.editor_text
+            if draft.lstrip().startswith("/login"):  # an API key may follow
+                draft = ""
             folder = None if session.is_saved else str(ctx.cwd)
             unsent = Unsent(draft, [*self._queued, *ctx.held_prompts], session.id, len(session.entries()), folder)
             try:
@@ -102,7 +103,8 @@ class _Drafts:
 def _undelivered(unsent: Unsent, session: SessionView) -> list[str]:
     """A crash can come between a text's entering the session and its leaving the file."""
     texts = [*unsent.queued, unsent.draft]
-    for entry in session.entries()[unsent.entry_count :] if unsent.session == session.id else ():
+    stored_since = session.entries()[unsent.entry_count :] if unsent.session == session.id else []
+    for entry in stored_since:
         match entry.get("message"):
             case {"role": "user", "content": content} if text_of(content) in texts:
                 texts.remove(text_of(content))

@@ -9,7 +9,7 @@ from pi_textual.extensions import Block, Context, ExtensionAPI, Invocation, PitE
 from pi_textual.extensions.helpers import Json, Schema, sanitize
 
 _SUBMIT = "submit_plan"
-_LOOKING = ("read", "search")
+_READ_ONLY_KINDS = ("read", "search")
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class PlanMode:
     def __init__(self, pi: ExtensionAPI) -> None:
         self._pi = pi
         self._state = pi.state("plan-mode", Planning, summary=lambda it: "planning" if it.active else None)
-        self._state.watch(lambda: self._enforce(self.is_on))
+        self._state.watch(lambda: self.enforce(self.is_on))
         self._is_enforced = False
         # Another extension's choice of tools, to go back to.
         self._tools_before: Sequence[str] | None = None
@@ -40,9 +40,6 @@ class PlanMode:
         if event.old_leaf_id and not self.is_on and self._state.read(ctx.session, event.old_leaf_id).active:
             self._state.commit(Planning(True))
 
-    def release(self) -> None:
-        self._enforce(False)
-
     async def command(self, words: str, ctx: Context) -> None:
         """Words other than `on` and `off` are a request: planning begins or goes on, and they are the prompt."""
         wanted = {"": not self.is_on, "on": True, "off": False}.get(words.lower())
@@ -54,7 +51,7 @@ class PlanMode:
 
     def gate(self, event: extensions.ToolCallEvent, ctx: Context) -> Block | None:
         """For calls from before the mode was on, and for tools that another extension has switched on since."""
-        if not self.is_on or event.tool_name == _SUBMIT or self._pi.tool_kinds.get(event.tool_name) in _LOOKING:
+        if not self.is_on or event.tool_name == _SUBMIT or self._pi.tool_kinds.get(event.tool_name) in _READ_ONLY_KINDS:
             return None
         return Block(text.BLOCKED)
 
@@ -73,7 +70,7 @@ class PlanMode:
         self._state.commit(Planning(False))
         return ToolResult("\n".join([text.APPROVED, *notes]), {"outcome": "approved"})
 
-    def _enforce(self, is_on: bool) -> None:
+    def enforce(self, is_on: bool) -> None:
         if is_on == self._is_enforced:
             return
         pi, self._is_enforced = self._pi, is_on
@@ -86,7 +83,7 @@ class PlanMode:
         self._tools_before = None if before == pi.active_tools else before
         # Searching stands in for bash, but a user who has switched reading off keeps it off.
         kinds = pi.tool_kinds
-        looking = [name for name in before if kinds[name] in _LOOKING]
+        looking = [name for name in before if kinds[name] in _READ_ONLY_KINDS]
         if any(kinds[name] == "read" for name in before):
             looking += [name for name in kinds if kinds[name] == "search"]
         pi.set_active_tools([*looking, _SUBMIT])
@@ -98,7 +95,7 @@ def setup(pi: ExtensionAPI) -> None:
     pi.register_command("plan", mode.command, "Turn plan mode on or off", hint="[on|off|request]")
     pi.on("session_start", mode.start)
     pi.on("session_tree", mode.follow_move)
-    pi.on("session_shutdown", lambda event, ctx: mode.release())
+    pi.on("session_shutdown", lambda event, ctx: mode.enforce(False))
     pi.on("tool_call", mode.gate)
     pi.events.on(channels.PLAN_ACTIVE, lambda _: mode.is_on)
     pi.register_tool(

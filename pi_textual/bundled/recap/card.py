@@ -1,14 +1,12 @@
 """Draws the recap."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from rich.text import Text
 
 from pi_textual.bundled.recap.facts import Failure, Run
 from pi_textual.extensions.helpers import Json, cell_width, format_cost, format_duration, one_line, plural, truncate
 
-T = TypeVar("T")
 _MOST_ROWS = 5
 # On a low screen the heading must stay in view, and the panels show the todos and the pins anyway.
 _LOW_SCREEN, _LOW_FILE_ROWS = 36, 3
@@ -41,7 +39,8 @@ def _heading(run: Run | None) -> Text:
     if run is None:
         return heading.append("nothing has run yet", "muted")
     facts = [format_duration(run.seconds), format_cost(run.cost), plural(run.turns, "turn")]
-    facts += [f"{plural(len(run.changes), 'file')} changed"] if run.changes else []
+    if run.changes:
+        facts.append(f"{plural(len(run.changes), 'file')} changed")
     heading.append(run.outcome, _OUTCOME_ROLES.get(run.outcome, "warning"))
     return heading.append("".join(f" · {fact}" for fact in facts), "muted")
 
@@ -49,7 +48,8 @@ def _heading(run: Run | None) -> Text:
 def _files(changes: Sequence[Json], room: int, most: int) -> list[Text]:
     shown, rest = _split(changes, most)
     rows = [(one_line(it["path"]), "text", _counts([it])) for it in shown]
-    rows += [(f"… {len(rest)} more", "muted", _counts(rest))] if rest else []
+    if rest:
+        rows.append((f"… {len(rest)} more", "muted", _counts(rest)))
     room -= 2 + max((counts.cell_len for _, _, counts in rows), default=0)
     column = min(room, max((cell_width(name) for name, _, _ in rows), default=0))
     lines = []
@@ -80,9 +80,8 @@ def _failure(failure: Failure, room: int) -> Text:
 
 
 def _todo(todo: Json, room: int) -> Text:
-    return _row(
-        Text("◐ ", "warning") if todo["status"] == "in_progress" else Text("○ ", "muted"), todo["subject"], room
-    )
+    glyph = Text("◐ ", "warning") if todo["status"] == "in_progress" else Text("○ ", "muted")
+    return _row(glyph, todo["subject"], room)
 
 
 def _pin(pin: Json, room: int) -> Text:
@@ -102,7 +101,7 @@ def _listed(things: Sequence[Json], draw: Callable[[Json, int], Text], room: int
     return [*(draw(each, room) for each in shown), *([Text(f"… {len(rest)} more", "muted")] if rest else [])]
 
 
-def _split(rows: Sequence[T], most: int) -> tuple[Sequence[T], Sequence[T]]:
+def _split(rows: Sequence[Json], most: int) -> tuple[Sequence[Json], Sequence[Json]]:
     """Those that are shown, and those that are only counted."""
     count = most if len(rows) <= most else most - 1
     return rows[:count], rows[count:]

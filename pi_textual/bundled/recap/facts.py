@@ -1,7 +1,7 @@
 """What a run did, read from its entries. They may be Pi's, so no field is taken for granted."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -46,15 +46,14 @@ def read_run(entries: Sequence[Entry], kinds: Mapping[str, ToolKind], cwd: Path,
     if not (said := [entries[at] for at in _conversation(entries)]):
         return None
     messages = [entry["message"] for entry in said]
-    calls = list(_finished_calls(messages))
     stop = next(entry for entry in reversed(entries) if entry is said[-1] or entry.get("customType") == "run-stopped")
     return Run(
         "stopped" if stop is not said[-1] else _OUTCOMES.get(messages[-1].get("stopReason"), "interrupted"),
         _time_of(said[-1]) - _time_of(said[0]),
         sum(map(_cost_of, entries)),
         sum(each["role"] == "assistant" and each.get("stopReason") != "error" for each in messages),
-        _edited_files(_of_kind(calls, kinds, "edit"), cwd, home),
-        _last_failure(_of_kind(calls, kinds, "execute")),
+        _edited_files(_finished_calls(messages, kinds, "edit"), cwd, home),
+        _last_failure(_finished_calls(messages, kinds, "execute")),
     )
 
 
@@ -77,22 +76,19 @@ def _cost_of(entry: Entry) -> float:
     return 0
 
 
-def _finished_calls(messages: Sequence[Json]) -> Iterator[tuple[Json, Json]]:
-    """Each call with its result."""
+def _finished_calls(messages: Sequence[Json], kinds: Mapping[str, ToolKind], kind: str) -> Iterator[tuple[Json, Json]]:
+    """Each call of a tool of this kind, with its result."""
     calls: dict[str, Json] = {}
     for message in messages:
         match message:
             case {"role": "assistant", "content": list(blocks)}:
                 calls = {each["id"]: each for each in blocks if isinstance(each, dict) and "id" in each}
             case {"role": "toolResult", "toolCallId": str(call_id)} if call_id in calls:
-                yield calls[call_id], message
+                if kinds.get(str(calls[call_id].get("name"))) == kind:
+                    yield calls[call_id], message
 
 
-def _of_kind(calls: Sequence[tuple[Json, Json]], kinds: Mapping[str, ToolKind], kind: str) -> list[tuple[Json, Json]]:
-    return [(call, result) for call, result in calls if kinds.get(str(call.get("name"))) == kind]
-
-
-def _edited_files(calls: Sequence[tuple[Json, Json]], cwd: Path, home: Path) -> list[Json]:
+def _edited_files(calls: Iterable[tuple[Json, Json]], cwd: Path, home: Path) -> list[Json]:
     files: dict[str, Json] = {}
     for call, result in calls:
         match call:
@@ -115,10 +111,10 @@ def _lines_changed(arguments: Json, result: Json) -> tuple[int, int]:
     return len(str(arguments.get("content", "")).splitlines()), 0
 
 
-def _last_failure(calls: Sequence[tuple[Json, Json]]) -> Failure | None:
+def _last_failure(calls: Iterable[tuple[Json, Json]]) -> Failure | None:
     """A command that was blocked or aborted has not failed."""
     passed = set()
-    for call, result in reversed(calls):
+    for call, result in reversed(list(calls)):
         match call:
             case {"arguments": {"command": str(command)}} if not result.get("isError"):
                 passed.add(command)

@@ -57,9 +57,8 @@ class Subagent:
 
     async def _ask_to_go_on(self, *, goes_on: bool, failed: bool) -> None:
         """A turn that was the child's last anyway may pass a limit."""
-        objections = await self._pi.events.ask(
-            channels.SUBAGENTS_TURN_END, channels.SubagentTurn(goes_on=goes_on, failed=failed)
-        )
+        turn = channels.SubagentTurn(goes_on=goes_on, failed=failed)
+        objections = await self._pi.events.ask(channels.SUBAGENTS_TURN_END, turn)
         if objections and goes_on:
             self.was_halted = True
             raise PitError(str(objections[0]))
@@ -88,9 +87,9 @@ class Subagent:
             case {"type": "message_end", "message": message}:
                 if message["role"] == "assistant":
                     self._hear_reply(message)
-                self._count(message.get("usage"))
+                self._record_usage(message.get("usage"))
             case {"type": "compaction_end", "result": {"usage": usage}} | {"entry": {"type": "usage", "usage": usage}}:
-                self._count(usage)
+                self._record_usage(usage)
             case {"type": "extension_ui_request", "method": method} if method in _DIALOGS:
                 self._progress("waiting for your answer")
                 self._dialogs.append(self._pi.spawn(self._relay(record, child)))
@@ -108,7 +107,7 @@ class Subagent:
         self.activity = truncate(one_line(activity), 120)
         self.on_progress()
 
-    def _count(self, usage: Any) -> None:
+    def _record_usage(self, usage: Any) -> None:
         """As it comes, so that a budget sees it and a crash or Esc loses none of it."""
         if usage and usage.get("totalTokens"):
             self.cost += usage["cost"]["total"]

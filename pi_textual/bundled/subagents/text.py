@@ -54,14 +54,13 @@ def panel_rows(agents: Sequence[Subagent]) -> list[Text]:
         return []
     from rich.text import Text
 
-    rows = [
-        Text.assemble(
-            (f" ● @{agent.name}", "accent"), (" · ".join(["", *_totals(details(agent)), agent.activity]), "muted")
-        )
-        for agent in agents
-        if agent.activity != "queued"
-    ]
-    queued = [f"@{agent.name}" for agent in agents if agent.activity == "queued"]
+    rows, queued = [], []
+    for agent in agents:
+        if agent.activity == "queued":
+            queued.append(f"@{agent.name}")
+        else:
+            facts = " · ".join([*_totals(details(agent)), agent.activity])
+            rows.append(Text.assemble((f" ● @{agent.name}", "accent"), (f" · {facts}", "muted")))
     return [*rows, Text(f" ○ {len(queued)} queued: {', '.join(queued)}", "dim")] if queued else rows
 
 
@@ -95,4 +94,5 @@ def result_rows(arguments: Json, result: ToolResult, expanded: bool) -> Text | N
 
 def _totals(known: Json) -> list[str]:
     calls, cost = known.get("calls"), known.get("cost")
-    return [*([plural(calls, "tool call")] if calls else []), *([format_cost(cost)] if cost else [])]
+    totals = [plural(calls, "tool call")] if calls else []
+    return [*totals, format_cost(cost)] if cost else totals
