@@ -81,6 +81,13 @@ def take_lock(descriptor: int) -> Literal["taken", "held", "unsupported"]:
     return "taken"
 
 
+def release_lock(descriptor: int) -> None:
+    """And close it. Closing alone would leave the lock with a child that another thread is just starting."""
+    with suppress(OSError):
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+    os.close(descriptor)
+
+
 def ends_mid_line(descriptor: int) -> bool:
     """Whether a write was cut off, so that the next line to be appended would be spoilt."""
     size = os.fstat(descriptor).st_size

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pi_textual.base.errors import PitError, trying_to
-from pi_textual.base.files import PRIVATE, Json, ends_mid_line, json_line, take_lock
+from pi_textual.base.files import PRIVATE, Json, ends_mid_line, json_line, release_lock, take_lock
 from pi_textual.llm.messages import DEEPEST_ARGUMENTS, is_too_deep
 from pi_textual.sessions.entries import Entry
 from pi_textual.sessions.migration import link_entries
@@ -152,7 +152,7 @@ class SessionFile:
 
     def unlock(self) -> None:
         if self._descriptor is not None:
-            os.close(self._descriptor)
+            release_lock(self._descriptor)
             self._descriptor = None
 
     def _write_pending(self) -> None:

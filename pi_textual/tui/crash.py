@@ -13,7 +13,7 @@ from pi_textual.base.files import PRIVATE, write_atomically
 def report_crash(error: BaseException, folder: Path, now: datetime) -> str:
     """Write a log, and give the sentence that points to it.
 
-    The log names exception types and folders only: messages, source lines and variables could all hold a key.
+    The log names exception types and places only: messages, source lines and variables could all hold a key.
     """
     lines = [f"pit {__version__}, Python {platform.python_version()}, {platform.system()}, {now.isoformat()}"]
     chain: list[BaseException] = []

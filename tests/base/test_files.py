@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pi_textual.base.errors import PitError, explain
-from pi_textual.base.files import PRIVATE, json_line, read_text, write_atomically
+from pi_textual.base.files import PRIVATE, json_line, read_text, release_lock, take_lock, write_atomically
 from pi_textual.base.json_files import read_json, update_json
 
 
@@ -155,3 +155,14 @@ def test_a_json_line_is_one_line_that_round_trips():
 )
 def test_errors_are_explained(error, text):
     assert explain(error) == text
+
+
+def test_a_released_lock_is_free_though_a_child_still_has_the_file(tmp_path):
+    (path := tmp_path / "f").touch()
+    first, second = (os.open(path, os.O_RDONLY) for _ in range(2))
+    assert (take_lock(first), take_lock(second)) == ("taken", "held")
+    inherited = os.dup(first)
+    release_lock(first)
+    assert take_lock(second) == "taken"
+    os.close(inherited)
+    os.close(second)

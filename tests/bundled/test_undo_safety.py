@@ -198,7 +198,7 @@ async def test_these_are_left_to_git_too(folders, project, kind):
     if kind == "filtered":
         git(root, "config", "filter.loud.clean", "tr a-z A-Z")
         git(root, "config", "filter.loud.smudge", "tr A-Z a-z")
-        commit_on(root, "main", **{".gitattributes": "f filter=loud\nnew filter=loud\n"})
+        commit_on(root, "main", f="filtered anew", **{".gitattributes": "f filter=loud\nnew filter=loud\n"})
     commit_on(root, "feature", f="theirs", new="theirs")
     if kind == "conflict":
         commit_on(root, "main", f="ours")

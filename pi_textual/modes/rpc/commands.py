@@ -295,7 +295,7 @@ def get_session_stats(client: Client, args: Json) -> Json:
     session, spending, model = client.snapshot.session, client.spending(), client.models.model
     totals = spending.totals
     tokens = spending.context_tokens if spending.is_reported else None
-    percent = tokens * 100 / model.context_window if model and tokens is not None else None
+    percent = tokens * 100 / model.context_window if model and model.context_window and tokens is not None else None
     return _present(
         sessionFile=session.path and str(session.path),
         sessionId=session.id,
