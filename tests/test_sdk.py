@@ -122,10 +122,11 @@ async def test_ordinary_python_works_as_a_tool(folders):
     assert results == ['{"x": 1}']
 
 
-async def test_the_proxy_setting_is_used_and_the_programs_environment_is_left_alone(folders, server):
+@pytest.mark.parametrize("scheme", ["http://", ""])
+async def test_the_proxy_setting_is_used_and_the_programs_environment_is_left_alone(folders, server, scheme):
     provider = server.provider() | {"baseUrl": "http://model.invalid/v1"}
     (folders.agent_dir / "models.json").write_text(json.dumps({"providers": {"far": provider}}))
-    (folders.agent_dir / "settings.json").write_text(json.dumps({"httpProxy": server.url}))
+    (folders.agent_dir / "settings.json").write_text(json.dumps({"httpProxy": server.url.replace("http://", scheme)}))
     before = dict(os.environ)
     async with Agent(Options(cwd=folders.cwd, model="far/fake")) as agent:
         assert await agent.prompt("go") == "Done."

@@ -1,20 +1,23 @@
 """Checking JSON against any JSON Schema, with jsonschema. Importing this takes a while."""
 
 import json
-import re
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from fractions import Fraction
 from typing import Any
 
 from jsonschema import Draft4Validator, Draft7Validator, Draft202012Validator, ValidationError, validators
+from pydantic_core import SchemaValidator, core_schema
 from referencing import Registry
 
 from pi_textual.base.files import Json, copy_json
 from pi_textual.base.schema import SchemaError
 
-# A round mends one level of a value.
-_ROUNDS = 8
+Keyword = Callable[[Any, Any, Any, Json], Any]
+# A round mends one level of JSON that was sent in a string.
+_ROUNDS = 4
+_SCALARS = (core_schema.int_schema(), core_schema.float_schema(allow_inf_nan=False), core_schema.bool_schema())
 
 
 class AnySchema:
@@ -23,63 +26,88 @@ class AnySchema:
     def __init__(self, schema: Json) -> None:
         drafts = (validators.validator_for(schema, Draft202012Validator), Draft7Validator, Draft4Validator)
         draft: Any = next((each for each in drafts if each(each.META_SCHEMA).is_valid(schema)), drafts[0])
+        keywords = {**draft.VALIDATORS, "pattern": _pattern, "multipleOf": _multiple_of}
         # To JSON Schema 5.0 is an integer, but `range` does not take it.
         types = draft.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int)
         extend: Any = validators.extend
-        # An empty registry, as the default one would fetch a `$ref` from the network.
-        self._validator = extend(draft, {"pattern": _pattern}, type_checker=types)(schema, registry=Registry())
+        checker = extend(draft, {name: _if_it_can(each) for name, each in keywords.items()}, type_checker=types)
+        # `$schema` would bring the plain draft back, and the default registry would fetch a `$ref` from the network.
+        self._validator = checker({key: each for key, each in schema.items() if key != "$schema"}, registry=Registry())
 
     def validate(self, value: Any) -> Any:
-        value = copy_json(value)
-        for _ in range(_ROUNDS):
-            errors = list(self._validator.iter_errors(value))
-            if not errors:
-                return value
-            if not sum(self._mend(value, error) for error in errors):
-                break
+        for reading in self._mended(value, self._validator.schema):
+            return reading
+        errors = list(self._validator.iter_errors(value))
         raise SchemaError("; ".join(map(_describe, errors[:5])))
 
-    def _mend(self, value: Any, error: ValidationError) -> bool:
-        if not error.absolute_path:
-            return any(self._mend(value, each) for each in error.context or ())
-        *parents, key = error.absolute_path
+    def _mended(self, value: Any, schema: Json) -> Iterator[Any]:
+        """A copy of the value that fits the schema, if one can be made."""
+        validator, box = self._validator.evolve(schema=schema), [copy_json(value)]
+        for _ in range(_ROUNDS):
+            errors = list(validator.iter_errors(box[0]))
+            if not errors:
+                yield box[0]
+            if not sum(self._mend(box, error) for error in errors):
+                return
+
+    def _mend(self, holder: Any, error: ValidationError) -> bool:
+        *parents, key = 0, *error.path
         with suppress(LookupError, TypeError):  # the mending of another error may have replaced a parent
-            holder = value
             for parent in parents:
                 holder = holder[parent]
             if holder[key] is None and isinstance(holder, dict):
                 del holder[key]
                 return True
-            if error.validator == "type":
-                for reading in _readings(holder[key]):
-                    if self._validator.evolve(schema={"type": error.validator_value}).is_valid(reading):
-                        holder[key] = reading
-                        return True
-        return any(self._mend(value, each) for each in error.context or ())
+            for reading in self._readings(holder[key], error.validator, error.validator_value):
+                if self._validator.evolve(schema={error.validator: error.validator_value}).is_valid(reading):
+                    holder[key] = reading
+                    return True
+        return False
+
+    def _readings(self, value: Any, keyword: object, demand: Any) -> Iterator[object]:
+        """What else a value may have been meant as."""
+        if keyword in ("anyOf", "oneOf"):
+            for choice in demand:
+                yield from self._mended(value, choice)
+        elif keyword == "type":
+            for scalar in _SCALARS:
+                with suppress(ValueError):
+                    yield SchemaValidator(scalar).validate_python(value)
+            if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+                with suppress(ValueError, RecursionError):
+                    value = json.loads(json.dumps(json.loads(value), allow_nan=False))
+            yield value
+            if isinstance(value, dict):
+                yield [value]
 
 
-def _readings(value: object) -> Iterator[object]:
-    """What else a value may have been meant as."""
-    if isinstance(value, str):
-        try:
-            value = json.loads(value.lower() if value.lower() in ("true", "false") else value)
-            json.dumps(value, allow_nan=False)
-        except (ValueError, RecursionError):
-            return
-        yield value
-    if isinstance(value, float) and value.is_integer():
-        yield int(value)
-    if isinstance(value, dict):
-        yield [value]
+def _if_it_can(check: Keyword) -> Keyword:
+    """A keyword that cannot be evaluated, as a `$ref` that leads nowhere, must not make a tool unusable."""
+
+    def errors(*arguments: Any) -> list[ValidationError]:
+        with suppress(Exception):
+            return list(check(*arguments) or ())
+        return []
+
+    return errors
 
 
 def _pattern(validator: Any, pattern: str, value: object, schema: Json) -> Iterator[ValidationError]:
-    """A pattern in a syntax that only JavaScript has, such as `\\p{L}`, goes unchecked."""
-    with suppress(re.error):
-        if isinstance(value, str) and not re.search(pattern, value):
-            yield ValidationError(f"{value!r} does not match {pattern!r}")
+    """With pydantic-core's engine, whose time is linear. Python's own can take for ever, and nothing interrupts it."""
+    if isinstance(value, str) and not SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python(value):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+def _multiple_of(validator: Any, step: float, value: object, schema: Json) -> Iterator[ValidationError]:
+    """In decimal, where 0.3 is a multiple of 0.1."""
+    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+        yield ValidationError(f"{value!r} is not a multiple of {step}")
 
 
 def _describe(error: ValidationError) -> str:
     rule = error.message.replace(repr(error.instance), reprlib.repr(error.instance), 1)
-    return ": ".join(filter(None, [".".join(map(str, error.absolute_path)), rule]))
+    if error.context:
+        rule = ", or ".join(map(_describe, error.context[:3]))
+    elif error.validator in ("minItems", "maxItems", "minLength", "maxLength"):
+        rule += f" ({error.validator} is {error.validator_value})"
+    return ": ".join(filter(None, [".".join(map(str, error.path)), rule]))

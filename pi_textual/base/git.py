@@ -1,23 +1,19 @@
 """All of pit's use of git, through GitPython: with a clean environment, bounded in time, and leaving no process behind.
 
-A user's repository is read with git's own commands. GitPython's objects would miss reftable, `insteadOf` and SHA-256,
-and its `Diff` misreads a name that is not UTF-8 or has a line break.
+Only GitPython's `Git` is used. Its `Repo` reads `os.environ`, and from a git hook would write to the hook's repository.
+It also misses reftable, `insteadOf` and SHA-256, and `Diff` misreads a name that is not UTF-8 or has a line break.
 """
 
 import asyncio
 import os
 import sys
-import threading
-from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
-from contextlib import aclosing, contextmanager, nullcontext
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import aclosing, nullcontext
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from pi_textual.base.errors import PitError, explain
 from pi_textual.base.process import ProcessError, run_program, signal_group
-
-if TYPE_CHECKING:
-    from git import Repo
 
 # Inherited from a hook or an alias, these would send git to another repository, or change what a path means.
 _REDIRECTIONS = {
@@ -26,7 +22,6 @@ _REDIRECTIONS = {
 }
 # A repository's configuration must not get a program run, and looking must not take its index lock.
 _GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=false")
-_MISSING = "Cannot run git: it is missing or broken."
 
 
 class GitError(PitError):
@@ -44,43 +39,6 @@ def clean_environment(env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in env.items() if name not in _REDIRECTIONS}
 
 
-@contextmanager
-def repositories(env: Mapping[str, str], timeout: float) -> Iterator["type[Repo]"]:
-    """Blocking. GitPython's `Repo`, for repositories that pit makes itself. Raises as `run_git` does."""
-    try:
-        import git
-    except ImportError as error:
-        raise ProcessError(_MISSING) from error
-    # Messages in English, but the user's locale, which GitPython would replace and `git grep -i` needs.
-    env = {"LC_ALL": "", **clean_environment(env), "LANGUAGE": "C"}
-    # GitPython only ever adds to this process's environment.
-    unwanted = [word for name in os.environ if name not in env for word in ("-u", name)]
-    timers: list[threading.Timer] = []
-
-    class Command(git.Git):
-        def execute(self, command: Any, **options: Any) -> Any:  # type: ignore[override]
-            options |= {"env": env, "start_new_session": True}
-            if not options.get("as_process"):
-                options["kill_after_timeout"] = timeout
-            result: Any = super().execute(["/usr/bin/env", *unwanted, *command] if unwanted else command, **options)
-            if options.get("as_process") and timeout:
-                timers.append(threading.Timer(timeout, signal_group, [result.proc.pid]))
-                timers[-1].start()
-            return result
-
-    try:
-        yield type("Repo", (git.Repo,), {"GitCommandWrapperType": Command})
-    except git.GitCommandNotFound as error:
-        raise ProcessError(_MISSING) from error
-    except git.GitCommandError as error:
-        raise GitError(1, error.stderr.strip().removeprefix("stderr: '").removesuffix("'")) from error
-    except git.GitError as error:
-        raise PitError(str(error)) from error
-    finally:
-        for timer in timers:
-            timer.cancel()
-
-
 async def run_git(
     folder: Path,
     arguments: Sequence[str],
@@ -89,11 +47,12 @@ async def run_git(
     stdin: bytes = b"",
     timeout: float = 10,
     max_bytes: int = 1 << 20,
+    umask: int = 0o077,
 ) -> bytes:
-    """What git printed. Raises GitError, or ProcessError if git is missing or overruns. Files it makes are private."""
+    """What git printed. Raises GitError, or ProcessError if git is missing or overruns. A umask of -1 is pit's own."""
     output = bytearray()
     try:
-        async with asyncio.timeout(timeout), aclosing(git_output(folder, arguments, env, stdin)) as chunks:
+        async with asyncio.timeout(timeout), aclosing(git_output(folder, arguments, env, stdin, umask)) as chunks:
             async for chunk in chunks:
                 output += chunk
                 if len(output) > max_bytes:
@@ -104,13 +63,13 @@ async def run_git(
 
 
 async def git_output(
-    folder: Path, arguments: Sequence[str], env: Mapping[str, str], stdin: bytes = b""
+    folder: Path, arguments: Sequence[str], env: Mapping[str, str], stdin: bytes = b"", umask: int = 0o077
 ) -> AsyncGenerator[bytes]:
     """`run_git` with no limits, a piece at a time. Closing the generator ends git."""
     if "git" not in sys.modules:
         # Importing GitPython runs git with no time limit, so first see that it answers.
         await run_program(["git", "version"], cwd=Path("/"), env=env, timeout=None)
-    handle = await asyncio.to_thread(_start, [*_GIT, "-C", str(folder), *arguments], env, stdin)
+    handle = await asyncio.to_thread(_start, [*_GIT, "-C", str(folder), *arguments], env, stdin, umask)
     process = handle.proc
     complaint = asyncio.create_task(_end_of(process.stderr))
     try:
@@ -128,16 +87,27 @@ async def git_output(
         raise GitError(code, said.decode(errors="replace"))
 
 
-def _start(command: list[str], env: Mapping[str, str], stdin: bytes) -> Any:
+def _start(command: list[str], env: Mapping[str, str], stdin: bytes, umask: int) -> Any:
     from tempfile import TemporaryFile
 
     try:
-        with repositories(env, timeout=0) as repo, TemporaryFile() if stdin else nullcontext() as source:
+        from git import Git, GitCommandNotFound
+    except ImportError as error:
+        raise ProcessError(f"Cannot run git: it or GitPython is missing or broken ({explain(error)[:100]}).") from error
+    # Messages in English, but the user's locale, which GitPython would replace and `git grep -i` needs.
+    env = {"LC_ALL": "", **clean_environment(env), "LANGUAGE": "C"}
+    # GitPython only ever adds to this process's environment.
+    if unwanted := [word for name in os.environ if name not in env for word in ("-u", name)]:
+        command = ["/usr/bin/env", *unwanted, *command]
+    options: dict[str, Any] = {"as_process": True, "env": env, "start_new_session": True, "umask": umask}
+    try:
+        with TemporaryFile() if stdin else nullcontext() as source:
             if source:
                 source.write(stdin)
                 source.seek(0)
-            options: dict[str, Any] = {"istream": source, "as_process": True, "umask": 0o077}
-            return repo.GitCommandWrapperType("/").execute(command, **options)
+            return Git("/").execute(command, istream=source, **options)
+    except GitCommandNotFound as error:
+        raise ProcessError("Cannot run git: it is missing or broken.") from error
     except OSError as error:
         raise ProcessError(f"Cannot run git: {explain(error)}.") from error
 

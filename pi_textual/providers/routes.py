@@ -40,6 +40,8 @@ def route_for(model: Model, proxy: str | None) -> tuple[Adapter, NewTransport, s
     if model.api not in ADAPTERS:
         raise ProviderError(f'The API "{model.api}" is not one of {", ".join(ADAPTERS)}.')
     name, address = ADAPTERS[model.api], urlsplit(model.base_url or "https://")
+    if proxy and "://" not in proxy:
+        proxy = f"http://{proxy}"
     if proxy and (address.scheme in getproxies() or proxy_bypass(address.netloc)):
         proxy = None
     plain = HttpTransport if address.scheme == "https" else _CLEARTEXT_TRANSPORT

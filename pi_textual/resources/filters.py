@@ -34,10 +34,11 @@ def path_matcher(path: Path, base: Path, home: Path) -> Callable[[str], bool]:
         if any(fnmatchcase(name, pattern) for name in (path.name, forms[-1].name, forms[-1].stem)):
             return True
         anchor, rest = (home, pattern[2:]) if pattern.startswith("~/") else (base, pattern)
-        root = Path("/" if rest.startswith("**") else glob.escape(str(anchor)))
+        root = Path("/" if rest.startswith("**") else wcmatch.escape(str(anchor)))
         if rest and not has_wildcard(rest):
             forms += path.parents
         flags = wcmatch.GLOBSTAR | wcmatch.DOTGLOB
-        return any(wcmatch.globmatch(form, os.path.normpath(root / rest), flags=flags) for form in forms)
+        # With the slash, `old/**` names the folder `old` too.
+        return any(wcmatch.globmatch(f"{form}/", os.path.normpath(root / rest), flags=flags) for form in forms)
 
     return matches

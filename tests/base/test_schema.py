@@ -80,6 +80,11 @@ def field(schema, **outer):
         ({"type": "string", "pattern": r"^\p{L}+$"}, "é"),
         ({"type": "array", "items": [{"type": "string"}, {"type": "integer"}]}, ["a", 1]),
         ({"type": "integer", "minimum": 1, "exclusiveMinimum": True}, 2),
+        ({"type": "number", "multipleOf": 0.01}, 19.99),
+        ({"type": "string", "pattern": "^(?!x)"}, "a"),
+        ({"patternProperties": {r"^\p{L}$": {}}, "additionalProperties": False}, {"é": 1}),
+        ({"$ref": "#/$defs/gone"}, 1),
+        ({"type": "any", "required": True, "minimum": None}, {"b": 1}),
     ],
 )
 def test_a_value_that_fits_any_schema_is_left_as_it_is(schema, value):
@@ -94,6 +99,8 @@ def test_a_value_that_fits_any_schema_is_left_as_it_is(schema, value):
         ({"type": "number"}, "1e999"),
         ({"type": "string", "pattern": "^a"}, "b" * 100_000),
         ({"$ref": "#/$defs/count"}, "many"),
+        ({"pattern": r"^([a-z]+\s?)*$"}, "a pattern that backtracks cannot hold up anything at all!"),
+        ({"multipleOf": 0.1}, 0.35),
         ({"oneOf": [{"type": "integer"}, {"type": "number"}]}, 1),
     ],
     ids=lambda each: str(each)[:30],
@@ -110,9 +117,33 @@ def test_oddities_are_mended_at_every_level_of_any_schema():
 
 
 def test_a_reference_is_never_fetched(server):
-    with pytest.raises(Exception, match="Unresolvable"):
-        field({"$ref": f"{server.url}/schema.json"}).validate({"a": 1})
-    assert not server.requests
+    server.pages["/schema.json"] = {"type": "string"}
+    assert field({"$ref": f"{server.url}/schema.json"}).validate({"a": [1]}) == {"a": [1]}
+
+
+def test_each_choice_is_mended_by_itself():
+    def kind(name, value):
+        return {"properties": {"kind": {"const": name}, "value": {"type": value}, "n": {"type": "integer"}}}
+
+    either = field({"anyOf": [kind("number", "integer"), kind("text", ["string", "null"])]})
+    for value in ("5", None):
+        sent = {"kind": "text", "value": value}
+        assert either.validate({"a": {**sent, "n": "03"}}) == {"a": {**sent, "n": 3}}
+    many = field({"anyOf": [{"type": "array", "items": {"type": "boolean"}}, {"type": "null"}]})
+    assert repr(many.validate({"a": ["yes", 1] * 20})) == repr({"a": [True] * 40})
+
+
+@pytest.mark.parametrize(
+    "schema, value, words",
+    [
+        ({"anyOf": [{"enum": ["low", "high"]}, {"type": "null"}]}, "x", r"'low', 'high'.*, or .*'null'"),
+        ({"type": "string"}, None, "a: None is not of type 'string'"),
+        ({"maxItems": 1}, [1, 2], "maxItems is 1"),
+    ],
+)
+def test_a_misfit_of_any_schema_says_what_would_fit(schema, value, words):
+    with pytest.raises(SchemaError, match=words):
+        field(schema, required=["a"]).validate({"a": value})
 
 
 def test_camel_case():

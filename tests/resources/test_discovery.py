@@ -179,3 +179,11 @@ def test_a_context_file_that_links_out_of_its_project_needs_trust(folders, write
     inside, problems = replace(folders, cwd=folders.cwd / "sub"), []
     assert bool(read_context_files(inside, False, problems)) == is_read == (not problems) == (not needs_trust(inside))
     assert read_context_files(inside, True, [])
+
+
+@pytest.mark.parametrize("pattern", ["!**/old/**", "!extensions/old/**", "!extensions/o*"])
+def test_a_filter_switches_off_an_extension_that_is_a_folder(folders, write, configure, find, pattern):
+    for name in ("old/__init__.py", "new.py"):
+        write(folders.agent_dir / "extensions" / name)
+    configure(extensions=[pattern])
+    assert [each.path.name for each in find().extensions] == ["new.py"]

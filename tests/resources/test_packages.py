@@ -268,3 +268,11 @@ def test_a_python_package_gets_a_folder_of_its_own(folders, configure, find, pit
     assert not find().python_paths
     pit("remove", "pypi:My_Pack")
     assert not folder.exists()
+
+
+@pytest.mark.parametrize("variable", ["GIT_DIR", "GIT_COMMON_DIR"])
+def test_an_install_from_a_git_hook_leaves_the_hooks_repository_alone(folders, repository, pit, monkeypatch, variable):
+    own = folders.cwd / "origin/.git"
+    before = snapshot(own)
+    monkeypatch.setenv(variable, str(own))
+    assert "1 prompt" in pit("install", f"{repository[0]}@v1") and snapshot(own) == before

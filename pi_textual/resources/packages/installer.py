@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import read_text
-from pi_textual.base.git import clean_environment, repositories
+from pi_textual.base.git import GitError, clean_environment, run_git
 from pi_textual.base.json_files import read_json
 from pi_textual.base.paths import Folders
 from pi_textual.base.process import run_program
@@ -115,10 +115,10 @@ class Installer:
 
     def _clone(self, address: Address, folder: Path) -> None:
         self._progress(f"Cloning {address.name}…")
-        with repositories(self._env, _TIMEOUT) as repo, repo.clone_from(address.target, folder, quiet=True) as clone:
-            if address.pin:
-                self._progress(f"Checking out {address.pin}…")
-                clone.git.checkout(address.pin, "--", quiet=True)
+        self._git(folder.parent, "clone", "--quiet", "--", address.target, str(folder))
+        if address.pin:
+            self._progress(f"Checking out {address.pin}…")
+            self._git(folder, "checkout", "--quiet", address.pin, "--")
         (folder / _CHECKED_OUT).write_text(address.pin, encoding="utf-8")
         # Pi shares this checkout, and expects the dependencies of its extensions to be in it.
         if read_json(folder / "package.json").get("dependencies") and self._which(self._npm_command[0]):
@@ -142,11 +142,20 @@ class Installer:
     def _npm(self, folder: Path, *arguments: str) -> None:
         self._run([*self._npm_command, *arguments, f"--prefix={folder}", "--ignore-scripts"], folder)
 
+    def _git(self, folder: Path, *arguments: str) -> None:
+        try:
+            asyncio.run(run_git(folder, arguments, self._env, timeout=_TIMEOUT, umask=-1))
+        except GitError as error:
+            raise PitError(_last_lines(error.complaint) or str(error)) from error
+
     def _run(self, argv: Sequence[str], cwd: Path) -> None:
         done = asyncio.run(run_program(argv, cwd=cwd, env=self._env, timeout=_TIMEOUT, max_bytes=1 << 24))
         if done.code:
-            lines = [line for line in sanitize(done.stderr or done.stdout).splitlines() if line.strip()]
-            raise PitError("\n".join(lines[-8:]) or f"{argv[0]} ended with status {done.code}.")
+            raise PitError(_last_lines(done.stderr or done.stdout) or f"{argv[0]} ended with status {done.code}.")
+
+
+def _last_lines(output: str) -> str:
+    return "\n".join([line for line in sanitize(output).splitlines() if line.strip()][-8:])
 
 
 @contextmanager
