@@ -47,6 +47,7 @@ class _Budgets:
         self._timer: asyncio.TimerHandle | None = None
 
     def session_start(self, event: Event, ctx: Context) -> None:
+        self.stop_clock(event, ctx)
         self._reset(ctx)
         self.check_limits(event, ctx)
 
@@ -79,9 +80,10 @@ class _Budgets:
     async def subagent_turn_end(self, turn: channels.SubagentTurn) -> str | None:
         """A subagent works on the budget of the latest prompt, also once that prompt's run has ended."""
         self._turns += not turn["failed"]
-        if not (turn["goes_on"] and (reason := self._reached())):
-            return None
+        reason = self._reached()
         self._stop(reason)
+        if not (reason and turn["goes_on"]):
+            return None
         if self._pi.ctx.is_idle:
             await self._pi.warn(reason)
         return reason

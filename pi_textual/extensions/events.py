@@ -139,7 +139,7 @@ class RetriesSpent(Event, type="retries_spent"):
 
 
 class WorkEnded(Event, type="work_ended", on_wire=False):
-    """No run is under way or due, and no job will wake the model. `cut_short` if the last job did not finish."""
+    """No run is under way or due, and no job will wake the model. `cut_short` if the last of them did not finish."""
 
     cut_short: bool
 

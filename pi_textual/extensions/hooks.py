@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
 from itertools import zip_longest
 from typing import Any
@@ -41,8 +41,10 @@ class Hooks:
         self._limits: set[asyncio.Timeout] = set()
         self._lent: list[Message] = []
 
-    async def tell_extensions(self, event: Event) -> None:
+    async def tell_extensions(self, event: Event, is_outdated: Callable[[], bool] = lambda: False) -> None:
         for owner, handler in self._handlers(event):
+            if is_outdated():
+                return
             limit = asyncio.timeout(GRACE_SECONDS if self._deadlines and not owner.is_builtin else None)
             try:
                 async with limit:

@@ -7,6 +7,7 @@ from itertools import count
 from typing import Any, Literal
 
 from pi_textual.agent.events import Event
+from pi_textual.base.errors import PitError
 
 JobState = Literal["running", "done", "failed", "stopped"]
 _SECONDS_TO_STOP = 5
@@ -70,6 +71,10 @@ class Jobs:
     def awaited(self) -> list[Job]:
         return [job for job in self.running if job.wakes]
 
+    def refuse_inside(self) -> None:
+        if any(job._task is asyncio.current_task() for job in self.running):
+            raise PitError("A job cannot wait for the run or leave the session, which wait for it. Use pi.spawn.")
+
     def add(self, name: str, kind: str, wakes: bool, task: asyncio.Task[Any]) -> Job:
         job = Job(next(self._numbers), name, kind, wakes, task, self._remove)
         self.running.append(job)
@@ -82,5 +87,4 @@ class Jobs:
 
 
 async def stop_jobs(jobs: Sequence[Job]) -> None:
-    """All at once. A job that asks for this is spared."""
-    await asyncio.gather(*(job.stop() for job in jobs if job._task is not asyncio.current_task()))
+    await asyncio.gather(*(job.stop() for job in jobs))

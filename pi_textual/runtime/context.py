@@ -36,7 +36,7 @@ class RuntimeContext:
     def __post_init__(self) -> None:
         self.ui: UI = self._display
         self.mode, self.has_ui = self._display.mode, self._display.has_dialogs
-        self.wait_for_idle, self.pick_fork_point = self._runner.wait_for_idle, self._navigator.pick_fork_point
+        self.pick_fork_point = self._navigator.pick_fork_point
 
     @property
     def cwd(self) -> Path:
@@ -81,11 +81,18 @@ class RuntimeContext:
     def stop(self, reason: str) -> None:
         self._runner.apply(RequestStop(reason))
 
+    async def wait_for_idle(self) -> None:
+        self._jobs.refuse_inside()
+        await self._runner.wait_for_idle()
+
     async def new_session(self) -> SessionView | None:
+        self._jobs.refuse_inside()
         return self.session if await self._navigator.new_session() else None
 
     async def fork(self, entry_id: str | None, position: Literal["before", "at"] = "before") -> SessionView | None:
+        self._jobs.refuse_inside()
         return self.session if await self._navigator.fork(entry_id, position) else None
 
     async def switch_session(self, path: Path) -> SessionView | None:
+        self._jobs.refuse_inside()
         return self.session if await self._navigator.resume(path) else None

@@ -18,7 +18,7 @@ from pi_textual.runtime.loading import Loader
 from pi_textual.runtime.model_choice import ModelChoice
 from pi_textual.runtime.prompts import Prompts
 from pi_textual.runtime.runner import Runner
-from pi_textual.runtime.scheduler import Signal
+from pi_textual.runtime.scheduler import Abort, Signal, Then
 from pi_textual.runtime.unsaved import Unsaved
 from pi_textual.runtime.user_shell import UserShell
 from pi_textual.runtime.work import WorkWatch
@@ -105,7 +105,7 @@ class Lifecycle:
         """End whatever runs, and save. What the user queued stays queued."""
         try:
             if self._prompts.is_loaded:
-                await self._runner.abort()
+                self._runner.apply(Abort(Then.WAIT))
                 async with self._runner.switching():
                     await self._leave("quit")
             await self._models.registry.aclose()
@@ -128,9 +128,11 @@ class Lifecycle:
         self._runner.apply(Signal.RESUME)
 
     async def _leave(self, reason: SwitchReason | Literal["quit", "reload"]) -> None:
-        with self._hooks.with_deadline():
-            await self._shell.abort()
-            await self._work.stop_all_jobs()
-            await self._hooks.tell_extensions(SessionShutdown(reason))
+        await self._shell.abort()
+        await self._work.stop_all_jobs()
+        async with self._runner.last_run():
+            with self._hooks.with_deadline():
+                await self._hooks.tell_extensions(SessionShutdown(reason))
         await self._host.cancel_tasks()
+        self._work.forget()
         self._runner.apply(Signal.SESSION_LEFT)

@@ -31,6 +31,9 @@ from pi_textual.runtime.scheduler import Queue, Queued, Signal, Submit, Then
 from pi_textual.sessions.current import Current
 from pi_textual.sessions.projection import RUN_STOPPED
 
+# A job's very last step may be what uses up a budget.
+_SECONDS_FOR_A_LAST_ANSWER = 2
+
 
 @part
 class Run:
@@ -154,8 +157,13 @@ class Run:
 
     async def _wait_for_jobs(self) -> None:
         """Until one ends, a message is due, or the run is to stop."""
-        news = self._dispatcher.until(lambda state: state.due("steer", "follow_up") or state.stop_requested)
-        waits = [asyncio.create_task(each) for each in (news, *(job.wait() for job in self._jobs.awaited))]
+
+        async def news() -> None:
+            await self._dispatcher.until(lambda state: state.due("steer", "follow_up") or state.stop_requested)
+            if not self._dispatcher.state.due("steer", "follow_up"):
+                await asyncio.sleep(_SECONDS_FOR_A_LAST_ANSWER)
+
+        waits = [asyncio.create_task(wait()) for wait in (news, *(job.wait for job in self._jobs.awaited))]
         try:
             await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
         finally:

@@ -29,11 +29,17 @@ class Runner:
         # An abort cancels the work. Its supervisor is never cancelled, and tidies up afterwards.
         self._work: asyncio.Task[Any]
         self._supervisor: asyncio.Task[None]
-        self._switching: asyncio.Task[Any] | None = None
+        self._switcher: asyncio.Task[Any] | None = None
+        self._switch_lock = asyncio.Lock()
 
     @property
     def state(self) -> State:
         return self._dispatcher.state
+
+    @property
+    def is_switching(self) -> bool:
+        """True already while the work is being ended for the switch."""
+        return self._switcher is not None
 
     def apply(self, given: Input) -> Step:
         done = self._dispatcher.apply(given)
@@ -63,38 +69,65 @@ class Runner:
             await asyncio.shield(self._supervisor)
 
     async def wait_for_switch(self) -> None:
-        if self._switching is not asyncio.current_task():
-            await self._dispatcher.until(lambda state: state.phase != "switching")
+        """Not for the task that makes the switch, nor within the run that it waits for."""
+        while self.is_switching and self._switcher is not asyncio.current_task() and not self._is_inside:
+            async with self._switch_lock:
+                pass
 
     async def summarise(self, work: Callable[[], Coroutine[Any, Any, T]], then: Then) -> T | None:
         """Abort a run, and do this while prompts are queued. None if it is aborted in its turn."""
-        await self._clear_the_way(then)
-        self.apply(Signal.SUMMARY_STARTS)
-        task = self._begin(work(), None, resumes=then is Then.COMPACT)
+        async with self._taking_over():
+            await self._end_work(then)
+            self.apply(Signal.SUMMARY_STARTS)
+            task = self._begin(work(), None, resumes=then is Then.COMPACT)
         await asyncio.shield(self._supervisor)
         return None if task.cancelled() else task.result()
 
     @asynccontextmanager
     async def switching(self) -> AsyncIterator[None]:
         """Aborts the work. Prompts and commands then wait while the session, branch or extensions are replaced."""
-        await self._clear_the_way(Then.WAIT)
-        self.apply(Signal.SWITCH_STARTS)
-        self._switching = asyncio.current_task()
-        try:
-            yield
-        finally:
-            self._switching = None
-            self.apply(Signal.SWITCH_ENDS)
+        async with self._taking_over():
+            await self._end_work(Then.WAIT)
+            self.apply(Signal.SWITCH_STARTS)
+            try:
+                yield
+            except Exception:
+                self.apply(Signal.SWITCH_ENDS)
+                self.apply(Signal.RESUME)
+                raise
+            finally:
+                self.apply(Signal.SWITCH_ENDS)
 
-    async def _clear_the_way(self, then: Then) -> None:
-        if self._switching is asyncio.current_task():
+    @asynccontextmanager
+    async def last_run(self) -> AsyncIterator[None]:
+        """Within `switching`: the block may still start a run in the old session, which ends with it."""
+        self.apply(Signal.SWITCH_ENDS)
+        yield
+        await self._end_work(Then.WAIT)
+        self.apply(Signal.SWITCH_STARTS)
+
+    @asynccontextmanager
+    async def _taking_over(self) -> AsyncIterator[None]:
+        self._refuse_inside()
+        if self._switcher is asyncio.current_task():
             raise PitError("The session is being changed already.")
-        while self.state.phase != "idle":
-            await self.wait_for_switch()
+        async with self._switch_lock:
+            self._switcher = asyncio.current_task()
+            try:
+                yield
+            finally:
+                self._switcher = None
+
+    async def _end_work(self, then: Then) -> None:
+        while self.state.is_busy:
             await self.abort(then)
 
+    @property
+    def _is_inside(self) -> bool:
+        return self.state.is_busy and self in _inside.get()
+
     def _refuse_inside(self) -> None:
-        if self.state.is_busy and self in _inside.get():
+        if self._is_inside:
             raise PitError("A hook or tool cannot wait for its own run to end. Do this from a command or pi.spawn.")
 
     def _begin(self, work: Coroutine[Any, Any, T], run: Run | None, *, resumes: bool = True) -> asyncio.Task[T]:

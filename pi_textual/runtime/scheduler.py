@@ -147,8 +147,8 @@ def _start_or_queue(state: State, submit: Submit, rules: Rules) -> Step:
     if item.typed is None:
         return _begin_run(state, (item,))
     # What was meant for an earlier run must not have the last word.
-    left_over = [each for each in state.typed("steer") if each in state.parked]
-    return _begin_run(state._replace(parked=frozenset()), (*left_over, item, *_first(state, rules, "steer")))
+    opening = (*state.typed("steer"), item) if state.parked else (item, *_first(state, rules, "steer"))
+    return _begin_run(state._replace(parked=frozenset()), opening)
 
 
 def _queue(state: State, submit: Submit, rules: Rules) -> Step:
@@ -156,7 +156,7 @@ def _queue(state: State, submit: Submit, rules: Rules) -> Step:
     if item.lane == "context" and not state.is_busy:
         return Step(state, store=(item,))
     if item.typed is not None and state.parked:
-        if not state.in_run:  # the parked follow-ups come after the prompt that releases them
+        if submit.may_start and not state.in_run:  # the parked follow-ups come after the prompt that releases them
             item = Queued(item.message, "steer", item.typed)
         state = state._replace(parked=frozenset())
     return Step(state._replace(queue=(*state.queue, item)))

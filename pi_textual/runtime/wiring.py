@@ -84,7 +84,7 @@ def connect(options: Options, display: Display) -> Client:
 
     # The work
     dispatcher = Dispatcher(current, events, settings, lambda: not models.problem)
-    retry_wait, work = RetryWait(dispatcher), WorkWatch(dispatcher, jobs, events)
+    retry_wait = RetryWait(dispatcher)
     summary_retries = Retries(SummaryRetryScheduled, settings, events, retry_wait)
     summariser = Summariser(models, requests, summary_retries, toolbox, events)
     compactor = Compactor(summariser, dispatcher, current, meter, models, settings, hooks, events)
@@ -94,6 +94,7 @@ def connect(options: Options, display: Display) -> Client:
         return Run(gate, dispatcher, requests, compactor, retries, current, jobs, hooks, events, display)
 
     runner = Runner(dispatcher, new_run, hooks, events)
+    work = WorkWatch(runner, jobs, hooks, events)
     shell = UserShell(lambda: replace(toolbox.shell(), env=lambda: env), workspace, dispatcher, events)
     prompts = Prompts(runner, models, workspace, shell, host, hooks, display)
     first_prompts = FirstPrompts(host.flags, workspace, current, toolbox.seen, registry.secrets, display)

@@ -6,13 +6,14 @@ import contextvars
 from pi_textual.agent.events import AgentSettled, Event, RunStart
 from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.extensions.events import IdleInterrupt, WorkEnded
+from pi_textual.extensions.hooks import Hooks
 from pi_textual.extensions.jobs import JobChange, Jobs, stop_jobs
-from pi_textual.runtime.dispatcher import Dispatcher
+from pi_textual.runtime.runner import Runner
 
 
 class WorkWatch:
-    def __init__(self, dispatcher: Dispatcher, jobs: Jobs, events: Broadcast) -> None:
-        self._dispatcher, self._jobs, self._events = dispatcher, jobs, events
+    def __init__(self, runner: Runner, jobs: Jobs, hooks: Hooks, events: Broadcast) -> None:
+        self._runner, self._jobs, self._hooks, self._events = runner, jobs, hooks, events
         self._is_watching = self._is_cut_short = False
         self._tasks: set[asyncio.Task[None]] = set()
         events.subscribe(self._hear)
@@ -24,19 +25,23 @@ class WorkWatch:
 
     async def interrupt(self) -> None:
         await stop_jobs(self._jobs.awaited)
-        await self._events.tell_all(IdleInterrupt())
+        await self._hooks.tell_extensions(IdleInterrupt())
 
     async def stop_all_jobs(self) -> None:
         await stop_jobs(self._jobs.running)
-        if not self._jobs.awaited:  # else a job itself has asked
-            await self.wait()
+
+    def forget(self) -> None:
+        """The session has been left, and nobody is to hear of its work in another."""
+        self._is_watching = False
+        for task in self._tasks - {asyncio.current_task()}:
+            task.cancel()
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, JobChange) and event.job.wakes:
             self._is_cut_short = event.job.state != "done"
-        elif isinstance(event, RunStart | AgentSettled):
-            self._is_cut_short = False
-        else:
+        elif isinstance(event, AgentSettled):
+            self._is_cut_short = event.aborted or event.stop_reason is not None
+        elif not isinstance(event, RunStart):
             return
         if not self._is_watching:
             self._is_watching = True
@@ -46,9 +51,13 @@ class WorkWatch:
             task.add_done_callback(self._tasks.discard)
 
     async def _watch(self) -> None:
-        while self._dispatcher.state.is_busy or self._jobs.awaited:
+        while self._runner.state.is_busy or self._runner.is_switching or self._jobs.awaited:
             for job in self._jobs.awaited:
                 await job.wait()
-            await self._dispatcher.until(lambda state: not state.is_busy)
+            await self._runner.wait_for_idle()
+            await self._runner.wait_for_switch()
         self._is_watching = False
-        await self._events.tell_all(WorkEnded(self._is_cut_short))
+        event = WorkEnded(self._is_cut_short)
+        self._events.tell_front_end(event)
+        # While one handler takes its time, new work may begin. The rest must not hear that it has ended.
+        await self._hooks.tell_extensions(event, is_outdated=lambda: self._is_watching)

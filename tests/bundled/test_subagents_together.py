@@ -205,3 +205,16 @@ async def test_a_time_limit_stops_a_child_in_an_outage(folders, server):
         agent.clock.advance(hours=2)
         await agent.idle()
         assert "time limit" in agent.results[0].text
+
+
+async def test_headless_the_answer_of_a_child_that_used_up_the_budget_is_kept_and_not_sent(folders, stand_in):
+    replies = call("subagent", task="wait", background=True), "It is at work."
+    options = {"tools": ["+subagent"], "mode": "print", "arguments": ["--max-turns=3"]}
+    async with scripted_agent(folders, *replies, **options) as agent:
+        await agent.submit("go")
+        await until(lambda: len(agent.seen("turn_end")) == 2)
+        await agent.pi.events.ask("subagents:turn_end", {"goes_on": False, "failed": False})
+        (folders.cwd / "wait").touch()
+        await agent.client.wait_for_work()
+    assert "3 turns" in agent.seen("agent_settled")[0].stop_reason and len(agent.model.requests) == 2
+    assert "did wait" in agent.session.context[-1].message["content"]

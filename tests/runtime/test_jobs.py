@@ -112,3 +112,44 @@ async def test_a_failed_run_stops_its_jobs_where_nobody_would_stay_for_them(fold
     async with building(folders, builder := Builder(), Say(error=ProviderError("No.")), mode=mode) as agent:
         await agent.prompt("go")
         assert builder.jobs[0].state == state
+
+
+async def test_work_ended_does_not_reach_a_handler_once_new_work_has_begun(folders):
+    hold, heard = asyncio.Event(), []
+
+    def setup(pi):
+        pi.on("work_ended", lambda event, ctx: heard.append("slow") or hold.wait())
+        pi.on("work_ended", lambda event, ctx: heard.append((ctx.is_idle, event.cut_short)))
+
+    async with scripted_agent(folders, "one", Say(hold=asyncio.Event()), setups=[setup]) as agent:
+        await agent.submit("first")
+        await until(lambda: heard)
+        await agent.submit("second")
+        hold.set()
+        await until(lambda: len(agent.model.requests) == 2)
+        await agent.client.abort()
+        await agent.idle()
+    assert heard == ["slow", "slow", (True, True)]
+
+
+@pytest.mark.parametrize("is_busy", [True, False])
+async def test_a_handler_that_always_finds_more_work_does_not_hold_up_a_switch(folders, is_busy):
+    def setup(pi):
+        pi.on("work_ended", lambda event, ctx: pi.send_user_message("more"))
+
+    last = Say(hold=asyncio.Event()) if is_busy else "waiting"
+    model_calls = call("build"), last
+    async with scripted_agent(folders, *model_calls, setups=[Builder().setup, setup]) as agent:
+        await agent.submit("go")
+        await until(lambda: len(agent.model.requests) == 2 and agent.client.snapshot.is_busy == is_busy)
+        await agent.client.sessions.new_session()
+        await agent.idle()
+    assert len(agent.seen("run_start")) == 1 and not agent.seen("work_ended")
+
+
+async def test_a_job_cannot_wait_for_the_run_that_waits_for_it(folders):
+    async with scripted_agent(folders, "fine", mode="print", faulty=True) as agent:
+        await agent.submit("go")
+        job = agent.pi.start_job("waiter", agent.pi.ctx.wait_for_idle())
+        await agent.client.wait_for_work()
+    assert job.state == "failed" and agent.ui.notified("Use pi.spawn")

@@ -1,8 +1,13 @@
 """Messages that are queued while the agent changes over."""
 
 import asyncio
+from contextlib import suppress
 
+import pytest
+
+from pi_textual.base.errors import PitError
 from pi_textual.extensions import custom_message
+from pi_textual.sessions.store import SessionStore
 from tests.fakes.runtime import Say, scripted_agent, until
 
 
@@ -27,7 +32,36 @@ async def test_what_is_sent_as_a_session_is_left_stays_with_it(folders):
         left = agent.session
         await agent.client.sessions.new_session()
         assert left.context[-1].message["content"][0]["text"] == "bye new"
-        assert not agent.session.context and not agent.model.requests
+        assert not agent.session.context and not agent.client.snapshot.is_busy
+
+
+async def test_a_shutdown_handler_may_have_a_last_turn(folders):
+    async def hand_over(event, ctx):
+        await agent.pi.send_user_message("write it down")
+        await ctx.wait_for_idle()
+
+    async with scripted_agent(folders, "noted", setups=[lambda pi: pi.on("session_shutdown", hand_over)]) as agent:
+        pass
+    assert agent.session.context[-1].message["content"][0]["text"] == "noted"
+
+
+@pytest.mark.parametrize("fails", [True, False])
+async def test_a_message_during_a_switch_stays_with_the_old_session(folders, monkeypatch, fails):
+    loop, create = asyncio.get_running_loop(), SessionStore.create
+
+    def open_session(store, *arguments, **keywords):
+        loop.call_soon_threadsafe(lambda: agent.pi.send_message("news", "woken", trigger_turn=True))
+        if fails:
+            raise PitError("No room.")
+        return create(store, *arguments, **keywords)
+
+    async with scripted_agent(folders) as agent:
+        old = agent.session
+        monkeypatch.setattr(SessionStore, "create", open_session)
+        with suppress(PitError):
+            await agent.client.sessions.new_session()
+        await agent.idle()
+        assert old.context[0].message["content"] == "woken" and len(agent.model.requests) == fails
 
 
 async def test_a_message_from_setup_wakes_the_model_once_the_reload_is_over(folders):

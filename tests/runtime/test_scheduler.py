@@ -214,3 +214,14 @@ def test_a_second_abort_does_not_undo_the_wait_of_the_first():
 def test_steering_joins_only_a_request_that_a_compaction_held_up():
     assert texts(play(typed("a", "steer"), Signal.BEFORE_REQUEST).store) == []
     assert texts(play(typed("a", "steer"), Signal.BEFORE_LATE_REQUEST).store) == ["a"]
+
+
+def test_what_is_only_queued_after_an_abort_keeps_its_place():
+    def queued(text, lane):
+        return typed(text, lane)._replace(may_start=False)
+
+    aborted = Abort(Then.WAIT), Signal.SETTLED
+    done = play(typed("S1", "steer"), *aborted, queued("S2", "steer"), typed("prompt"))
+    assert texts(done.start_run) == ["S1", "S2", "prompt"]
+    summary = Signal.SUMMARY_STARTS, queued("F2", "follow_up"), Signal.WORK_ENDS, Signal.SETTLED
+    assert texts(play(typed("F1"), *aborted, *summary, Signal.RESUME).start_run) == ["F1"]

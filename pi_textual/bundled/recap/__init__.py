@@ -51,8 +51,10 @@ class _Recap:
         run = read_run(entries, self._pi.tool_kinds, ctx.cwd, self._pi.home)
         if run and self._started:
             run = run._replace(seconds=((self._ended or self._pi.now()) - self._started).total_seconds())
-            if not self._ended or self._is_cut_short:
-                run = run._replace(outcome="stopped" if self._ended else "still working")
+            if not self._ended:
+                run = run._replace(outcome="still working")
+            elif self._is_cut_short and run.outcome == "finished":
+                run = run._replace(outcome="stopped")
         since = {"since": entries[0]["id"]} if entries and ctx.is_idle else None
         if run and (snapshots := await ask(channels.CHECKPOINTS_CHANGES, since)):
             run = run._replace(changes=snapshots[0])
