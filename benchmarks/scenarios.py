@@ -1,6 +1,7 @@
 """What is measured. Each scenario takes a size, and gives its figures by name."""
 
 import json
+import os
 import shutil
 import statistics
 import uuid
@@ -95,6 +96,20 @@ def turns(subject: Subject, size: int) -> Figures:
     return {"-p, ms": subject.time_print()}
 
 
+def late(subject: Subject, size: int) -> Figures:
+    """What 60 more turns add to a `-p` on a long session."""
+
+    def cpu_ms(count: int) -> float:
+        subject.server.say(*[Answer(calls=[("read", {"path": "notes.md"})])] * count)
+        before = os.times()
+        subject.time_print("--session", history(subject, size))
+        after = os.times()
+        return 1000 * (after.children_user + after.children_system - before.children_user - before.children_system)
+
+    (subject.folders.cwd / "notes.md").write_text(markdown(0) * 6)
+    return {"CPU of a turn, ms": (cpu_ms(61) - cpu_ms(1)) / 60}
+
+
 def resume(subject: Subject, size: int) -> Figures:
     with closing(Watched(subject, "--session", history(subject, size))) as app:
         first_key = app.time_to_first_key("ending")
@@ -158,6 +173,7 @@ SCENARIOS = {
         Scenario(sdk),
         Scenario(skills, 200, "skills"),
         Scenario(turns, 100, "tool turns"),
+        Scenario(late, 4000, "messages"),
         Scenario(resume, 10_000, "messages"),
         Scenario(tree, 10_000, "entries"),
         Scenario(picker, 200, "sessions"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, dataclass_transform
+from typing import Any, ClassVar, Literal, Self, dataclass_transform
 
 from pi_textual.agent.tool import ToolResult
 from pi_textual.base.files import Json
@@ -21,8 +21,12 @@ class Event:
 
     def __init_subclass__(cls, type: str, on_wire: bool = True) -> None:
         cls.type, cls.on_wire = type, on_wire
-        if cls.__annotations__:
+
+    def __new__(cls, *values: Any, **fields: Any) -> Self:
+        # Only now, as making fifty dataclasses would slow every start.
+        if cls.__annotations__ and "__dataclass_fields__" not in vars(cls):
             dataclass(cls)
+        return super().__new__(cls)
 
     def to_wire(self) -> Json:
         record: Json = {"type": self.type}

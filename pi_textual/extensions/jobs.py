@@ -2,18 +2,18 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import count
 from typing import Any, Literal
 
 from pi_textual.agent.events import Event
 from pi_textual.base.errors import PitError
+from pi_textual.base.part import part
 
 JobState = Literal["running", "done", "failed", "stopped"]
 _SECONDS_TO_STOP = 5
 
 
-@dataclass(eq=False)
+@part
 class Job:
     """Made by `pi.start_job`. `wakes` says that the model awaits its end, so that the work is not over before then."""
 

@@ -5,10 +5,10 @@ one later step: to be stored in the session, or to be handed back to the user.
 """
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from typing import Any, Literal, NamedTuple
 
+from pi_textual.base.part import part
 from pi_textual.llm.messages import Message
 
 Phase = Literal["idle", "running", "retrying", "compacting", "switching", "stopping"]
@@ -16,8 +16,10 @@ Phase = Literal["idle", "running", "retrying", "compacting", "switching", "stopp
 Lane = Literal["steer", "follow_up", "context"]
 
 
-@dataclass(frozen=True, eq=False)
+@part
 class Queued:
+    """Equal to itself alone, as two messages may say the same."""
+
     message: Message
     lane: Lane
     # What the user typed, before any expansion. None for an extension's own message.

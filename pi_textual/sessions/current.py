@@ -1,11 +1,10 @@
 """Which session is open."""
 
-from dataclasses import dataclass
-
+from pi_textual.base.part import part
 from pi_textual.sessions.session import Session
 
 
-@dataclass
+@part
 class Current:
     """The parts that outlive a session share this, and `Navigator` puts another session in it."""
 

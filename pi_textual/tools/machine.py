@@ -3,19 +3,19 @@
 import os
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from pi_textual.base.errors import trying_to
 from pi_textual.base.git import git_output
 from pi_textual.base.masking import Secrets
+from pi_textual.base.part import part
 from pi_textual.base.paths import Folders
 from pi_textual.tools import files, saving
 from pi_textual.tools.shell import Shell
 
 
-@dataclass(frozen=True)
+@part
 class Machine:
     """The methods that are not async block. All of them raise PitError."""
 
