@@ -278,7 +278,7 @@ class ExtensionAPI:
         """Run something in the background until the session is left."""
         return self._host.spawn(self._own, coroutine)
 
-    def start_job(self, name: str, work: Coroutine[Any, Any, Any], *, kind: str = "other", wakes: bool = True) -> Job:
+    def start_job(self, name: str, work: Coroutine[Any, Any, Any], *, kind: str = "job", wakes: bool = True) -> Job:
         """`spawn` for work that the model or the user waits for. It has failed if it raises or returns False.
 
         One that `wakes` should tell the model of its end, with `send_message`. It is stopped when a run is.

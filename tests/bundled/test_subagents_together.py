@@ -63,7 +63,7 @@ async def test_what_a_child_changes_between_runs_can_be_undone_once_it_has_ended
         await until((folders.cwd / "wait-writing.pid").exists)
         (folders.cwd / "by-child").write_text("new\n")
         await agent.submit("/undo")
-        assert agent.ui.notified("is still working in the background") and not agent.ui.dialogs
+        assert agent.ui.notified("A subagent is still working") and not agent.ui.dialogs
         if ending == "answer":
             (folders.cwd / "wait-writing").touch()
         else:

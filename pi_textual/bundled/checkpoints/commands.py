@@ -155,9 +155,7 @@ class Commands:
     async def _require_idle(self) -> None:
         for job in self._pi.ctx.jobs:
             if job.wakes:
-                raise PitError(
-                    f"{job.name} is still working in the background. Wait for it or press Esc, and try again."
-                )
+                raise PitError(f"A {job.kind} is still working. Wait for it or press Esc, and then try again.")
         if not self._pi.ctx.is_idle:
             raise PitError("The agent is still working. Stop it or wait, and then try again.")
 
