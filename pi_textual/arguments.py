@@ -1,15 +1,24 @@
 """The command line's options."""
 
+from __future__ import annotations
+
 import argparse
+import os
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from pi_textual import __version__
 from pi_textual.base.errors import PitError
 
+if TYPE_CHECKING:
+    from pi_textual.runtime.options import Options
+
 PACKAGE_COMMANDS = ("install", "remove", "uninstall", "list", "update")
 _LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
 _EPILOGUE = """\
+live runs:
+  pit agents [--json], pit agents attach|stop ID, pit agents send ID TEXT
+
 packages:
   pit install|remove|update SOURCE [--local], pit list
 
@@ -42,6 +51,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     add = parser.add_argument_group("modes").add_argument
     add("-p", "--print", **switch, help="run the prompts, print the answer and exit")
+    add("--bg", **switch, help="start detached, print the run's id and return")
     add("--mode", choices=("text", "json", "rpc"), default="text", help="json prints events; rpc also reads commands")
     add("--demo", **switch, help="a one-minute tour with scripted replies; it needs no key and saves nothing")
     add("--export", metavar="SESSION", help="write a session as HTML, or as JSONL; a file name may follow")
@@ -66,6 +76,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--session-id", metavar="ID", help="open this folder's session with this id, or create it")
     add("--session-dir", metavar="DIR", help="keep sessions here")
     add("--no-session", **switch, help="do not save the conversation")
+    add("--worktree", metavar="NAME", help="work in a git worktree, on a branch of this name")
     add("-n", "--name", help="name the session")
 
     add = parser.add_argument_group("tools").add_argument
@@ -113,6 +124,62 @@ def parse_arguments(argv: Sequence[str]) -> tuple[argparse.Namespace, list[str]]
         raise PitError("--fork makes a session, so it cannot go with --no-session.")
     if args.session_id and (args.session or args.continue_session or args.resume):
         raise PitError("--session-id cannot go with --session, --continue or --resume.")
+    if args.bg and (args.print or args.mode != "text" or args.resume or args.demo):
+        raise PitError("--bg cannot go with --print, --mode, --resume or --demo.")
+    if args.worktree is not None and (args.session or args.demo):
+        raise PitError("--worktree cannot go with --session or --demo, which have their own folder.")
     if args.api_key and not (args.model or args.models or args.provider):
         raise PitError("--api-key needs --model, so that the key goes to the right provider.")
     return args, [*rest, *argv[end:]]
+
+
+def flags_given(args: argparse.Namespace) -> list[str]:
+    """Those that were given and shape a run, by their long names. Their values are left out, as one may be a key."""
+    harmless = ("continue_session", "session", "session_id", "session_dir", "bg", "worktree", "offline", "verbose")
+    return [
+        action.option_strings[-1]
+        for action in build_parser()._actions
+        if action.dest not in harmless and getattr(args, action.dest, action.default) != action.default
+        if action.dest != "approve" or args.approve is action.const is False
+    ]
+
+
+def options_of(args: argparse.Namespace, words: list[str]) -> Options:
+    """With `--worktree` it runs git, to make the folder."""
+    from dataclasses import fields
+
+    from pi_textual.resources.flags import ResourceFlags
+    from pi_textual.runtime.options import API_KEY_VARIABLE, Options
+
+    given: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in vars(args).items()
+    }
+    given["api_key"] = os.environ.pop(API_KEY_VARIABLE, None) or args.api_key
+    given |= {"arguments": words, "owns_process": True}
+    if args.worktree is not None and not (args.help or args.export or args.list_models is not None):
+        given |= _in_worktree(args, words)
+    given["resources"] = ResourceFlags(**{each.name: given[each.name] for each in fields(ResourceFlags)})
+    return Options(**{each.name: given[each.name] for each in fields(Options) if each.name in given})
+
+
+def _in_worktree(args: argparse.Namespace, words: list[str]) -> dict[str, Any]:
+    """A path that the worktree lacks, such as that of an untracked file, is taken from where it was typed."""
+    import asyncio
+    from pathlib import Path
+
+    from pi_textual.worktrees.creation import enter_worktree
+
+    here = Path.cwd()
+    there = asyncio.run(enter_worktree(here, args.worktree, os.environ))
+
+    def found(path: str) -> str:
+        is_only_here = os.path.lexists(here / path) and not os.path.lexists(there / path)
+        return str(here / path) if is_only_here else path
+
+    changed: dict[str, Any] = {"cwd": there}
+    for name in ("extensions", "skills", "prompts", "themes", "append_system_prompt"):
+        changed[name] = tuple(map(found, getattr(args, name)))
+    for name in ("fork", "system_prompt", "session_dir"):
+        changed[name] = getattr(args, name) and found(getattr(args, name))
+    changed["arguments"] = [f"@{found(word[1:])}" if word.startswith("@") else word for word in words]
+    return changed

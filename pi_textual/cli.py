@@ -7,18 +7,15 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
-from pi_textual.arguments import PACKAGE_COMMANDS, build_parser, parse_arguments
-from pi_textual.base.errors import PitError, explain
-from pi_textual.base.text import sanitize
+from pi_textual.arguments import PACKAGE_COMMANDS, build_parser, options_of, parse_arguments
+from pi_textual.base.errors import PitError, exit_status
 
 if TYPE_CHECKING:
     from argparse import Namespace
 
     from pi_textual.runtime.options import Options
-
-CANNOT_START = 2
 
 
 def main() -> NoReturn:
@@ -29,13 +26,7 @@ def main() -> NoReturn:
     if sys.stderr is None:  # the next file to be opened would become standard error
         _discard(2)
         sys.stderr = os.fdopen(2, "w", errors="replace")
-    try:
-        status = run(sys.argv[1:])
-    except (PitError, OSError) as error:
-        print(f"pit: {sanitize(explain(error))}", file=sys.stderr)
-        status = CANNOT_START
-    except KeyboardInterrupt:
-        status = 130
+    status = exit_status(lambda: run(sys.argv[1:]))
     try:
         sys.stderr.flush()
     except OSError:  # or Python would try again as it exits, and replace the status
@@ -63,38 +54,49 @@ def run(argv: Sequence[str]) -> int:
         from pi_textual.modes.packages import run_package_command
 
         return run_package_command(argv, Folders.locate(os.environ, Path.cwd()), os.environ)
+    if argv and argv[0] == "agents":
+        from pi_textual.full_screen import run_agents_command
+
+        return run_agents_command(argv[1:])
     args, words = parse_arguments(argv)
-    options = _options(args, words)
     if args.help or args.export or args.list_models is not None:
         from pi_textual.modes import queries
 
+        options = options_of(args, words)
         if args.help:
             return queries.print_help(options, build_parser())
         return queries.export(options, args.export) if args.export else queries.list_models(options, args.list_models)
     is_interactive = args.mode == "text" and not args.print and os.isatty(0) and os.isatty(1)
-    if not args.demo:
-        return _run_agent(args, options, is_interactive)
+    if args.demo:
+        return _run_demo(args, is_interactive)
+    if is_interactive or args.bg:
+        from pi_textual.full_screen import run_full_screen
+
+        return run_full_screen(args, words)
+    if args.resume:
+        raise PitError("--resume opens a picker, which needs a terminal. Use --continue or --session.")
+    return _run_headless(args, options_of(args, words))
+
+
+def _run_demo(args: Namespace, is_interactive: bool) -> int:
     from pi_textual.demo import demo_options
 
-    args.resume = False
     with demo_options(os.environ, is_attended=is_interactive) as options:
-        return _run_agent(args, options, is_interactive)
+        if not is_interactive:
+            return _run_headless(args, options)
+        from pi_textual.tui.launch import Start, run_tui
+
+        return run_tui(options, Start(args.use_theme))
 
 
-def _run_agent(args: Namespace, options: Options, is_interactive: bool) -> int:
-    if args.resume and not is_interactive:
-        raise PitError("--resume opens a picker, which needs a terminal. Use --continue or --session.")
+def _run_headless(args: Namespace, options: Options) -> int:
     if args.mode == "rpc":
         from pi_textual.modes.rpc.server import run_rpc
 
         return run_rpc(options)
-    if not is_interactive:
-        from pi_textual.modes.oneshot import run_oneshot
+    from pi_textual.modes.oneshot import run_oneshot
 
-        return run_oneshot(options, "json" if args.mode == "json" else "print")
-    from pi_textual.tui.launch import run_tui
-
-    return run_tui(options, args.use_theme, pick_session=args.resume)
+    return run_oneshot(options, "json" if args.mode == "json" else "print")
 
 
 def _apply_agent_dir(argv: Sequence[str]) -> Sequence[str]:
@@ -105,18 +107,3 @@ def _apply_agent_dir(argv: Sequence[str]) -> Sequence[str]:
             os.environ["PI_CODING_AGENT_DIR"] = str(Path(value if equals else argv[at + 1]).expanduser().absolute())
             return [*argv[:at], *argv[at + (1 if equals else 2) :]]
     return argv
-
-
-def _options(args: Namespace, words: list[str]) -> Options:
-    from dataclasses import fields
-
-    from pi_textual.resources.flags import ResourceFlags
-    from pi_textual.runtime.options import API_KEY_VARIABLE, Options
-
-    given: dict[str, Any] = {
-        name: tuple(value) if isinstance(value, list) else value for name, value in vars(args).items()
-    }
-    given["api_key"] = os.environ.pop(API_KEY_VARIABLE, None) or args.api_key
-    given |= {"arguments": words, "owns_process": True}
-    given["resources"] = ResourceFlags(**{each.name: given[each.name] for each in fields(ResourceFlags)})
-    return Options(**{each.name: given[each.name] for each in fields(Options) if each.name in given})

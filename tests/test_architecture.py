@@ -30,7 +30,12 @@ def test_no_file_imports_itself_by_way_of_others():
         (r'mode (==|!=|in|not in) \(?"(tui|rpc)"', "pi_textual/cli.py"),
         (
             r"os\.environ(\.(setdefault|update|pop)|\[.*\] =)",
-            ("pi_textual/cli.py", "pi_textual/tui/launch.py", "pi_textual/runtime/workspace.py"),
+            (
+                "pi_textual/cli.py",
+                "pi_textual/arguments.py",
+                "pi_textual/tui/process.py",
+                "pi_textual/runtime/workspace.py",
+            ),
         ),
     ],
     ids=["Textual's privates", "the mode's name", "the process's environment"],

@@ -1,7 +1,10 @@
 """The one exception that front ends show as it is."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+from pi_textual.base.text import sanitize
 
 
 class PitError(Exception):
@@ -33,3 +36,14 @@ def trying_to(verb: str, path: object) -> Iterator[None]:
         yield
     except OSError as error:
         raise PitError(f"Cannot {verb} {path}: {error.strerror}.") from error
+
+
+def exit_status(command: Callable[[], int]) -> int:
+    """What the `pit` command exits with. If it could not start, that is 2, and standard error has the cause."""
+    try:
+        return command()
+    except (PitError, OSError) as error:
+        print(f"pit: {sanitize(explain(error))}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -81,6 +81,20 @@ def take_lock(descriptor: int) -> Literal["taken", "held", "unsupported"]:
     return "taken"
 
 
+def is_locked(path: Path) -> bool | None:
+    """Whether a process holds the file's lock. None where the file system has no locks."""
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        return False
+    except OSError:
+        return None
+    return False
+
+
 def release_lock(descriptor: int) -> None:
     """And close it. Closing alone would leave the lock with a child that another thread is just starting."""
     with suppress(OSError):

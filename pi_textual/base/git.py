@@ -10,7 +10,7 @@ import sys
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing, nullcontext
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from pi_textual.base.errors import PitError, explain
 from pi_textual.base.process import ProcessError, run_program, signal_group
@@ -32,6 +32,25 @@ class GitError(PitError):
         cause = next((line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: "))), lines[0])
         super().__init__(f"git failed: {cause.rstrip('.')}.")
         self.code, self.complaint = code, complaint
+
+
+class Head(NamedTuple):
+    """The files that hold a checkout's HEAD, as `stat` saw them."""
+
+    git_dir: Path
+    stamp: tuple[tuple[int, int, int] | None, ...]
+
+    @classmethod
+    def at(cls, git_dir: Path) -> "Head":
+        return cls(git_dir, tuple(_stamp(git_dir / name) for name in ("HEAD", "reftable/tables.list")))
+
+
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_ino, found.st_mtime_ns, found.st_size
 
 
 def clean_environment(env: Mapping[str, str]) -> dict[str, str]:

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+# Within the main checkout.
+WORKTREES = Path(".pi/worktrees")
+
 
 @dataclass(frozen=True)
 class Folders:
@@ -42,3 +45,13 @@ def shorten_path(path: Path, home: Path, cwd: Path | None = None) -> str:
     if cwd and path != cwd and path.is_relative_to(cwd):
         return str(path.relative_to(cwd))
     return str("~" / path.relative_to(home)) if path.is_relative_to(home) else str(path)
+
+
+def outside_worktrees(path: Path) -> Path | None:
+    """The same place in the main checkout, for a path in one of the worktrees that `--worktree` makes."""
+    root = own_worktree(path)
+    return root.parents[len(WORKTREES.parts)] / path.relative_to(root) if root else None
+
+
+def own_worktree(path: Path) -> Path | None:
+    return next((each for each in (path, *path.parents) if each.parent.match(str(WORKTREES))), None)

@@ -54,19 +54,24 @@ async def run_program(
     *,
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
     timeout: float | None = 10,
     max_bytes: int = 1 << 20,
 ) -> Completed:
     """Raises ProcessError. On a time-out, too much output or cancellation, the program and its children are ended."""
+    source = subprocess.PIPE if stdin else subprocess.DEVNULL
     try:
         transport, capture = await asyncio.get_running_loop().subprocess_exec(
-            lambda: _Capture(max_bytes), *argv, stdin=subprocess.DEVNULL, cwd=cwd, env=env, start_new_session=True
+            lambda: _Capture(max_bytes), *argv, stdin=source, cwd=cwd, env=env, start_new_session=True
         )
     except OSError as error:
         where = f" in {cwd}" if cwd and str(error.filename) == str(cwd) else ""
         raise ProcessError(f"Cannot run {argv[0]}{where}: {error.strerror}.") from error
     except ValueError as error:
         raise ProcessError(f"Cannot run {argv[0]}: {error}.") from error
+    if isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
+        pipe.write(stdin)
+        pipe.close()
     try:
         await asyncio.wait_for(capture.ended.wait(), timeout)
     except TimeoutError:

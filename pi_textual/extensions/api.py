@@ -269,10 +269,21 @@ class ExtensionAPI:
     # Processes, tasks and surroundings
 
     async def exec(
-        self, argv: Sequence[str], *, cwd: Path | None = None, timeout: float | None = 10, max_bytes: int = 1 << 20
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path | None = None,
+        stdin: bytes = b"",
+        timeout: float | None = 10,
+        max_bytes: int = 1 << 20,
     ) -> Completed:
         """Run a program with no shell; gives `code`, `stdout` and `stderr`. PitError if it cannot run or overruns."""
-        return await run_program(argv, cwd=cwd or self.ctx.cwd, env=self.env, timeout=timeout, max_bytes=max_bytes)
+        folder = cwd or self.ctx.cwd
+        return await run_program(argv, cwd=folder, env=self.env, stdin=stdin, timeout=timeout, max_bytes=max_bytes)
+
+    def mask(self, text: str) -> str:
+        """The text without the keys that pit knows, for when it leaves the machine."""
+        return self._backend.models.secrets.mask(text)
 
     def spawn(self, coroutine: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         """Run something in the background until the session is left."""

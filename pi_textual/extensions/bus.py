@@ -38,7 +38,7 @@ class Bus:
 
     def emit(self, channel: Channel[P, Any] | str, payload: P | None = None) -> None:
         """Tell every listener. Sync ones have run when this returns."""
-        for owner, listener in self._listeners(channel):
+        for owner, listener in _listeners(self._host, channel):
             try:
                 if inspect.iscoroutine(rest := listener(payload)):
                     self._host.spawn(owner, rest)
@@ -51,8 +51,13 @@ class Bus:
     async def ask(self, channel: str, payload: Any = None) -> list[Any]: ...
     async def ask(self, channel: Channel[Any, Any] | str, payload: Any = None) -> list[Any]:
         """Wait for every listener in turn, and give the answers that are not None."""
-        answers = [await self._host.call(owner, str(channel), it, payload) for owner, it in self._listeners(channel)]
-        return [answer for answer in answers if answer is not None]
+        return await ask_listeners(self._host, channel, payload)
 
-    def _listeners(self, channel: object) -> list[tuple[Extension, Handler]]:
-        return [(owner, each) for owner in self._host.loaded for each in owner.listeners.get(str(channel), ())]
+
+async def ask_listeners(host: Host, channel: Channel[P, A] | str, payload: P | None = None) -> list[A]:
+    answers = [await host.call(owner, str(channel), it, payload) for owner, it in _listeners(host, channel)]
+    return [answer for answer in answers if answer is not None]
+
+
+def _listeners(host: Host, channel: object) -> list[tuple[Extension, Handler]]:
+    return [(owner, each) for owner in host.loaded for each in owner.listeners.get(str(channel), ())]

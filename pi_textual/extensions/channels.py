@@ -17,6 +17,35 @@ class PinsChange(TypedDict):
     new: list[Json]
 
 
+class TodosChange(TypedDict):
+    done: int
+    total: int
+    # The subject of the task in progress, or else of the next open one.
+    current: str
+
+
+class Standing(TypedDict):
+    """`idle` is before the first run, and after one that the user stopped."""
+
+    state: Literal["idle", "working", "needs you", "done"]
+    # The question, the prompt in hand, or the answer.
+    text: str
+    # When it came to this state, in seconds since the epoch.
+    since: float
+    # It needs the user, and not merely for work that they broke off themselves.
+    is_waiting: bool
+    pins: list[Json]
+    todos: TodosChange
+
+
+class News(TypedDict):
+    """Something to call the user for. `pins` has the ids of those that it is about."""
+
+    state: Literal["needs you", "done"]
+    text: str
+    pins: list[int]
+
+
 class Proposal(TypedDict):
     id: str
     plan: str
@@ -37,6 +66,10 @@ PINS_RAISE = Channel[PinRequest, bool]("pins:raise")
 PINS_OPEN = Channel[None, list[Json]]("pins:open")
 PINS_CHANGED = Channel[PinsChange, None]("pins:changed")
 TODOS_OPEN = Channel[None, list[Json]]("todos:open")
+TODOS_CHANGED = Channel[TodosChange, None]("todos:changed")
+STANDING_NOW = Channel[None, Standing]("standing:now")
+STANDING_CHANGED = Channel[Standing, None]("standing:changed")
+STANDING_NEWS = Channel[News, None]("standing:news")
 PLAN_ACTIVE = Channel[None, bool]("plan:active")
 PLAN_PROPOSED = Channel[Proposal, str]("plan:proposed")
 PLAN_APPROVED = Channel[Proposal, str]("plan:approved")

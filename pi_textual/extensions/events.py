@@ -154,6 +154,12 @@ class UIPromptEnd(Event, type="ui_prompt_end"):
     """That question was answered or withdrawn."""
 
 
+class TerminalAttached(Event, type="terminal_attached", on_wire=False):
+    """A terminal attached to a run that was live already. The user last typed `away` seconds ago."""
+
+    away: float
+
+
 class IdleInterrupt(Event, type="idle_interrupt", on_wire=False):
     """Esc on an empty editor, or `abort` over RPC, with no run to stop. Background work may take it as meant for it."""
 

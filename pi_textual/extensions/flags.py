@@ -38,7 +38,7 @@ class Flags:
         self._problems.append(problem)
 
     def check(self, *, no_extensions: bool) -> None:
-        unknown = [word for word in self._words if word.startswith("-") and len(word) > 1 and " " not in word]
+        unknown = list(filter(_is_flag, self._words))
         if unknown:
             hint = " --no-extensions also takes away the flags of built-in extensions." if no_extensions else ""
             advice = "See pit --help; a prompt that starts with - goes after --."
@@ -46,6 +46,24 @@ class Flags:
         if self._problems:
             raise PitError(self._problems[0])
 
+    def sort_out(self, words: Sequence[str]) -> tuple[list[str], list[str]]:
+        """The names of the flags in another command line, and its other words. The flags' values are dropped."""
+        other, names = Flags(words), []
+        rest = iter(other._words)
+        positionals = []
+        for word in rest:
+            if not _is_flag(word):
+                positionals.append(word)
+                continue
+            names.append(word.partition("=")[0])
+            if any(usage.startswith(f"{word} ") for usage in self.help):
+                next(rest, None)
+        return names, positionals + other._literal
+
     @property
     def positionals(self) -> list[str]:
         return self._words + self._literal
+
+
+def _is_flag(word: str) -> bool:
+    return word.startswith("-") and len(word) > 1 and " " not in word

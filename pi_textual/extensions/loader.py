@@ -25,8 +25,10 @@ _EMBEDDED_REMEDY = "It was given as a setup or a tool, and the cause is on stand
 # In load order, which is also the order of their panels and of their badges in the session picker.
 BUILTIN = (
     *("plan", "subagents", "todos", "pins", "notes", "checkpoints", "git-footer"),
-    *("drafts", "loop-guard", "budgets", "outages", "recap", "attention"),
+    *("drafts", "loop-guard", "budgets", "outages", "recap", "attention", "calls"),
 )
+# It shows nothing itself. The title, the board and the decision to exit all go by it, so it is never off.
+_STANDING = "standing"
 
 
 async def load_extensions(
@@ -82,7 +84,7 @@ def _import_all(resources: Resources, entry_points: bool, prefix: str) -> list[t
 
 
 def _candidates(resources: Resources, entry_points: bool, prefix: str) -> Iterator[tuple[Extension, Callable[[], Any]]]:
-    for name in filter(resources.builtin_enabled, BUILTIN):
+    for name in (*filter(resources.builtin_enabled, BUILTIN), _STANDING):
         module = f"pi_textual.bundled.{name.replace('-', '_')}"
         if importlib.util.find_spec(module):
             remedy = f'To switch it off, add "-builtin:{name}" to "extensions" in settings.json.'

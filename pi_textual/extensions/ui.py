@@ -84,6 +84,13 @@ class UI:
     def alert(self, text: str) -> None:
         """If the terminal is not focused, ring its bell and send a terminal notification."""
 
+    async def is_watched(self) -> bool:
+        """Whether a terminal is attached, has the focus, and answers within a few seconds."""
+        return False
+
+    async def wait_for_terminal(self) -> None:
+        """Returns at once, unless the full-screen app is detached. What only redraws should wait here."""
+
     @property
     def editor_text(self) -> str:
         """The draft. It is empty outside the full-screen app."""

@@ -1,8 +1,5 @@
 """Print mode and JSON mode: run the command line's prompts, and exit."""
 
-import os
-import select
-import sys
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Literal
 
@@ -11,6 +8,7 @@ from pi_textual.base.errors import PitError
 from pi_textual.base.files import json_line
 from pi_textual.base.text import sanitize
 from pi_textual.extensions.ui import Display, Level
+from pi_textual.modes.piped import read_piped_input
 from pi_textual.modes.stdio import ProtocolOut, run_until_signalled
 from pi_textual.runtime.client import Client, Prompt
 from pi_textual.runtime.headless import Answer, RunStopped, started, stream
@@ -21,12 +19,11 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 FAILED, STOPPED = 1, 3
-_LONGEST_INPUT = 64 << 20
 
 
 def run_oneshot(options: Options, mode: Literal["print", "json"]) -> int:
     """PitError if it cannot start."""
-    piped = b"" if options.demo else _read_piped_input()
+    piped = b"" if options.demo else read_piped_input()
     out = ProtocolOut()
     return run_until_signalled(_run(options, mode, piped, out), out)
 
@@ -99,18 +96,3 @@ def _warn_of(event: Event, display: Display) -> None:
         display.notify(event.error_message, "warning")
     elif isinstance(event, MessageEnd) and event.message.get("stopReason") == "length":
         display.notify("The answer was cut off at the model's output limit.", "warning")
-
-
-def _read_piped_input() -> bytes:
-    if sys.stdin is None or os.isatty(0):
-        return b""
-    piped, has_warned = bytearray(), False
-    while True:
-        if not has_warned and not select.select([0], [], [], 2)[0]:
-            has_warned = True
-            print("pit: waiting for standard input (stdin) to end. Add </dev/null if there is none.", file=sys.stderr)
-        if not (chunk := os.read(0, 1 << 20)):
-            return bytes(piped)
-        piped += chunk
-        if len(piped) > _LONGEST_INPUT:
-            raise PitError("The piped input is over 64 MB. Name the file in the prompt, and let the model read parts.")

@@ -24,6 +24,8 @@ _GUARDING = (
     *(table.DEFAULT_TOOLS, table.MAX_COST, table.MAX_TURNS, table.MAX_TIME, table.SHELL_PATH, table.SHELL_PREFIX),
     *(table.EXTENSIONS, table.PACKAGES, table.PIT_PACKAGES),
 )
+# Those that hold a time, each with its words for none.
+_TIMES = {table.MAX_TIME.key: ("", "off", "0"), table.KEEP_DONE.key: ("0",), table.KEEP_WAITING.key: ("0",)}
 
 
 def settings_path(folders: Folders, tier: Tier) -> Path:
@@ -131,8 +133,8 @@ class Settings:
 
 
 def _checked(key: str, value: object) -> Any:
-    if key == "maxTime" and isinstance(value, str) and value not in ("", "off", "0") and not parse_duration(value):
-        raise SchemaError(f"maxTime: input should be a time such as 90s, 45m or 1h30m, not {value!r}")
+    if key in _TIMES and isinstance(value, str) and value not in _TIMES[key] and not parse_duration(value):
+        raise SchemaError(f"{key}: input should be a time such as 90s, 45m or 1h30m, not {value!r}")
     return Schema({"type": "object", "properties": {key: SETTINGS[key].schema}}).validate({key: value})[key]
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.json_files import read_json, update_json
-from pi_textual.base.paths import Folders
+from pi_textual.base.paths import Folders, outside_worktrees, own_worktree
 from pi_textual.resources.context_files import linked_out
 
 _GUARDED = ("settings.json", "extensions", "skills", "prompts", "themes", "SYSTEM.md", "APPEND_SYSTEM.md")
@@ -29,11 +29,14 @@ def project_skill_folders(folders: Folders) -> list[Path]:
 
 
 def stored_decision(folders: Folders) -> bool | None:
-    """The decision saved for the project, or for the nearest folder above it."""
+    """The decision saved for the project, or for the nearest folder above it. A worktree of pit's shares it."""
     path = folders.agent_dir / "trust.json"
     decisions = read_json(path)
     project = folders.cwd.resolve()
-    for folder in (project, *project.parents):
+    folders_asked = [project, *project.parents]
+    if (root := own_worktree(project)) and (twin := outside_worktrees(project)):
+        folders_asked = [*(each for each in folders_asked if each.is_relative_to(root)), twin, *twin.parents]
+    for folder in folders_asked:
         decision = decisions.get(str(folder))
         if isinstance(decision, bool):
             return decision

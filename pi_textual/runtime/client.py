@@ -1,6 +1,6 @@
 """All that a front end sees of a running agent: commands go in, and a snapshot and events come out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 from pi_textual.agent.events import QueueUpdate, Reloaded
@@ -43,6 +43,8 @@ class Snapshot(NamedTuple):
     in_run: bool
     is_ready: bool
     is_shell_running: bool
+    # An `input` hook has something that the user sent.
+    is_holding_prompt: bool
     queued: QueueUpdate
     jobs: Sequence[Job]
     session: Session
@@ -51,13 +53,19 @@ class Snapshot(NamedTuple):
     # What ended the last run outside any reply. The user has been told.
     fault: BaseException | None
 
+    @property
+    def has_work(self) -> bool:
+        """Something is under way that will end by itself."""
+        return self.is_busy or self.is_shell_running or self.is_holding_prompt or any(job.wakes for job in self.jobs)
+
 
 @part
 class Client:
     """Made by `wiring.connect`. The commands are listed here, and documented where they are defined."""
 
     options: Options
-    env: Mapping[str, str]
+    # That of commands too. A front end may change it.
+    env: dict[str, str]
     settings: Settings
     # Three groups of commands: for the model, for other sessions, and for what extensions have registered.
     models: ModelChoice
@@ -100,7 +108,7 @@ class Client:
         state = self._runner.state
         return Snapshot(
             *(state.phase, state.is_busy, state.in_run, self._prompts.ready.is_set(), self._shell.is_running),
-            *(texts_of(state.queue), list(self._jobs.running), self._current.session),
+            *(bool(self._prompts.held), texts_of(state.queue), list(self._jobs.running), self._current.session),
             *(self._workspace.folders, self._workspace.trusted, self._runner.fault),
         )
 

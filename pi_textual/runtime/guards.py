@@ -36,7 +36,7 @@ class Guards:
             problems = " ".join(lapse.problem for lapse in lapses)
             raise PitError(f"No tool can run until the user has dealt with this: {problems} Say so, and end your turn.")
 
-    async def review(self, display: Display, *, is_starting: bool = False) -> None:
+    async def review(self, display: Display, *, is_starting: bool = False, may_ask: bool = True) -> None:
         """After each load. PitError if pit is starting and there is nobody to ask."""
         # What has been mended since may break again.
         self._agreed &= set(map(_key, self._lapses))
@@ -44,12 +44,13 @@ class Guards:
             with suppress(PitError, OSError):
                 saved = await asyncio.to_thread(read_json, self._file)
                 self._agreed |= {_key(it) for it in self._open if it.version and saved.get(it.subject) == it.version}
-        if display.is_attended:
+        can_ask = may_ask and display.is_attended
+        if can_ask:
             for lapse in self._open:
                 await self._ask(lapse, display)
         if lapses := self._open:
             lines = ["No tool can run, as a guard may be missing.", *(f"{it.problem} {it.remedy}" for it in lapses)]
-            if display.is_attended:
+            if can_ask:
                 lines.append("/reload asks again.")
             elif is_starting:
                 advice = [_HOW_TO_KEEP] if any(lapse.version for lapse in lapses) else []

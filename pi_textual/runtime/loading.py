@@ -49,8 +49,10 @@ class Loader:
 
     async def load_first(self) -> None:
         """Also checks the command line. PitError if pit cannot run as it was asked to."""
+        if self._options.bg:
+            self._workspace.require_decided_trust()
         await self.load()
-        await self._guards.review(self._display, is_starting=True)
+        await self._guards.review(self._display, is_starting=True, may_ask=not self._options.bg)
         no_extensions = self._options.resources.no_extensions
         self._host.flags.check(no_extensions=no_extensions)
         self._models.choose_first()

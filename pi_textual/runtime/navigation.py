@@ -47,6 +47,10 @@ class Navigator:
     async def stored(self, *, everywhere: bool = False) -> list[Listed]:
         return await asyncio.to_thread(list_sessions, self._store, None if everywhere else self._cwd)
 
+    async def most_recent(self) -> Path | None:
+        """What `--continue` would open."""
+        return await asyncio.to_thread(self._store.most_recent, self._cwd)
+
     async def new_session(self, parent: str | None = None) -> bool:
         return await self._lifecycle.switch("new", lambda: (self._store.create(self._cwd, parent=parent), None))
 

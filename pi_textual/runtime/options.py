@@ -46,6 +46,9 @@ class Options:
     # Whether to trust the project. None goes by what is stored, and asks if it can.
     approve: bool | None = None
     verbose: bool = False
+    bg: bool = False
+    # The `pit` command has made `cwd` of it.
+    worktree: str | None = None
     # Marks the options that `pi_textual.demo` makes.
     demo: bool = False
     # Set by the `pit` command. A program that embeds pit keeps its `os.environ` to itself.

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from pi_textual.agent.tool import Tool
+from pi_textual.extensions.bus import ask_listeners
+from pi_textual.extensions.channels import STANDING_NOW, Standing
 from pi_textual.extensions.hooks import Hooks
 from pi_textual.extensions.host import Host
 from pi_textual.extensions.registrations import Command, Extension, Shortcut
@@ -37,6 +39,10 @@ class Registered:
 
     def tool(self, name: str) -> Tool | None:
         return self._toolbox.all.get(name)
+
+    async def standing(self) -> Standing | None:
+        """None while the extensions are being loaded."""
+        return next(iter(await ask_listeners(self._host, STANDING_NOW)), None)
 
     def reserve(self, commands: Mapping[str, Command], keys: Mapping[str, str]) -> None:
         """The front end's own win over an extension's. A key maps to what it does."""

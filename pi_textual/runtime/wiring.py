@@ -20,7 +20,7 @@ from pi_textual.extensions.registrations import Extension
 from pi_textual.extensions.ui import Display
 from pi_textual.providers.registry import ModelRegistry
 from pi_textual.resources.locator import require_named_extensions
-from pi_textual.resources.settings_table import HTTP_PROXY
+from pi_textual.resources.settings_table import HTTP_PROXY, SESSION_DIR
 from pi_textual.runtime.branches import Branches
 from pi_textual.runtime.call_gate import CallGate
 from pi_textual.runtime.client import Client
@@ -28,7 +28,7 @@ from pi_textual.runtime.compaction import Compactor
 from pi_textual.runtime.context import RuntimeContext
 from pi_textual.runtime.dispatcher import Dispatcher
 from pi_textual.runtime.first_prompts import FirstPrompts
-from pi_textual.runtime.first_session import open_first_session, session_store
+from pi_textual.runtime.first_session import open_first_session
 from pi_textual.runtime.guards import Guards
 from pi_textual.runtime.launch import child_launch
 from pi_textual.runtime.lifecycle import Lifecycle
@@ -39,6 +39,7 @@ from pi_textual.runtime.navigation import Navigator
 from pi_textual.runtime.options import Options
 from pi_textual.runtime.prompts import Prompts
 from pi_textual.runtime.registered import Registered
+from pi_textual.runtime.requested import session_store
 from pi_textual.runtime.requests import Requests
 from pi_textual.runtime.retry import Retries, RetryWait
 from pi_textual.runtime.run import Run
@@ -61,7 +62,8 @@ def connect(options: Options, display: Display) -> Client:
     env = dict(os.environ if options.env is None else options.env)
     workspace = Workspace(Folders.locate(env, Path(options.cwd or Path.cwd()).absolute()), options, env)
     require_named_extensions(workspace.folders, options.resources)
-    settings, store = workspace.settings, session_store(options, workspace, env)
+    settings = workspace.settings
+    store = session_store(options, workspace.folders, env, settings.get(SESSION_DIR))
     session, warnings = open_first_session(options, store, workspace)
     current, temporary = Current(session), TemporaryFiles(env)
     unsaved = Unsaved(temporary, lambda problem: display.notify(problem, "error"))

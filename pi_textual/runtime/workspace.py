@@ -67,6 +67,13 @@ class Workspace:
         if save:
             trust.save_decision(self.folders, trusted)
 
+    def require_decided_trust(self) -> None:
+        """For a run that cannot ask, and must not work for hours without the project's own settings by oversight."""
+        if self._known_trust() is None and trust.needs_trust(self.folders):
+            folder = shorten_path(self.folders.cwd, self.folders.home)
+            problem = f"{folder} has settings, skills or extensions of its own, and you have not said if you trust it."
+            raise PitError(" ".join([*self._trust_problems, problem, "Add --approve or --no-approve."]))
+
     async def load(self, display: Display) -> None:
         known, self._trust_lapses = self._known_trust(), []
         if known is None and trust.needs_trust(self.folders):

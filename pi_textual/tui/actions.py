@@ -41,7 +41,7 @@ class Actions:
             "tui.input.copy": lambda: spawn(self._copy_selection()),
             "app.clear": self._clear,
             "app.exit": frontend.quit,
-            "app.suspend": lambda: suspend_to_shell(frontend.app),
+            "app.suspend": lambda: spawn(suspend_to_shell(frontend.app)),
             "app.editor.external": lambda: spawn(self._edit_outside()),
             "app.history.search": lambda: in_turn(self._search_history()),
             "app.clipboard.pasteImage": lambda: in_turn(self._paste()),

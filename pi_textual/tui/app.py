@@ -3,7 +3,8 @@
 import asyncio
 import gc
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
 
 from textual import events
 
@@ -11,9 +12,8 @@ from pi_textual.base.errors import PitError
 from pi_textual.base.text import one_line
 from pi_textual.runtime.client import Client, Prompt
 from pi_textual.tui.chat_screen import ChatScreen
-from pi_textual.tui.internals.driver import TerminalDriver
-from pi_textual.tui.internals.guard import GuardedApp
-from pi_textual.tui.theme import Themes
+from pi_textual.tui.quitting import decide_on_quitting
+from pi_textual.tui.theme import ThemedApp, Themes
 from pi_textual.tui.ui_bridge import ScreenDisplay
 from pi_textual.widgets.markdown import markdown_lines
 
@@ -22,28 +22,32 @@ _LONGEST_START = 5.0  # for which keys wait, if they are meant for the session p
 _GC_THRESHOLDS = (10_000, 5, 10)
 
 
-class PitApp(GuardedApp, inherit_bindings=False):
-    ENABLE_COMMAND_PALETTE = False
-    CSS = "App, App:ansi { background: $background; color: $foreground; }"
-    # Textual leaves these to the terminal's colours, which need not suit the theme. Extensions may use them.
-    DEFAULT_CSS = """
-    App ModalScreen:ansi { color: $foreground; }
-    App Screen Input:ansi, App Screen TextArea:ansi { background: $background; color: $foreground; }
-    """
-    SCOPED_CSS = False
+class PitApp(ThemedApp, inherit_bindings=False):
     chat: ChatScreen
 
-    def __init__(self, client: Client, display: ScreenDisplay, pick_session: bool = False) -> None:
-        super().__init__(driver_class=TerminalDriver, ansi_color=True)
+    def __init__(self, client: Client, display: ScreenDisplay, pick_session: bool = False, driver: Any = None) -> None:
+        super().__init__(driver_class=driver, ansi_color=True)
         self.client, self._ui = client, display
         self.started = asyncio.Event()
+        # Until the prompts of the command line have been sent.
+        self.is_starting = True
         # Told when the terminal is lent to another program, and when it is back.
         self.on_lend: Callable[[bool], None] = lambda is_lent: None
+        # The first and the last step of the start. Either may raise PitError.
+        self.before_start: Callable[[], None] = lambda: None
+        self.begin: Callable[[Sequence[Prompt]], Awaitable[None]] = self._begin
+        self.piped_input = b""
+        # Done once the agent has closed. It gives a line for the terminal.
+        self.after_exit: Callable[[], Awaitable[str]] | None = None
         self._pick_session = pick_session
         self._themes = Themes(self, client.settings, client.env)
 
+    @property
+    def has_dialog(self) -> bool:
+        return len(self.screen_stack) > 1
+
     def get_default_screen(self) -> ChatScreen:
-        self.chat = ChatScreen(self.client, self._ui, self._themes)
+        self.chat = ChatScreen(self.client, self._ui, self._themes, self._quit)
         self._ui.attach(self.chat)
         return self.chat
 
@@ -61,23 +65,41 @@ class PitApp(GuardedApp, inherit_bindings=False):
         if event.key == "ctrl+c" and self.screen is not self.chat:
             self.screen.dismiss(None)
 
+    def _quit(self) -> None:
+        async def ask_first() -> None:
+            decision = await decide_on_quitting(self.chat)
+            if decision.quits:
+                self.after_exit = decision.afterwards
+                self.exit()
+
+        self.run_worker(ask_first(), group="quit", exclusive=True)
+
     async def _start(self) -> None:
-        client, chat = self.client, self.chat
-        end_turn = chat.composer.take_turn(_LONGEST_START if self._pick_session else 0)
-        chat.ui.set_title(f"pit · {one_line(client.snapshot.folders.cwd.name)}")
         try:
-            await client.start()
-            prompts = await client.first_prompts()
+            prompts = await self._load()
+            self.chat.redraw_banner()
+            if not self.is_headless:
+                threading.Thread(target=self._warm, daemon=True).start()
+            await self.begin(prompts)
         except PitError as error:
             self.failure = error
             self.exit()
-            return
+        finally:
+            self.is_starting = False
+
+    async def _load(self) -> Sequence[Prompt]:
+        end_turn = self.chat.composer.take_turn(_LONGEST_START if self._pick_session else 0)
+        self.chat.ui.set_title(f"pit · {one_line(self.client.snapshot.folders.cwd.name)}")
+        try:
+            self.before_start()
+            await self.client.start()
+            return await self.client.first_prompts(self.piped_input)
         finally:
             end_turn()
             self.started.set()
-        chat.redraw_banner()
-        if not self.is_headless:
-            threading.Thread(target=self._warm, daemon=True).start()
+
+    async def _begin(self, prompts: Sequence[Prompt]) -> None:
+        client, chat = self.client, self.chat
         if client.models.model is None:
             await chat.composer.run_command("/login")
         if problem := client.models.problem:

@@ -19,13 +19,12 @@ from pi_textual.tui.banner import Banner
 from pi_textual.tui.cache_miss import cache_miss
 from pi_textual.tui.clipboard import copy_text
 from pi_textual.tui.composer import Composer
-from pi_textual.tui.internals.driver import terminal_of
+from pi_textual.tui.internals.ordered_keys import terminal_of
 from pi_textual.tui.panels import Panels
 from pi_textual.tui.presenter import Presenter
 from pi_textual.tui.status_bar import StatusBar
 from pi_textual.tui.theme import Themes
 from pi_textual.widgets.bindings import bindings_of, key_name
-from pi_textual.widgets.dialogs import ConfirmDialog
 from pi_textual.widgets.sheet import Sheet, ask
 from pi_textual.widgets.transcript.view import Transcript
 
@@ -39,9 +38,9 @@ class ChatScreen(Screen[None], inherit_bindings=False):
     """
     ALLOW_SELECT = False
 
-    def __init__(self, client: Client, ui: UI, themes: Themes) -> None:
+    def __init__(self, client: Client, ui: UI, themes: Themes, on_quit: Callable[[], None]) -> None:
         super().__init__(id="_default")
-        self.client, self.themes = client, themes
+        self.client, self.themes, self._on_quit = client, themes, on_quit
         self._app_context = contextvars.copy_context()
         self._dialog_lock = asyncio.Lock()
         self.is_open = True
@@ -91,15 +90,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             return await asyncio.create_task(self._ask(screen), context=self._app_context.copy())
 
     def quit(self) -> None:
-        if failures := self.client.sessions.retry_saving():
-            self.run_worker(self._quit_unsaved(failures), group="quit", exclusive=True)
-        else:
-            self.app.exit()
-
-    async def _quit_unsaved(self, failures: list[str]) -> None:
-        body = "\n".join([*failures, "", "Make room, and pit saves them by itself."])
-        if await self.show(ConfirmDialog("Some messages are not saved. Quit anyway?", body, default=False)):
-            self.app.exit()
+        self._on_quit()
 
     # For the extensions' UI
 

@@ -20,7 +20,7 @@ from pi_textual.tui.commands import app_commands
 from pi_textual.tui.completion import Completer
 from pi_textual.tui.frontend import Frontend
 from pi_textual.tui.history import History
-from pi_textual.tui.internals.driver import terminal_of
+from pi_textual.tui.internals.ordered_keys import terminal_of
 from pi_textual.tui.keymap import load_keymap, taken_keys
 from pi_textual.tui.suggestions import Suggestions
 from pi_textual.widgets.bindings import EDITING, bindings_of, use_bindings

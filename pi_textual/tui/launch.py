@@ -2,102 +2,144 @@
 
 import asyncio
 import gc
-import os
 import shlex
 import signal
 import sys
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from contextlib import nullcontext, suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.text import sanitize
 from pi_textual.resources.settings_table import THEME
+from pi_textual.runs.fork import Caller
+from pi_textual.runs.terminal import RESTORE_TITLE, SAVE_TITLE
 from pi_textual.runtime.client import Client
 from pi_textual.runtime.options import Options
 from pi_textual.runtime.wiring import connect
 from pi_textual.sessions.projection import last_answer
+from pi_textual.tui.process import prepare_process, say
 from pi_textual.tui.stray_output import StrayOutput
 
 if TYPE_CHECKING:
+    from pi_textual.tui.app import PitApp
     from pi_textual.tui.ui_bridge import ScreenDisplay
 
-_SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 _SECONDS_TO_CLOSE = 10
 
 
-def run_tui(options: Options, theme: str | None, *, pick_session: bool) -> int:
+class Start(NamedTuple):
+    """What the command line has for the app alone. Without a `caller`, this process holds the terminal itself."""
+
+    theme: str | None = None
+    pick_session: bool = False
+    piped_input: bytes = b""
+    caller: Caller | None = None
+
+
+class _Ending(NamedTuple):
+    status: int
+    failure: BaseException | None
+    remarks: list[str]
+
+
+def run_tui(options: Options, start: Start) -> int:
     """Gives the exit status. Raises PitError, with the terminal restored, if the runtime could not start."""
-    gc.disable()  # until the app has warmed up: importing makes many objects and no garbage
-    # Textual would take these for the terminal's size, and an empty NO_COLOR for a set one.
-    os.environ.pop("LINES", None)
-    os.environ.pop("COLUMNS", None)
-    if not os.environ.get("NO_COLOR"):
-        os.environ.pop("NO_COLOR", None)
-    # A key waits for Textual's next frame, and its threads for the interpreter. Frames are only drawn on a change.
-    os.environ.setdefault("TEXTUAL_FPS", "500")
-    sys.setswitchinterval(0.001)
+    prepare_process()
     from pi_textual.tui.ui_bridge import ScreenDisplay
 
     display = ScreenDisplay()
     client = connect(options, display)
-    if theme:
-        client.settings.override(THEME, theme)
-    _say(_SAVE_TITLE)
+    if start.theme:
+        client.settings.override(THEME, start.theme)
+    if not start.caller:
+        say(SAVE_TITLE)
     try:
-        status, failure = asyncio.run(_run(client, display, pick_session))
+        status, failure, remarks = asyncio.run(_run(client, display, start))
     finally:
         gc.enable()
-        _say(_RESTORE_TITLE)
+        if not start.caller:
+            say(RESTORE_TITLE)
     if isinstance(failure, PitError):
         raise failure
-    _say(_farewell(client))
-    if failure is None:
-        return status
-    from pi_textual.tui.crash import report_crash
+    words = [*_farewell(client), *remarks]
+    if failure:
+        from pi_textual.tui.crash import report_crash
 
-    _say(report_crash(failure, client.snapshot.folders.data_dir, client.options.clock()) + "\n")
-    return 1
+        words.append(report_crash(failure, client.snapshot.folders.data_dir, client.options.clock()))
+    if text := sanitize("\n\n".join(filter(None, words))):
+        (sys.stdout.write if start.caller else say)(f"{text}\n")
+    return 1 if failure else status
 
 
-async def _run(client: Client, display: "ScreenDisplay", pick_session: bool) -> tuple[int, BaseException | None]:
-    from pi_textual.tui.app import PitApp
+async def _run(client: Client, display: "ScreenDisplay", start: Start) -> _Ending:
+    from pi_textual.tui.detaching.server import RunServer
+    from pi_textual.tui.internals.relay_driver import relay_of
 
-    stray, caught = StrayOutput(), list[int]()
+    stray, caught = None if start.caller else StrayOutput(), list[int]()
 
     def end(number: int) -> None:
         # While another program has the terminal, ctrl+c is meant for that program.
-        if number != signal.SIGINT or stray.is_muted:
+        if number != signal.SIGINT or not stray or stray.is_muted:
             caught.append(number)
             app.exit()
 
-    with stray.muted():
-        app = PitApp(client, display, pick_session)
-        app.on_lend = lambda is_lent: stray.unmute() if is_lent else stray.mute()
+    def open_server() -> None:
+        if relay := relay_of(app):
+            relay.on_signal = end
+        if not client.options.demo:
+            server.open()
+
+    with stray.muted() if stray else nullcontext():
+        app = _new_app(client, display, start)
+        server, app.before_start = RunServer(app), open_server
+        if stray:
+            app.on_lend = lambda is_lent: stray.unmute() if is_lent else stray.mute()
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, end, number)
         try:
             await app.run_async()
         except Exception as error:
             app.failure = app.failure or error
-    with suppress(TimeoutError):
-        await asyncio.wait_for(client.close(), _SECONDS_TO_CLOSE)
-    return (128 + caught[0] if caught else 0), app.failure
+    server.begin_closing()
+    try:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(client.close(), _SECONDS_TO_CLOSE)
+    finally:
+        server.close()
+    remarks = ["This run was stopped from another terminal."] if server.was_stopped else []
+    if app.after_exit:
+        remarks.append(await app.after_exit())
+    return _Ending(128 + caught[0] if caught else 0, app.failure, remarks)
 
 
-def _farewell(client: Client) -> str:
+def _new_app(client: Client, display: "ScreenDisplay", start: Start) -> "PitApp":
+    from pi_textual.tui.app import PitApp
+    from pi_textual.tui.internals.relay_driver import RelayDriver
+
+    driver: Any
+    if start.caller:
+        driver = partial(RelayDriver, caller=start.caller)
+    else:
+        from pi_textual.tui.internals.driver import TerminalDriver
+
+        driver = TerminalDriver
+    app = PitApp(client, display, start.pick_session, driver)
+    app.piped_input = start.piped_input
+    if start.caller and client.options.bg:
+        from pi_textual.tui.detaching.background import BackgroundStart
+
+        app.begin = BackgroundStart(client, display, start.caller).send
+    return app
+
+
+def _farewell(client: Client) -> list[str]:
     """The last answer, and the command that resumes the session."""
     if client.options.demo:
-        return "That was the demo; nothing was saved. To work on your own code, run pit in your project.\n"
+        return ["That was the demo; nothing was saved. To work on your own code, run pit in your project."]
     session = client.snapshot.session
-    parts = [last_answer(session.branch)]
+    parts = [last_answer(session.branch) or ""]
     if session.is_stored:
         is_usual = session.path and session.path.is_relative_to(client.snapshot.folders.agent_dir / "sessions")
         parts.append(f"Resume with: pit --session {shlex.quote(session.id if is_usual else str(session.path))}")
-    text = "\n\n".join(filter(None, parts))
-    return sanitize(text) + "\n" if text else ""
-
-
-def _say(text: str) -> None:
-    """Unbuffered, and silent if the terminal is gone."""
-    with suppress(OSError), open(sys.stdout.fileno(), "wb", closefd=False) as terminal:
-        terminal.write(text.encode())
+    return parts

@@ -6,7 +6,7 @@ import shlex
 import signal
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ from textual.app import App
 from pi_textual.base.encoding import decode
 from pi_textual.base.errors import PitError
 from pi_textual.base.text import well_formed, with_lf
+from pi_textual.runs.link import Kind
+from pi_textual.tui.internals.relay_driver import TerminalLost, relay_of
 
 
 @contextmanager
@@ -30,8 +32,12 @@ def _lent(app: App[Any]) -> Iterator[None]:
         raise failure
 
 
-def suspend_to_shell(app: App[Any]) -> None:
+async def suspend_to_shell(app: App[Any]) -> None:
     """Stop the whole job, with any launcher in front of pit. Where no shell could continue it, nothing stops."""
+    if relay := relay_of(app):
+        with suppress(TerminalLost):
+            await relay.send_on_errand(Kind.SUSPEND)
+        return
     with _lent(app):
         handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
         os.killpg(0, signal.SIGTSTP)
@@ -39,7 +45,12 @@ def suspend_to_shell(app: App[Any]) -> None:
 
 
 async def run_outside(app: App[Any], argv: Sequence[str], env: Mapping[str, str]) -> int:
-    """Run a program on the terminal, and give its exit status."""
+    """Run a program on the terminal, and give its exit status. Raises OSError or TerminalLost."""
+    if relay := relay_of(app):
+        answer = await relay.send_on_errand(Kind.RUN, argv=list(argv))
+        if "error" in answer:
+            raise OSError(None, answer["error"])
+        return int(answer["status"])
     with _lent(app):
         process = await asyncio.create_subprocess_exec(*argv, env=env)
         try:
@@ -58,6 +69,8 @@ async def edit_outside(app: App[Any], text: str, command: str | None, env: Mappi
         try:
             argv = [command] if Path(command).is_file() else shlex.split(command)
             code = await run_outside(app, [*argv, str(path)], env)
+        except TerminalLost:
+            code = 0  # what was saved by then is kept
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise PitError(f"Cannot run the editor {command}: {cause}. Set $VISUAL or externalEditor.") from error

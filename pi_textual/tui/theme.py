@@ -12,6 +12,7 @@ from pi_textual.base.errors import PitError
 from pi_textual.resources.settings import Settings
 from pi_textual.resources.settings_table import THEME
 from pi_textual.resources.themes import BUILTIN_THEMES, ThemeFile, builtin_theme, choose_theme_name, load_themes
+from pi_textual.tui.internals.guard import GuardedApp
 from pi_textual.widgets.palette import Palette, PaletteTheme
 
 _ANSI_NAMES = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
@@ -33,6 +34,17 @@ _WIDGET_ROLES = {
     "input-cursor-foreground": "text",
     "scrollbar": "muted",
 }
+
+
+class ThemedApp(GuardedApp, inherit_bindings=False):
+    ENABLE_COMMAND_PALETTE = False
+    CSS = "App, App:ansi { background: $background; color: $foreground; }"
+    # Textual leaves these to the terminal's colours, which need not suit the theme. Extensions may use them.
+    DEFAULT_CSS = """
+    App ModalScreen:ansi { color: $foreground; }
+    App Screen Input:ansi, App Screen TextArea:ansi { background: $background; color: $foreground; }
+    """
+    SCOPED_CSS = False
 
 
 class Themes:

@@ -12,6 +12,8 @@ from pi_textual.extensions.events import UIPromptEnd, UIPromptStart
 from pi_textual.extensions.ui import Display, Level, Panel
 from pi_textual.tui.chat_screen import ChatScreen
 from pi_textual.tui.internals.guard import guard
+from pi_textual.tui.internals.ordered_keys import terminal_of
+from pi_textual.tui.internals.relay_driver import relay_of
 from pi_textual.widgets.dialogs import ConfirmDialog, EditorDialog, InputDialog, Pager
 from pi_textual.widgets.markdown import markdown_lines
 from pi_textual.widgets.picker import Picker
@@ -25,6 +27,11 @@ class ScreenDisplay(Display):
     mode = "tui"
     is_attended = has_editor = has_screen = has_dialogs = stays_open = True
 
+    def __init__(self) -> None:
+        # For the start of a background run, whose caller cannot see the screen.
+        self.on_warning: Callable[[str], object] = lambda text: None
+        self.on_question: Callable[[], object] = lambda: None
+
     def attach(self, chat: ChatScreen) -> None:
         """Before the agent starts."""
         self._chat = chat
@@ -32,6 +39,8 @@ class ScreenDisplay(Display):
     def notify(self, message: str | Text, level: Level = "info") -> None:
         if self._chat.is_open:
             self._chat.transcript.append(NoticeItem(message if isinstance(message, Text) else str(message), level))
+            if level != "info":
+                self.on_warning(str(message))
         else:
             super().notify(message, level)
 
@@ -87,6 +96,17 @@ class ScreenDisplay(Display):
             notification = f"777;notify;pit;{body}" if uses_777 else f"9;pit: {body}"
             self._chat.write_to_terminal(f"\x07\x1b]{notification}\x1b\\")
 
+    async def is_watched(self) -> bool:
+        app = self._chat.app
+        terminal, relay = terminal_of(app), relay_of(app)
+        if not (self._chat.is_open and app.app_focus) or (relay and not relay.attached.is_set()):
+            return False
+        return terminal is None or await terminal.is_answering()
+
+    async def wait_for_terminal(self) -> None:
+        if relay := relay_of(self._chat.app):
+            await relay.attached.wait()
+
     @property
     def editor_text(self) -> str:
         return self._chat.composer.draft
@@ -123,6 +143,7 @@ class ScreenDisplay(Display):
         if self._chat.panels.has_focus:
             self.focus_editor()
         self._chat.client.extensions.tell(UIPromptStart(title))
+        self.on_question()
         try:
             return await self._chat.show(dialog)
         finally:

@@ -58,12 +58,14 @@ class Footer:
     async def _redraw_age(self) -> None:
         while True:
             await asyncio.sleep(TICK_SECONDS)
+            await self._pi.ctx.ui.wait_for_terminal()
             if self._published and not self._is_closed:
                 self._draw()
 
     async def _follow_head(self) -> None:
         while True:
             await asyncio.sleep(TICK_SECONDS)
+            await self._pi.ctx.ui.wait_for_terminal()
             await self._segment.follow_head()
 
     def _status(self) -> str:

@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 from pi_textual.bundled.git_footer.cache import Cache
 from pi_textual.bundled.git_footer.state import Checkout
 from pi_textual.extensions import PitError
-from pi_textual.extensions.helpers import GitError, explain, run_git
+from pi_textual.extensions.helpers import GitError, Head, explain, run_git
 
 _NO_REPOSITORY = "fatal: not a git repository (or any "
 _GITHUB_URL = (
@@ -28,17 +28,6 @@ class Undetermined(NamedTuple):
 
 
 Discovery = Path | Literal["outside"] | Undetermined
-
-
-class Head(NamedTuple):
-    """The files that hold a checkout's HEAD, as `stat` saw them."""
-
-    git_dir: Path
-    stamp: tuple[tuple[int, int, int] | None, ...]
-
-    @classmethod
-    def at(cls, git_dir: Path) -> "Head":
-        return cls(git_dir, tuple(_stamp(git_dir / name) for name in ("HEAD", "reftable/tables.list")))
 
 
 class Reading(NamedTuple):
@@ -143,11 +132,3 @@ def _folder_of(path: Path, may_be_new: bool) -> Path | None:
         # Git names no work tree from inside its own folder.
         return Path(*folder.parts[: folder.parts.index(".git")]) if ".git" in folder.parts else folder
     return None
-
-
-def _stamp(path: Path) -> tuple[int, int, int] | None:
-    try:
-        found = path.stat()
-    except OSError:
-        return None
-    return found.st_ino, found.st_mtime_ns, found.st_size

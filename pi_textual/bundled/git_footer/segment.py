@@ -5,9 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pi_textual.bundled.git_footer.pulls import Pulls, Query
-from pi_textual.bundled.git_footer.repositories import Head, Repositories
+from pi_textual.bundled.git_footer.repositories import Repositories
 from pi_textual.bundled.git_footer.state import Checkout, Known, Shown
 from pi_textual.extensions import ExtensionAPI
+from pi_textual.extensions.helpers import Head
 
 
 class Segment:

@@ -100,4 +100,4 @@ class Board:
 
 
 def _on_bus(pins: Sequence[Pin]) -> list[Json]:
-    return [{"id": pin.id, "level": pin.level, "text": pin.text} for pin in pins]
+    return [{"id": pin.id, "level": pin.level, "text": pin.text, "options": list(pin.options)} for pin in pins]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from pi_textual.extensions import BeforeAgentStart, Context, Event, ExtensionAPI, WorkEnded, channels
+from pi_textual.extensions import BeforeAgentStart, Context, Event, ExtensionAPI, TerminalAttached, WorkEnded, channels
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -22,6 +22,7 @@ class _Recap:
         self._started: datetime | None = None
         self._ended: datetime | None = None
         self._is_cut_short = False
+        self._has_shown_end = False
 
     def forget(self, event: Event, ctx: Context) -> None:
         self._started = None
@@ -30,13 +31,25 @@ class _Recap:
         """A run that a job wakes belongs to the one that started the job."""
         if event.prompt or self._ended or not self._started:
             self._first_entry, self._started = len(ctx.session.branch()) - 1, self._pi.now()
-        self._ended = None
+        self._ended, self._has_shown_end = None, False
 
     async def work_ended(self, event: WorkEnded, ctx: Context) -> None:
         if self._started and not self._ended:
             self._ended, self._is_cut_short = self._pi.now(), event.cut_short
             if ctx.has_ui and (self._ended - self._started).total_seconds() > _LONG_RUN_SECONDS:
-                ctx.ui.notify(await self._card(ctx))
+                await self._offer(ctx)
+
+    async def terminal_attached(self, event: TerminalAttached, ctx: Context) -> None:
+        if self._ended:
+            is_news = (self._pi.now() - self._ended).total_seconds() < event.away
+        else:
+            is_news = event.away > _LONG_RUN_SECONDS
+        if self._started and is_news and not self._has_shown_end:
+            await self._offer(ctx)
+
+    async def _offer(self, ctx: Context) -> None:
+        self._has_shown_end = self._ended is not None
+        ctx.ui.notify(await self._card(ctx))
 
     async def show(self, arguments: str, ctx: Context) -> None:
         # Without a UI, a notice below a warning is not shown.
@@ -69,4 +82,5 @@ def setup(pi: ExtensionAPI) -> None:
     pi.on("session_tree", recap.forget)
     pi.on("before_agent_start", recap.before_agent_start)
     pi.on("work_ended", recap.work_ended)
+    pi.on("terminal_attached", recap.terminal_attached)
     pi.register_command("recap", recap.show, "Show what the last run did, and what is still open")

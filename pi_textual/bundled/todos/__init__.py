@@ -22,7 +22,13 @@ def setup(pi: ExtensionAPI) -> None:
     Reminders(pi, todos, tracker)
     pi.register_tool(todo_tool(pi.ctx, todos, config, lambda: controller.labels))
     pi.events.on(channels.TODOS_OPEN, lambda _: _open_tasks(todos.value))
+    todos.watch(lambda: pi.events.emit(channels.TODOS_CHANGED, _progress(todos.value)))
     _follow_plans(pi, todos)
+
+
+def _progress(todos: TodoList) -> channels.TodosChange:
+    tasks = todos.having("in_progress") or todos.open
+    return {"done": todos.done, "total": len(todos.listed), "current": tasks[0]["subject"] if tasks else ""}
 
 
 def _summary(todos: TodoList) -> str | None:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from pi_textual.extensions.registrations import Command, Completion
-from pi_textual.tui.commands import login, model, session, sharing, system
+from pi_textual.tui.commands import login, model, runs, session, sharing, system
 from pi_textual.tui.frontend import Frontend
 from pi_textual.widgets.fuzzy import best_matches
 
@@ -29,6 +29,8 @@ COMMANDS = (
     AppCommand("logout", "[provider]", "Remove a stored API key", login.logout, login.logout_names),
     AppCommand("new", "", "Start a new session", session.new),
     AppCommand("resume", "", "Open another session", session.resume),
+    AppCommand("agents", "", "Show every live run: answer, attach or stop", runs.agents),
+    AppCommand("detach", "", "Go back to the shell, and leave this run going", runs.detach),
     AppCommand("tree", "", "Go back to any point, and branch from it", session.tree),
     AppCommand("fork", "", "Start a new session from before an earlier prompt", session.fork),
     AppCommand("clone", "", "Copy this branch into a new session", session.clone),

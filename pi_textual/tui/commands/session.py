@@ -1,12 +1,18 @@
 """Commands that move between sessions, and within one."""
 
+import asyncio
+import os
+
 from rich.text import Text
 
 from pi_textual.base.paths import shorten_path
 from pi_textual.base.units import format_cost, format_tokens, plural
 from pi_textual.resources.settings_table import SKIP_SUMMARY, TREE_FILTER
+from pi_textual.runs.entries import entry_for_session, live_entries
 from pi_textual.sessions.tree import left_behind, tree_target
+from pi_textual.tui.commands.runs import attach
 from pi_textual.tui.frontend import Frontend
+from pi_textual.tui.internals.relay_driver import relay_of
 
 _NO_SUMMARY, _SUMMARY, _GUIDED_SUMMARY = "No summary", "Summarise it", "Summarise it, with my instructions"
 
@@ -20,7 +26,12 @@ async def resume(frontend: Frontend, _: str) -> None:
     from pi_textual.tui.commands.session_picker import SessionPicker
 
     client = frontend.client
-    if chosen := await frontend.show(SessionPicker(client, await client.sessions.stored())):
+    if not (chosen := await frontend.show(SessionPicker(client, await client.sessions.stored()))):
+        return
+    live = entry_for_session(await asyncio.to_thread(live_entries, client.snapshot.folders), chosen.path)
+    if live and live.can_attach and live.pid != os.getpid() and relay_of(frontend.app):
+        await attach(frontend, live)
+    else:
         await client.sessions.resume(chosen.path)
 
 

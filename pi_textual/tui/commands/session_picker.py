@@ -3,16 +3,20 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rich.text import Text
 
 from pi_textual.base.errors import PitError
+from pi_textual.base.files import is_locked
 from pi_textual.base.paths import shorten_path
 from pi_textual.base.text import one_line, truncate
 from pi_textual.base.units import format_age, plural
 from pi_textual.llm.messages import text_of
+from pi_textual.runs.entries import Entry, entry_for_session, live_entries
+from pi_textual.runs.requests import survey
 from pi_textual.runtime.client import Client
 from pi_textual.sessions.entries import message_of, role_of
 from pi_textual.sessions.listing import Listed, rename_session
@@ -25,6 +29,7 @@ from pi_textual.widgets.rows import spread, tick
 from pi_textual.widgets.sheet import ask
 
 _SECONDS_BETWEEN_RESULTS = 0.2
+_SECONDS_FOR_A_RUN = 1
 
 
 class _Details(NamedTuple):
@@ -105,7 +110,7 @@ class SessionPicker(Picker[Listed]):
     def _read(self, listed: Listed) -> _Details:
         try:
             session = self._client.snapshot.session if self._is_open(listed) else read_session(listed.path)
-            ending = "interrupted" if not self._is_open(listed) and was_interrupted(session.branch) else None
+            ending = None if self._is_open(listed) else self._ending(listed.path, was_interrupted(session.branch))
             badges = self._client.extensions.session_badges(SessionView(session), ending)
         except Exception:  # a file that is gone, or an extension's faulty summary, must not close the picker
             return _Details()
@@ -117,6 +122,18 @@ class SessionPicker(Picker[Listed]):
             return one_line(next(filter(str.strip, texts), "")[:500])
 
         return _Details(badges, plural(len(messages), "message"), last("user"), last("assistant"))
+
+    def _ending(self, path: Path, stops_midway: bool) -> str | None:
+        """A run with no screen is on no list, and shows only by its lock."""
+        if entry := entry_for_session(self._live, path):
+            return next((report.state for report in survey([entry], _SECONDS_FOR_A_RUN)), None)
+        if stops_midway:
+            return "working" if is_locked(path) else "interrupted"
+        return None
+
+    @cached_property
+    def _live(self) -> list[Entry]:
+        return live_entries(self._client.snapshot.folders)
 
     def _show(self) -> None:
         kind = "Named sessions" if self._named_only else "Sessions"

@@ -1,0 +1,24 @@
+"""Text that is piped into the command, to join its first prompt."""
+
+import os
+import select
+import sys
+
+from pi_textual.base.errors import PitError
+
+_LONGEST_INPUT = 64 << 20
+
+
+def read_piped_input() -> bytes:
+    if sys.stdin is None or os.isatty(0):
+        return b""
+    piped, has_warned = bytearray(), False
+    while True:
+        if not has_warned and not select.select([0], [], [], 2)[0]:
+            has_warned = True
+            print("pit: waiting for standard input (stdin) to end. Add </dev/null if there is none.", file=sys.stderr)
+        if not (chunk := os.read(0, 1 << 20)):
+            return bytes(piped)
+        piped += chunk
+        if len(piped) > _LONGEST_INPUT:
+            raise PitError("The piped input is over 64 MB. Name the file in the prompt, and let the model read parts.")

@@ -1,0 +1,1 @@
+"""Runs that outlive their terminal: the front end that relays it, the sockets, and the list of live runs."""

@@ -1,0 +1,1 @@
+"""The board of live runs: `pit agents`, and `/agents` inside the app."""

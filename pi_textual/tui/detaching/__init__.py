@@ -1,0 +1,1 @@
+"""The app as a live run: it can be asked, attached to and left."""
