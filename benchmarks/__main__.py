@@ -12,8 +12,8 @@ from pathlib import Path
 from benchmarks.scenarios import SCENARIOS, Figures, Scenario
 from benchmarks.subject import fresh_subject
 
-# These measure pit alone, in this process.
-STANDALONE = ("checkpoints", "soak")
+# These measure pit alone.
+STANDALONE = ("checkpoints", "soak", "detach")
 
 
 def main() -> None:

@@ -77,7 +77,7 @@ def measure() -> dict[str, float]:
             while len(runs) < TURNS // TURNS_PER_RUN:
                 terminal.output = b""
                 terminal.send("go on\r")
-                runs.append(_reports(terminal, home, len(runs) + 1)[-1] | _process_figures(terminal.process.pid))
+                runs.append(_reports(terminal, home, len(runs) + 1)[-1] | _process_figures(terminal.app.pid))
             terminal.send(f"/idle {IDLE_SECONDS}\r")
             rested, idled = _reports(terminal, home, len(runs) + 2)[-2:]
         session_mb = sum(path.stat().st_size for path in (home / "sessions").glob("*.jsonl")) / 2**20

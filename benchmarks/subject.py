@@ -4,7 +4,6 @@ import fcntl
 import os
 import pty
 import select
-import signal
 import struct
 import subprocess
 import tempfile
@@ -15,8 +14,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from pi_textual.base.paths import Folders
 from tests.fakes.model_server import ModelServer
+from tests.fakes.runs import kill_family, kill_runs
 
 # An agent may wait for the terminal to say what it is and which colours it has.
 _QUERIES = {b"\x1b[c": b"\x1b[?62c", b"\x1b]11;?": b"\x1b]11;rgb:0000/0000/0000\x07"}
@@ -49,7 +51,10 @@ def fresh_subject(command: Sequence[str], home: Path) -> Iterator[Subject]:
     """The home is kept from run to run, for the caches in it. The project and the model are new."""
     with tempfile.TemporaryDirectory() as project, ModelServer() as server:
         folders = Folders(home, home / ".pi/agent", Path(project).resolve())
-        yield Subject(command, folders, server.install(folders, contextWindow=100_000_000))
+        try:
+            yield Subject(command, folders, server.install(folders, contextWindow=100_000_000))
+        finally:
+            kill_runs(folders)
 
 
 class Watched:
@@ -74,7 +79,7 @@ class Watched:
         os.close(side)
 
     def close(self) -> None:
-        os.killpg(self._process.pid, signal.SIGKILL)
+        kill_family(self._process.pid)
         self._process.wait()
         os.close(self._terminal)
 
@@ -112,11 +117,16 @@ class Watched:
             self.send("ж")  # an agent may drop a key that comes too early
         return milliseconds_since(self._start)
 
+    @property
+    def processes(self) -> list[psutil.Process]:
+        """The one that was started, and then the app if that is a front end."""
+        first = psutil.Process(self._process.pid)
+        return [first, *(each for each in first.children() if each.name() == first.name())]
+
     def cpu_ms(self) -> float:
-        return sum(map(int, self._status()[11:15])) * 1000 / os.sysconf("SC_CLK_TCK")
+        return sum(sum(each.cpu_times()[:4]) for each in self.processes) * 1000
 
     def megabytes(self) -> float:
-        return int(self._status()[21]) * os.sysconf("SC_PAGE_SIZE") / 2**20
-
-    def _status(self) -> list[str]:
-        return Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
+        """The app's resident memory, and what a front end does not share with it."""
+        *front_ends, app = (each.memory_full_info() for each in self.processes)
+        return (app.rss + sum(each.uss for each in front_ends)) / 2**20

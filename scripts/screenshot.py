@@ -26,6 +26,7 @@ from pi_textual.tui.ui_bridge import ScreenDisplay
 
 COLUMNS, ROWS = 110, 32
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 9, 20, 14
+TITLE = "pit's demo: a diff, a pinned question, the todos and the footer"
 NOW = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
 FONTS = "ui-monospace, 'SF Mono', Menlo, Consolas, 'DejaVu Sans Mono', 'Liberation Mono', monospace"
 # Fonts leave gaps in box lines, so they are drawn. Each path starts at the middle of its cell.
@@ -57,14 +58,15 @@ async def play_demo() -> list[list[Segment]]:
             await client.close()
 
 
-def to_svg(rows: Sequence[Sequence[Segment]]) -> str:
+def to_svg(rows: Sequence[Sequence[Segment]], title: str = TITLE) -> str:
     """Each word is put in its own cells, so that the columns hold in whichever font the reader has."""
-    width, height = COLUMNS * CELL_WIDTH + 2 * MARGIN, ROWS * CELL_HEIGHT + 2 * MARGIN
+    width = Segment.get_line_length(list(rows[0])) * CELL_WIDTH + 2 * MARGIN
+    height = len(rows) * CELL_HEIGHT + 2 * MARGIN
     page = _hex((rows[0][0].style or Style()).bgcolor)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
         f'font-family="{FONTS}" font-size="15" role="img">',
-        "<title>pit's demo: a diff, a pinned question, the todos and the footer</title>",
+        f"<title>{title}</title>",
         f'<rect width="{width}" height="{height}" rx="10" fill="{page}"/>',
     ]
     for number, row in enumerate(rows):

@@ -41,7 +41,7 @@ class Caller:
     def let_go(self, out: str, err: str) -> None:
         """For `--bg`, once start-up has read what it needs. A script's pipe or lock must not be held for hours."""
         _point_nowhere(self._inherited)
-        if self.link and not self.hello:
+        if self.link:
             self.link.send(Kind.EXIT, status=0, out=out, err=err, isOver=False)
             self.link.flush(_SECONDS_FOR_LAST_WORDS)
             self.link.close()

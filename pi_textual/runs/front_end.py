@@ -167,7 +167,8 @@ class FrontEnd:
         if self._program:
             if (status := self._program.poll()) is not None:
                 self._program = None
-                self._come_back(status=status)
+                if self._terminal.is_there():  # if not, that is why the program ended
+                    self._come_back(status=status)
         elif not self._child:  # the one that this terminal has left
             with suppress(ChildProcessError):
                 os.waitpid(-1, os.WNOHANG)

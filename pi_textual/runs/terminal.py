@@ -50,6 +50,10 @@ class Terminal:
             return columns or 80, rows or 24
         return 80, 24
 
+    def is_there(self) -> bool:
+        self.is_gone = self.is_gone or not os.isatty(INPUT)
+        return not self.is_gone
+
     def take(self) -> None:
         """Switch on every mode of a full-screen app."""
         if self.is_taken:

@@ -43,8 +43,6 @@ class Snapshot(NamedTuple):
     in_run: bool
     is_ready: bool
     is_shell_running: bool
-    # An `input` hook has something that the user sent.
-    is_holding_prompt: bool
     queued: QueueUpdate
     jobs: Sequence[Job]
     session: Session
@@ -56,7 +54,7 @@ class Snapshot(NamedTuple):
     @property
     def has_work(self) -> bool:
         """Something is under way that will end by itself."""
-        return self.is_busy or self.is_shell_running or self.is_holding_prompt or any(job.wakes for job in self.jobs)
+        return self.is_busy or self.is_shell_running or any(job.wakes for job in self.jobs)
 
 
 @part
@@ -108,7 +106,7 @@ class Client:
         state = self._runner.state
         return Snapshot(
             *(state.phase, state.is_busy, state.in_run, self._prompts.ready.is_set(), self._shell.is_running),
-            *(bool(self._prompts.held), texts_of(state.queue), list(self._jobs.running), self._current.session),
+            *(texts_of(state.queue), list(self._jobs.running), self._current.session),
             *(self._workspace.folders, self._workspace.trusted, self._runner.fault),
         )
 

@@ -56,7 +56,7 @@ async def test_an_open_pin_calls_once_and_holds_the_title_across_a_restart(folde
     pins = [call("pin_for_user", action="pin", text=f"An {level} pin", level=level) for level in ("info", "action")]
     async with scripted_agent(folders, *pins, mode="tui") as agent:
         await agent.prompt("go")
-        assert agent.ui.alerts == ["project · An action pin", "project · Done. all-done"]
+        assert agent.ui.alerts == ["project · An action pin"] * 2
         assert states(agent) == ["", "working", "needs you"]
     async with scripted_agent(folders, mode="tui", continue_session=True) as agent:
         assert states(agent) == ["needs you"] and not agent.ui.alerts

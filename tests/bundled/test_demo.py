@@ -206,7 +206,7 @@ def test_the_first_run_offers_the_demo_and_comes_back_from_it(folders):
         terminal.send("\x04")
         assert terminal.wait() == 0
         assert terminal.is_restored
-    assert everything_in(folders) == before
+    assert everything_in(folders) == before | {folders.data_dir: False, folders.data_dir / "runs": False}
 
 
 async def test_the_screenshot_shows_the_demo_and_refers_to_nothing_outside():

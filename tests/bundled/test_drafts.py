@@ -42,7 +42,7 @@ def test_the_draft_and_the_queue_come_back_unsent_after_a_signal(folders, number
             terminal.until(lambda: server.requests)
             terminal.send("queued-words\rdraft-words")
             terminal.until(lambda: "queued-words" in saved(folders) and "draft-words" in saved(folders))
-            terminal.process.send_signal(number)
+            terminal.app.send_signal(number)
             terminal.wait()
         with Terminal(folders, "-c") as terminal:
             screen = terminal.see("draft-words")

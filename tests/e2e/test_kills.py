@@ -4,21 +4,25 @@ import json
 import os
 import random
 import time
+from dataclasses import replace
 
 import pytest
 
 from pi_textual.llm.messages import text_of
+from pi_textual.runs.entries import live_entries
 from pi_textual.sessions.entries import message_of
 from tests.fakes.command import RpcClient
 from tests.fakes.model_server import Answer, ModelServer
+from tests.fakes.runs import wait_until
 from tests.fakes.runtime import scripted_agent
+from tests.fakes.terminal import Terminal
 
 ROUNDS = 3
 
 
 def script(number):
     calls = [
-        ("pin_for_user", {"action": "pin", "text": f"pin-{number}."}),
+        ("pin_for_user", {"action": "pin", "level": "action", "text": f"pin-{number}."}),
         ("todo", {"action": "create", "subject": f"todo-{number}."}),
         ("bash", {"command": f"echo output-{number}"}),
     ]
@@ -56,3 +60,27 @@ async def test_a_killed_session_reopens_with_every_finished_message_pin_todo_and
     assert kept[: len(finished)] == finished
     assert [word for word in (*promised, *notes) if word not in shown] == []
     assert agent.model.texts("user")[-1] == "go on" and not agent.seen("extension_error")
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PYTEST_KILLS", "3"))))
+def test_a_run_whose_front_ends_are_killed_does_all_its_work_once(folders, server, seed):
+    chance = random.Random(seed)
+    steps = [answer for number in range(ROUNDS) for answer in script(number)]
+    server.say(*(replace(answer, pause=0.04) for answer in steps))
+    arguments = [f"prompt-{number}" for number in range(ROUNDS)]
+    for _ in range(3):
+        with Terminal(folders, *arguments, size=(chance.randrange(40, 140), chance.randrange(10, 50))) as terminal:
+            terminal.until(lambda: server.requests)
+            moment = time.monotonic() + chance.random() / 2
+            terminal.until(lambda moment=moment: time.monotonic() > moment)
+            terminal.process.kill()
+            terminal.wait()
+        arguments = ["-c"]
+    wait_until(lambda: len(server.requests) >= len(steps))
+    with Terminal(folders, "-c", size=(100, 80)) as terminal:
+        terminal.see(f"answer-{ROUNDS - 1}")
+    assert len(live_entries(folders)) == len(list(folders.agent_dir.glob("sessions/*/*"))) == 1
+    assert [text for text in server.last.texts("user") if text.startswith("prompt-")] == [
+        f"prompt-{number}" for number in range(ROUNDS)
+    ]
+    assert sum("output-" in text for text in server.last.texts("tool")) == ROUNDS

@@ -1,12 +1,12 @@
 """The app as a process: what it does to the terminal, and what it leaves there."""
 
-import os
 import re
 import signal
 
 import pytest
 
 from tests.fakes.model_server import API_KEY, Answer
+from tests.fakes.runs import is_gone
 from tests.fakes.terminal import Terminal
 
 
@@ -15,12 +15,7 @@ def extension(folders, source):
     (folders.agent_dir / "extensions/mine.py").write_text(source)
 
 
-def is_gone(pid):
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return True
-    return False
+pytestmark = pytest.mark.usefixtures("either_way")
 
 
 def test_quitting_leaves_the_last_answer_and_the_way_back(folders, server):
@@ -36,18 +31,14 @@ def test_quitting_leaves_the_last_answer_and_the_way_back(folders, server):
         terminal.see("› a question")
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, None])
-def test_a_signal_or_a_closed_terminal_ends_everything_and_saves(folders, server, ending):
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_ends_everything_and_saves(folders, server, ending):
     server.say(Answer(calls=[("bash", {"command": "echo pid=$$; sleep 300"})]))
     with Terminal(folders, "go") as terminal:
         child = int(terminal.until(lambda: re.search(r"pid=(\d+)", terminal.screen))[1])
-        if ending:
-            terminal.process.send_signal(ending)
-            assert terminal.wait() == 128 + ending
-            assert terminal.is_restored
-        else:
-            terminal.hang_up()
-            assert terminal.wait() in (0, 128 + signal.SIGHUP)
+        terminal.process.send_signal(ending)
+        assert terminal.wait() == 128 + ending
+        assert terminal.is_restored
         terminal.until(lambda: is_gone(child))
     assert "toolResult" in next(folders.agent_dir.glob("sessions/*/*.jsonl")).read_text()
 

@@ -16,7 +16,10 @@ import sys
 import termios
 import time
 
+import psutil
 import pyte
+
+from tests.fakes.runs import kill_family
 
 PATIENCE = 40
 PIT = [sys.executable, "-c", "import sys; from pi_textual.cli import main; sys.exit(main())"]
@@ -27,15 +30,17 @@ _CURSOR = 25
 
 
 class Terminal:
-    def __init__(self, folders, *arguments, size=(80, 24), env=None):
+    def __init__(self, folders, *arguments, size=(80, 24), env=None, command=PIT):
         self.output = b""
+        # Whether it says what it is when asked, as a real terminal does while it is awake.
+        self.answers = True
         self._display = pyte.Screen(*size)
         self._stream = pyte.ByteStream(self._display)
         self._fd, self._child = pty.openpty()
         self.resize(*size)
         self._settings = termios.tcgetattr(self._child)
         self.process = subprocess.Popen(
-            [*PIT, *arguments],
+            [*command, *arguments],
             cwd=folders.cwd,
             env={**os.environ, "TERM": "xterm-256color", "COLORTERM": "truecolor", **(env or {})},
             stdin=self._child,
@@ -49,9 +54,16 @@ class Terminal:
         return self
 
     def __exit__(self, *_):
-        self.process.kill()
+        """As a crash of both the front end and its app would. A run that has been left goes on."""
+        if self.process.poll() is None:
+            kill_family(self.process.pid)
         self.hang_up()
         self.process.wait()
+
+    @property
+    def app(self):
+        """The process behind the front end."""
+        return self.until(psutil.Process(self.process.pid).children)[0]
 
     @property
     def screen(self):
@@ -112,5 +124,7 @@ class Terminal:
         except OSError:
             return b""
         self.output += data
+        if self.answers and b"\x1b[c" in data:
+            self.send(b"\x1b[?62c")
         self._stream.feed(_KEY_MODES.sub(b"", data))
         return data

@@ -82,7 +82,7 @@ async def test_a_cleared_draft_comes_back_and_a_second_press_quits(folders):
         assert pit.ui.editor_text == "careful" and not pit.app._exit
         pit.app.chat.composer.dispatch_key("ctrl+c")
         pit.app.chat.composer.dispatch_key("ctrl+c")
-        assert pit.app._exit
+        await pit.until(lambda: pit.app._exit)
 
 
 async def test_history_outlasts_the_process_unless_it_is_turned_off(folders):

@@ -1,10 +1,14 @@
-"""The real driver, on a pseudo-terminal."""
+"""The real drivers, on a pseudo-terminal."""
 
 import signal
+
+import pytest
 
 from pi_textual.llm.messages import user_message
 from pi_textual.sessions.store import SessionStore
 from tests.fakes.terminal import Terminal
+
+pytestmark = pytest.mark.usefixtures("either_way")
 
 
 def test_keys_typed_ahead_reach_the_picker_and_then_the_editor(folders, server):

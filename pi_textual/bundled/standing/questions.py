@@ -4,10 +4,10 @@ import re
 
 _READ = 4000
 _CHOICE = r"\s*(?:[-*+•]|\(?\w{1,2}[.)]|\*\*\w{1,2}[.)])\s"
-_ASKS = r"[?？؟][*_\"'”’)」\s]*(?:\([^()]*\)\W*)?$"
+_ASKS = r"[?？؟][*_\"'”’)」\s]*$"
 _SENTENCE_END = r"(?<=[.!?])[*_\"'”’)]*\s+|(?<=[。？！])"
 # What may follow a question without answering it.
-_INVITES = r"(?i)\W*(?:let me know|tell me|just |please |say |reply |if |otherwise|once you|i can |i'll |i’ll |i will )"
+_INVITES = r"(?i)\(|\W*(?:let me know|tell me|just |please |say |reply |if |otherwise|once you|i(?: can|['’]ll| will) )"
 
 
 def closing_question(answer: str) -> str | None:
@@ -16,6 +16,8 @@ def closing_question(answer: str) -> str | None:
         return None
     lines = [line for line in answer[-_READ:].splitlines() if line.strip()]
     for line in reversed(lines):
+        if line.startswith("#") and line is not lines[-1]:  # a heading, which what follows answers
+            return None
         for sentence in reversed(re.split(_SENTENCE_END, line)):
             if re.search(_ASKS, sentence):
                 return sentence.strip(" *_")

@@ -49,6 +49,8 @@ class BackgroundStart:
         self._return()
 
     def _return(self) -> None:
+        if self._has_returned:
+            return
         self._has_returned = True
         self._display.on_warning, self._display.on_question = lambda text: None, lambda: None
         warnings = "".join(f"pit: {sanitize(each)}\n" for each in self._warnings)

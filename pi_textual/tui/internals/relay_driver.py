@@ -196,6 +196,7 @@ class RelayDriver(OrderedDriver):
 
     def _repaint(self) -> None:
         for screen in self._app.screen_stack:
+            screen._compositor._dirty_regions.add(self._app.size.region)  # or the first frame has only what changed
             screen.refresh(layout=True)
 
     def _update_drawing(self) -> None:
