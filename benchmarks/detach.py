@@ -68,7 +68,7 @@ def _attach(subject: Subject) -> Figures:
     idle = (sum(app.cpu_times()[:2]) - before) * 1000
     with closing(Watched(subject, "--session", session)) as holder:  # an idle run would end with its last terminal
         holder.time_until("ending")
-        holder.send("!sleep 600\r")
+        holder.send("\x03!sleep 600\r")
         holder.time_until("Running")
     attached = [_first_draw(subject, "ending", "--session", session) for _ in range(5)]
     return {

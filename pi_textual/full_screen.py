@@ -85,6 +85,8 @@ def _show_board() -> int:
 
 def _may_detach() -> bool:
     """`detach.enabled`. What is wrong with the file is for the app to say."""
+    if os.getpid() == 1:  # a container ends with its first process
+        return False
     file = _folders().agent_dir / "settings.json"
     with suppress(PitError, OSError):
         if b"detach" in file.read_bytes().replace(b"\0", b""):  # which nearly always spares the parser's import

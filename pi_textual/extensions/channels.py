@@ -65,6 +65,7 @@ class SubagentCall(TypedDict):
 PINS_RAISE = Channel[PinRequest, bool]("pins:raise")
 PINS_OPEN = Channel[None, list[Json]]("pins:open")
 PINS_CHANGED = Channel[PinsChange, None]("pins:changed")
+PINS_QUESTIONS = Channel[PinsChange, None]("pins:questions")
 TODOS_OPEN = Channel[None, list[Json]]("todos:open")
 TODOS_CHANGED = Channel[TodosChange, None]("todos:changed")
 STANDING_NOW = Channel[None, Standing]("standing:now")

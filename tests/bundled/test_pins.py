@@ -191,8 +191,8 @@ async def test_other_extensions_raise_pins_and_hear_of_changes(folders):
         for _ in range(2):
             assert await buses[0].ask("pins:raise", {"text": "x" * 50, "level": "warning"}) == [True]
         await agent.prompt("go")
-        raised = {"id": 1, "level": "warning", "text": "x" * 39 + "…", "options": []}
-        asked = {"id": 2, "level": "action", "text": "Which?", "options": []}
+        raised = {"id": 1, "level": "warning", "text": "x" * 39 + "…"}
+        asked = {"id": 2, "level": "action", "text": "Which?"}
         assert await buses[0].ask("pins:open") == [[raised, asked]]
         await agent.prompt("Re #2: this")
         await agent.client.reload()

@@ -93,11 +93,17 @@ class Board:
         self.commit(self.value.after(actions))
 
     def _announce(self, arrived: Sequence[Pin]) -> None:
-        before, self._announced = self._announced, self.open_pins()
+        before, self._announced = self._announced, _with_options(self.value.open)
         if before != self._announced:
+            questions = channels.PinsChange(open=self._announced, new=_with_options(arrived))
+            self._pi.events.emit(channels.PINS_QUESTIONS, questions)
             change = channels.PinsChange(open=self.open_pins(), new=_on_bus(arrived))
             self._pi.events.emit(channels.PINS_CHANGED, change)
 
 
 def _on_bus(pins: Sequence[Pin]) -> list[Json]:
-    return [{"id": pin.id, "level": pin.level, "text": pin.text, "options": list(pin.options)} for pin in pins]
+    return [{"id": pin.id, "level": pin.level, "text": pin.text} for pin in pins]
+
+
+def _with_options(pins: Sequence[Pin]) -> list[Json]:
+    return [{**each, "options": list(pin.options)} for each, pin in zip(_on_bus(pins), pins, strict=True)]

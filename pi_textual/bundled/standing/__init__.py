@@ -155,6 +155,6 @@ def setup(pi: ExtensionAPI) -> None:
     pi.on("work_ended", tracker.work_ended)
     pi.on("ui_prompt_start", tracker.ui_prompt_start)
     pi.on("ui_prompt_end", tracker.ui_prompt_end)
-    pi.events.on(channels.PINS_CHANGED, tracker.pins_changed)
+    pi.events.on(channels.PINS_QUESTIONS, tracker.pins_changed)
     pi.events.on(channels.TODOS_CHANGED, tracker.todos_changed)
     pi.events.on(channels.STANDING_NOW, tracker.now)

@@ -21,8 +21,7 @@ def can_detach(frontend: Frontend) -> bool:
 async def detach(frontend: Frontend, _: str) -> None:
     client, relay = frontend.client, relay_of(frontend.app)
     if relay is None:
-        cause = "This is the demo" if client.options.demo else "detach.enabled is off"
-        raise PitError(f"{cause}, so this run ends with its terminal.")
+        raise PitError(f"{_why_in_one_process(client)}, so this run ends with its terminal.")
     if not relay.is_reachable:
         raise PitError("This run has no socket, so you could not return to it.")
     ways = [f"pit agents attach {shlex.quote(one_line(client.snapshot.session.id))}"]
@@ -30,6 +29,12 @@ async def detach(frontend: Frontend, _: str) -> None:
         ways.insert(0, "pit -c")
     doing = "goes on" if client.snapshot.has_work else "waits"
     relay.detach(f"Detached. The run {doing}. Return with:\n" + "".join(f"  {way}\n" for way in ways))
+
+
+def _why_in_one_process(client: Client) -> str:
+    if client.options.demo:
+        return "This is the demo"
+    return "pit is the first process of its container" if os.getpid() == 1 else "detach.enabled is off"
 
 
 async def _is_what_continue_opens(client: Client) -> bool:
@@ -50,7 +55,7 @@ async def attach(frontend: Frontend, entry: Entry) -> None:
     if entry.pid == os.getpid():
         return
     if not (relay := relay_of(frontend.app)):
-        raise PitError(f"detach.enabled is off. Quit, and attach with: pit agents attach {entry.id}")
+        raise PitError(f"{_why_in_one_process(frontend.client)}. Quit, and attach with: pit agents attach {entry.id}")
     with suppress(TerminalLost):
         answer = await relay.send_on_errand(Kind.GO, socket=str(entry.socket), words=[], flags=[])
         raise PitError(answer.get("error", "Could not attach to that run."))
