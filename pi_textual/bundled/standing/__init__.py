@@ -98,8 +98,9 @@ class _Tracker:
             self._tell("needs you", _joined(pins["new"]), pins["new"])
 
     def todos_changed(self, todos: channels.TodosChange) -> None:
-        self._todos = todos
-        self._announce()
+        if todos != self._todos:
+            self._todos = todos
+            self._announce()
 
     def ui_prompt_start(self, event: extensions.UIPromptStart, ctx: Context) -> None:
         self._dialogs.append(event.title)
