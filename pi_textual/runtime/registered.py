@@ -5,7 +5,7 @@ from functools import partial
 
 from pi_textual.agent.tool import Tool
 from pi_textual.extensions.bus import ask_listeners
-from pi_textual.extensions.channels import STANDING_NOW, Standing
+from pi_textual.extensions.channels import STANDING_NEWS, STANDING_NOW, News, Standing
 from pi_textual.extensions.hooks import Hooks
 from pi_textual.extensions.host import Host
 from pi_textual.extensions.registrations import Command, Extension, Shortcut
@@ -43,6 +43,10 @@ class Registered:
     async def standing(self) -> Standing | None:
         """None while the extensions are being loaded."""
         return next(iter(await ask_listeners(self._host, STANDING_NOW)), None)
+
+    async def call_user(self, text: str) -> None:
+        """For news that only the front end has."""
+        await ask_listeners(self._host, STANDING_NEWS, News(state="needs you", text=text, pins=[]))
 
     def reserve(self, commands: Mapping[str, Command], keys: Mapping[str, str]) -> None:
         """The front end's own win over an extension's. A key maps to what it does."""

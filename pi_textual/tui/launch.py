@@ -102,6 +102,8 @@ async def _run(client: Client, display: "ScreenDisplay", start: Start) -> _Endin
         except Exception as error:
             app.failure = app.failure or error
     server.begin_closing()
+    if app.failure and not isinstance(app.failure, PitError) and start.caller and not start.caller.link:
+        await client.extensions.call_user("pit crashed. The session is saved, and can be opened again.")
     try:
         with suppress(TimeoutError):
             await asyncio.wait_for(client.close(), _SECONDS_TO_CLOSE)

@@ -299,3 +299,18 @@ def test_a_terminal_that_has_the_focus_but_is_asleep_does_not_keep_the_call_away
         terminal.send("again\r")
         terminal.until(lambda: calls.exists() and calls.read_text())
     assert json.loads(calls.read_text())["text"] == "Done. Missed."
+
+
+def test_a_crash_that_nobody_sees_calls_the_user(folders, server):
+    configure(folders, notifyCommand="cat >> calls")
+    crash = (
+        "def crash(*_):\n    from textual._context import active_app\n    active_app.get().call_later(lambda: 1 / 0)\n"
+    )
+    extension(
+        folders,
+        f"{crash}def setup(pi):\n    pi.on('input', lambda event, ctx: event.text == 'now' and crash() or None)\n",
+    )
+    server.say(HOLD)
+    run_pit(folders, "agents", "send", run_pit(folders, "--bg", "go").stdout.strip(), "now")
+    wait_until(lambda: not live_entries(folders))
+    assert "pit crashed" in json.loads((folders.home / "calls").read_text())["text"]

@@ -72,6 +72,8 @@ class Board(Sheet[Entry]):
         return (lines + [Text()] * self._height)[: self._height]
 
     def hints(self) -> Iterable[tuple[str, str]]:
+        if self._is_acting:  # a dialog has the keys
+            return []
         if not self._reports:
             return [("tui.select.cancel", "close")]
         answer = "a" if self._reports[self._at].pins else ""
