@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from pi_textual import __version__
 from pi_textual.base.errors import PitError
+from pi_textual.base.text import sanitize
 
 if TYPE_CHECKING:
     from pi_textual.runtime.options import Options
@@ -144,8 +146,12 @@ def flags_given(args: argparse.Namespace) -> list[str]:
     ]
 
 
-def options_of(args: argparse.Namespace, words: list[str]) -> Options:
-    """With `--worktree` it runs git, to make the folder."""
+def _warn(text: str) -> None:
+    print(f"pit: {sanitize(text)}", file=sys.stderr)
+
+
+def options_of(args: argparse.Namespace, words: list[str], say: Callable[[str], object] = _warn) -> Options:
+    """With `--worktree` it makes that folder and moves there, and may have something to `say`."""
     from dataclasses import fields
 
     from pi_textual.resources.flags import ResourceFlags
@@ -157,12 +163,12 @@ def options_of(args: argparse.Namespace, words: list[str]) -> Options:
     given["api_key"] = os.environ.pop(API_KEY_VARIABLE, None) or args.api_key
     given |= {"arguments": words, "owns_process": True}
     if args.worktree is not None and not (args.help or args.export or args.list_models is not None):
-        given |= _in_worktree(args, words)
+        given |= _in_worktree(args, words, say)
     given["resources"] = ResourceFlags(**{each.name: given[each.name] for each in fields(ResourceFlags)})
     return Options(**{each.name: given[each.name] for each in fields(Options) if each.name in given})
 
 
-def _in_worktree(args: argparse.Namespace, words: list[str]) -> dict[str, Any]:
+def _in_worktree(args: argparse.Namespace, words: list[str], say: Callable[[str], object]) -> dict[str, Any]:
     """A path that the worktree lacks, such as that of an untracked file, is taken from where it was typed."""
     import asyncio
     from pathlib import Path
@@ -170,7 +176,7 @@ def _in_worktree(args: argparse.Namespace, words: list[str]) -> dict[str, Any]:
     from pi_textual.worktrees.creation import enter_worktree
 
     here = Path.cwd()
-    there = asyncio.run(enter_worktree(here, args.worktree, os.environ))
+    there = asyncio.run(enter_worktree(here, args.worktree, os.environ, say))
 
     def found(path: str) -> str:
         is_only_here = os.path.lexists(here / path) and not os.path.lexists(there / path)
@@ -182,4 +188,7 @@ def _in_worktree(args: argparse.Namespace, words: list[str]) -> dict[str, Any]:
     for name in ("fork", "system_prompt", "session_dir"):
         changed[name] = getattr(args, name) and found(getattr(args, name))
     changed["arguments"] = [f"@{found(word[1:])}" if word.startswith("@") else word for word in words]
+    if agent_dir := os.environ.get("PI_CODING_AGENT_DIR"):
+        os.environ["PI_CODING_AGENT_DIR"] = str(here / Path(agent_dir).expanduser())
+    os.chdir(there)  # or an extension's relative paths would lead into the main checkout
     return changed

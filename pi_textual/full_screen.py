@@ -41,7 +41,7 @@ def run_agents_command(argv: Sequence[str]) -> int:
 
 
 def _run(args: Namespace, words: list[str], piped: bytes, caller: Caller | None) -> int:
-    options = options_of(args, words)
+    options = options_of(args, words, caller.say) if caller else options_of(args, words)
     if args.continue_session or args.session or args.session_id:
         from pi_textual.runtime.requested import requested_run
 

@@ -1,5 +1,7 @@
+import asyncio
 import os
 import shutil
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -11,6 +13,7 @@ from pi_textual.worktrees.removal import spare_worktree
 from tests.fakes.command import run_pit
 from tests.fakes.git import git, repository
 from tests.fakes.model_server import Answer
+from tests.fakes.runtime import until
 from tests.fakes.terminal import Terminal
 
 
@@ -29,8 +32,8 @@ def write(folder, files):
         (folder / name).write_text(text)
 
 
-def enter(folder, name="topic"):
-    return enter_worktree(folder, name, os.environ)
+def enter(folder, name="topic", say=pytest.fail):
+    return enter_worktree(folder, name, os.environ, lambda text: text.startswith("Making") or say(text))
 
 
 def test_a_run_works_on_its_branch_with_files_named_from_the_main_checkout(folders, server, main):
@@ -132,3 +135,71 @@ def test_quitting_offers_to_remove_a_spare_worktree(folders, server, main, keys,
         terminal.send(keys)
         assert terminal.wait() == 0
     assert (main / ".pi/worktrees/topic").exists() == stays and git(main, "branch", "--list", "topic")
+
+
+def slow_checkout(main):
+    write(main, {".git/info/attributes": "f filter=slow\n"})
+    git(
+        main,
+        "config",
+        "filter.slow.smudge",
+        f"touch {main}/.git/begun; until test -e {main}/.git/go; do sleep 0.02; done; cat",
+    )
+
+
+async def test_a_checkout_that_is_interrupted_is_taken_back_and_one_under_way_is_waited_for(main):
+    slow_checkout(main)
+    first = asyncio.create_task(enter(main))
+    await until((main / ".git/begun").exists)
+    first.cancel()
+    await asyncio.wait([first])
+    assert len(git(main, "worktree", "list").split("\n")) == 1
+
+    async def read():
+        return (await enter(main) / "f").read_text()
+
+    (main / ".git/begun").unlink()
+    first = asyncio.create_task(read())
+    await until((main / ".git/begun").exists)
+    second = asyncio.create_task(read())
+    await asyncio.wait([second], timeout=0.3)
+    (main / ".git/go").touch()
+    assert await asyncio.gather(first, second) == ["x", "x"]
+    git(main, "worktree", "lock", "--reason", "initializing", ".pi/worktrees/topic")
+    with pytest.raises(PitError, match="half made"):
+        await enter(main)
+
+
+def test_settings_that_are_not_committed_hold_in_a_worktree(folders, server, main):
+    write(main, {".pi/settings.json": '{"maxTurns": 1}'})
+    save_decision(folders, True)
+    server.say(Answer(calls=[("bash", {"command": "git status --short"})]))
+    assert run_pit(folders, "--worktree", "topic", "-p", "go").returncode == 3
+    assert git(main / ".pi/worktrees/topic", "status", "--short") == ""
+
+
+async def test_no_name_leads_to_the_main_checkout_or_to_another_branch(folders, main):
+    git(main, "worktree", "add", "-q", str(folders.home / "mine"))
+    git(main, "submodule", "add", "-q", str(repository(folders.home / "lib")), "lib")
+    for folder in (folders.home / "mine", main / "lib"):
+        with pytest.raises(PitError, match="in the main checkout"):
+            await enter(folder, "main")
+    await enter(main, "feat/x")
+    with pytest.raises(PitError, match="is on the branch feat/x"):
+        await enter(main, "feat+x")
+
+
+async def test_a_secret_is_not_copied_to_where_it_could_be_committed_and_a_link_still_leads_home(folders, main):
+    write(main, {".gitignore": ".env\nsecret\n", "secret": "", ".worktreeinclude": ".env\nsecret\n"})
+    write(folders.home, {"shared.env": "shared"})
+    (main / ".env").symlink_to("../home/shared.env")
+    said = []
+    root = await enter(main, say=said.append)
+    assert git(root, "status", "--short") == "" and "such as secret" in said[0]
+    assert (root / ".env").read_text() == "shared" and await spare_worktree(root, [], os.environ)
+
+
+async def test_a_worktree_with_any_process_in_it_is_not_spare(main):
+    root = await enter(main)
+    with subprocess.Popen(["cat"], cwd=root / "app", stdin=subprocess.PIPE):
+        assert await spare_worktree(root, [], os.environ) is None

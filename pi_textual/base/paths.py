@@ -23,7 +23,14 @@ class Folders:
 
     @property
     def project_dir(self) -> Path:
-        return self.cwd / ".pi"
+        """A worktree of pit's uses the main checkout's if its own lacks something, such as an uncommitted gate."""
+        own, twin = self.cwd / ".pi", outside_worktrees(self.cwd)
+        if twin is None:
+            return own
+        main = twin / ".pi"
+        kept = [*main.glob("*"), *main.glob("extensions/*")]
+        names = [each.relative_to(main) for each in kept if each.name not in (WORKTREES.name, "__pycache__")]
+        return own if all((own / name).exists() for name in names) else main
 
     @property
     def data_dir(self) -> Path:

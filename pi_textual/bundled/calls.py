@@ -8,7 +8,7 @@ from importlib import import_module
 from pi_textual.extensions import Context, Event, ExtensionAPI, PitError, channels, settings
 from pi_textual.extensions.helpers import Json, json_line, one_line, sanitize
 
-_SECONDS_FOR_A_CALL, _SECONDS_AT_EXIT = 30, 4
+_SECONDS_FOR_A_CALL, _SECONDS_AT_EXIT = 30, 8
 
 
 class _Calls:
@@ -85,7 +85,7 @@ async def _post(url: str, facts: Json) -> None:
             )
     except (httpx.UnsupportedProtocol, httpx.InvalidURL):
         raise PitError("It should be an address such as https://ntfy.sh/TOPIC.") from None
-    except (httpx.HTTPError, OSError, ValueError, ImportError) as error:
+    except Exception as error:  # a bad port or proxy raises what httpx does not wrap
         raise PitError(f"The server could not be reached ({type(error).__name__}).") from None
     if not response.is_success:
         raise PitError(f"The server answered with status {response.status_code}.")

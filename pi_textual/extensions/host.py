@@ -35,7 +35,7 @@ class Host:
         self.failures: list[Lapse] = []
         # Each agent in a process imports its own copy of an extension's files.
         self.module_prefix = f"pit_extension_{next(_host_numbers)}_"
-        self.failed_commands = 0
+        self.failed_commands = self.running_commands = 0
         self.states = States(lambda: [cell for each in self.loaded for cell in each.states])
         # Set by the front end. Its commands and keys win over an extension's; a key maps to what it does.
         self.app_commands: dict[str, Command] = {}
@@ -79,11 +79,14 @@ class Host:
             return None
 
     async def run_command(self, command: Command, arguments: str) -> None:
+        self.running_commands += 1
         try:
             await invoke(command.handler, arguments)
         except FAULTS as error:
             self.failed_commands += 1
             self.report(command.owner, f"/{command.name}", error)
+        finally:
+            self.running_commands -= 1
 
     async def run_shortcut(self, shortcut: Shortcut) -> None:
         await self.call(shortcut.owner, shortcut.key, shortcut.handler)

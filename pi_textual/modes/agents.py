@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -30,13 +31,11 @@ def run_agents(argv: Sequence[str], folders: Folders, board: Callable[[], int], 
     if args.command is None:
         return board() if has_terminal and not args.json else _list(folders, args.json)
     entry = find_entry(live_entries(folders), args.id)
-    name = one_line(entry.name)
     if args.command == "send":
-        is_queued = send_message(entry, " ".join(args.text))
-        print(f"Queued for {name}." if is_queued else f"Sent to {name}.")
+        print(one_line(send_message(entry, " ".join(args.text))))
     elif args.command == "stop":
         stop_run(entry)
-        print(f"Stopped {name}.")
+        print(f"Stopped {one_line(entry.name)}.")
     elif not has_terminal:
         raise PitError("Attaching needs a terminal. A script can use pit agents send.")
     else:
@@ -74,6 +73,7 @@ def _list(folders: Folders, as_json: bool) -> int:
     for report in reports:
         if report.trouble:
             print(one_line(f"pit: {report.entry.id}: {report.trouble}, so it is listed as working."), file=sys.stderr)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # so that `| head` ends it quietly
     if as_json:
         print(json.dumps([_as_json(report) for report in reports], indent=2))
         return 0

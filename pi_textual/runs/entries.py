@@ -98,7 +98,8 @@ def find_entry(entries: list[Entry], reference: str) -> Entry:
         if len(matches) == 1:
             return matches[0]
         if matches:
-            ids = ", ".join(f"{each.id} in {each.cwd}" for each in matches)
+            are_alike = len({each.id for each in matches}) < len(matches)
+            ids = ", ".join(f"{each.file.stem if are_alike else each.id} in {each.cwd}" for each in matches)
             raise PitError(f"{reference} fits {len(matches)} runs: {ids}. Give one of these ids.")
     raise PitError(f"No live run has the id or name {reference}. pit agents lists them.")
 

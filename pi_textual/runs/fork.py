@@ -10,11 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pi_textual.base.errors import PitError, exit_status
+from pi_textual.base.errors import PitError, exit_status, trying_to
+from pi_textual.base.text import sanitize
 from pi_textual.runs.link import Kind, Link
 from pi_textual.runs.sockets import RunIsGone
 
-_SECONDS_FOR_LAST_WORDS = 2
+_SECONDS_FOR_LAST_WORDS, _SECONDS_FOR_THREADS = 2, 10
 
 
 class Caller:
@@ -29,6 +30,10 @@ class Caller:
         sys.stdout, sys.stderr = self._out, self._err
         _point_nowhere((0, 1, 2))
 
+    def say(self, text: str) -> None:
+        if self.link:
+            self.link.send(Kind.SAY, text=f"pit: {sanitize(text)}\n")
+
     def send_to(self, socket: Path, words: Sequence[str], flags: Sequence[str]) -> None:
         """Blocking. Have the front end attach to another run. Raises RunIsGone if that one has just ended."""
         assert self.link and self.hello
@@ -38,9 +43,14 @@ class Caller:
                 self.hello["size"] = frame.fields["size"]
                 raise RunIsGone() if frame.fields["isGone"] else PitError(frame.fields["error"])
 
-    def let_go(self, out: str, err: str) -> None:
-        """For `--bg`, once start-up has read what it needs. A script's pipe or lock must not be held for hours."""
+    def drop_descriptors(self) -> None:
+        """A pipe or a lock of the calling script must not be held for hours."""
         _point_nowhere(self._inherited)
+        self._inherited = []
+
+    def let_go(self, out: str, err: str) -> None:
+        """For `--bg`, once start-up has read what it needs."""
+        self.drop_descriptors()
         if self.link:
             self.link.send(Kind.EXIT, status=0, out=out, err=err, isOver=False)
             self.link.flush(_SECONDS_FOR_LAST_WORDS)
@@ -76,16 +86,18 @@ def run_in_background(app: Callable[[Caller], int], *, has_terminal: bool) -> in
 
         traceback.print_exc()
     caller.say_goodbye(status)
+    signal.alarm(_SECONDS_FOR_THREADS)  # nobody could see or end a process that one of them kept alive
     return status
 
 
 def _wait_for_start(link: Link, child: int) -> int:
-    from pi_textual.runs.front_end import cause_of_death
+    from pi_textual.runs.front_end import cause_of_death, status_of
 
     try:
-        frame = link.receive()
+        while (frame := link.receive()) and frame.kind == Kind.SAY:
+            sys.stderr.write(frame.fields["text"])
     except KeyboardInterrupt:
-        os.kill(child, signal.SIGTERM)
+        os.kill(child, signal.SIGINT)
         raise
     if frame is None:
         status, problem = cause_of_death(child)
@@ -93,9 +105,10 @@ def _wait_for_start(link: Link, child: int) -> int:
         return status
     fields = frame.fields
     if fields["isOver"]:
-        os.waitpid(child, 0)
+        status_of(child)
     sys.stderr.write(fields["err"])
-    sys.stdout.write(fields["out"])
+    with trying_to("print the id of the run that has started,", fields["out"].strip()):
+        os.write(1, fields["out"].encode(errors="replace"))
     return int(fields["status"])
 
 

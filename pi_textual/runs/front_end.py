@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
 _BACKLOG = 1 << 16
-_SECONDS_TO_END, _SECONDS_TO_RESTORE = 15, 2
+_SECONDS_TO_END, _SECONDS_TO_EXIT, _SECONDS_TO_RESTORE = 15, 3, 2
 _ENDING = (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
 _SUSPENDED = "\npit goes on working, and spending, while it is suspended. fg returns to it.\n"
 
@@ -32,6 +32,8 @@ class FrontEnd:
         self._link, self._child = link, child
         self._terminal = Terminal()
         self._program: Popen[bytes] | None = None
+        # Until the run has drawn something, it may not be reading frames.
+        self._is_heard = False
         self._status: int | None = None
         self._out = self._err = ""
         # The signal that is to end the run, and until when that is waited for.
@@ -39,6 +41,7 @@ class FrontEnd:
 
     def run(self, words: Sequence[str] = (), flags: Sequence[str] = ()) -> int:
         """Gives the exit status. `words` and `flags` are what the command line had for a run that is live already."""
+        self._terminal.wait_for_foreground()  # or `pit -c &` would take a run from its terminal, and show nothing
         signals = self._catch_signals()
         try:
             self._say_hello(words, flags)
@@ -46,7 +49,7 @@ class FrontEnd:
                 self._relay(signals)
         finally:
             self._link.close()
-            self._terminal.close(self._out)
+            self._terminal.give_back(self._out)
         with suppress(OSError):
             sys.stderr.write(self._err)
         return self._status
@@ -96,8 +99,10 @@ class FrontEnd:
     def _obey_frames(self) -> None:
         while self._status is None and not self._program and (frame := self._link.take()):
             if frame.kind == Kind.OUTPUT:
+                self._is_heard = True
                 self._terminal.take()
-                self._terminal.pending += frame.body
+                if self._terminal.is_taken:
+                    self._terminal.pending += frame.body
             else:
                 self._obey(frame)
 
@@ -106,6 +111,8 @@ class FrontEnd:
         match frame.kind:
             case Kind.RELEASE:
                 self._terminal.release()
+            case Kind.SAY:
+                self._terminal.say(fields["text"])
             case Kind.RUN:
                 self._start_program(fields["argv"])
             case Kind.SUSPEND:
@@ -116,7 +123,7 @@ class FrontEnd:
                 self._status, self._out, self._err = fields["status"], fields["out"], fields["err"]
                 if fields["isOver"] and self._child:
                     self._terminal.release()
-                    _status_of(self._child)
+                    status_of(self._child)
 
     def _check_for_end(self) -> None:
         if self._status is not None:
@@ -158,9 +165,9 @@ class FrontEnd:
         self._ending = self._ending or (number, time.monotonic() + _SECONDS_TO_END)
         if self._program:
             self._program.terminate()
-        if self._child and number != signal.SIGQUIT:  # which also reaches one that is not listening yet
-            os.kill(self._child, number)
-        else:
+        if self._child and not self._is_heard:
+            os.kill(self._child, signal.SIGINT if number == signal.SIGQUIT else number)
+        else:  # a run that another terminal has taken over does not read this
             self._link.send(Kind.SIGNAL, number=number)
 
     def _reap(self) -> None:
@@ -187,10 +194,10 @@ class FrontEnd:
 
     def _suspend(self) -> None:
         """Stop the whole job, with any launcher in front of pit. Where no shell could continue it, nothing stops."""
-        self._terminal.release()
-        self._terminal.say(_SUSPENDED)
+        self._terminal.give_back(_SUSPENDED)
         _stop(0)
-        self._come_back()
+        if self._terminal.wait_for_foreground():
+            self._come_back()
 
     def _go_to(self, socket: Path, words: Sequence[str], flags: Sequence[str]) -> None:
         """The run in hand is left only once the other has answered."""
@@ -206,13 +213,20 @@ class FrontEnd:
 
 def cause_of_death(child: int | None) -> tuple[int, str]:
     """The exit status and the message for a run that ended with no last word."""
-    status = _status_of(child) if child else 1
+    status = status_of(child) if child else 1
     how = f"was killed by {signal.Signals(-status).name}" if status < 0 else "has ended"
     return (128 - status if status < 0 else status), f"pit: The run {how}. pit -c opens what it had saved.\n"
 
 
-def _status_of(child: int) -> int:
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+def status_of(child: int) -> int:
+    """Of one that is exiting. An extension's thread may hold that up, and is not waited for."""
+    deadline = time.monotonic() + _SECONDS_TO_EXIT
+    while time.monotonic() < deadline:
+        found, status = os.waitpid(child, os.WNOHANG)
+        if found:
+            return os.waitstatus_to_exitcode(status)
+        time.sleep(0.002)
+    return 1
 
 
 def _stop(process: int) -> None:

@@ -26,6 +26,7 @@ class Kind(IntEnum):
     SUSPEND = 6
     GO = 7  # socket, words, flags: attach to another run instead
     EXIT = 8  # status, out, err, isOver
+    SAY = 9  # text, for before the app has a screen
     # To a run
     ASK = 20
     SEND = 21  # text

@@ -82,8 +82,8 @@ def _read_report(link: Link, entry: Entry) -> Report | None:
     return None
 
 
-def send_message(entry: Entry, text: str) -> bool:
-    """It is a prompt, never a command. Gives whether it was queued behind work that is under way."""
+def send_message(entry: Entry, text: str) -> str:
+    """It is a prompt, never a command. Gives a sentence on what became of it."""
     if len(text) > LONGEST_MESSAGE:
         raise PitError(f"A message can have {LONGEST_MESSAGE:,} characters. Put the text in a file, and name that.")
     with closing(greet(entry.socket)) as link:
@@ -97,7 +97,9 @@ def send_message(entry: Entry, text: str) -> bool:
         raise RunIsGone
     if error := reply.fields.get("error"):
         raise PitError(error)
-    return bool(reply.fields["isQueued"])
+    if not reply.fields["isQueued"]:
+        return f"Sent to {entry.name}."
+    return f"Queued for {entry.name}{', which waits on a dialog. Attach to answer that' * reply.fields['hasDialog']}."
 
 
 def stop_run(entry: Entry) -> None:

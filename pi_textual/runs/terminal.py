@@ -54,12 +54,22 @@ class Terminal:
         self.is_gone = self.is_gone or not os.isatty(INPUT)
         return not self.is_gone
 
+    def wait_for_foreground(self) -> bool:
+        """The system stops a job that asks this in the background. False if it is to end instead."""
+        while self.deadline is None and not self.is_gone:
+            try:
+                termios.tcflow(OUTPUT, termios.TCOON)
+            except termios.error as error:
+                self.is_gone = error.args[0] != errno.EINTR
+            else:
+                return True
+        return False
+
     def take(self) -> None:
         """Switch on every mode of a full-screen app."""
-        if self.is_taken:
+        if self.is_taken or not self.wait_for_foreground():
             return
         try:
-            _wait_for_foreground()
             self._settings = termios.tcgetattr(INPUT)
         except termios.error:
             self.is_gone = True
@@ -89,9 +99,11 @@ class Terminal:
             termios.tcsetattr(INPUT, termios.TCSANOW, self._settings)
         self._settings = None
 
-    def close(self, last_words: str) -> None:
+    def give_back(self, last_words: str) -> None:
+        """To the shell, with its title."""
         self.release()
         self.say((RESTORE_TITLE if self._has_saved_title else "") + last_words)
+        self._has_saved_title = False
 
     def say(self, text: str) -> None:
         self.pending += text.encode(errors="replace")
@@ -129,15 +141,3 @@ class Terminal:
                 self.push()
             elif self.deadline is not None and time.monotonic() > self.deadline:
                 return
-
-
-def _wait_for_foreground() -> None:
-    """The system stops a job that does this in the background, where it would take the shell's settings for its own."""
-    while True:
-        try:
-            termios.tcflow(OUTPUT, termios.TCOON)
-        except termios.error as error:
-            if error.args[0] != errno.EINTR:
-                raise
-        else:
-            return

@@ -37,6 +37,10 @@ class Registered:
     def has_command_failed(self) -> bool:
         return bool(self._host.failed_commands)
 
+    @property
+    def is_running_command(self) -> bool:
+        return bool(self._host.running_commands)
+
     def tool(self, name: str) -> Tool | None:
         return self._toolbox.all.get(name)
 

@@ -129,7 +129,13 @@ class Actions:
 
     async def _edit_outside(self) -> None:
         command = self._client.settings.get(EXTERNAL_EDITOR)
-        self._editor.text = await edit_outside(self._frontend.app, self._editor.text, command, self._client.env)
+        self._editor.text, left_in = await edit_outside(
+            self._frontend.app, self._editor.text, command, self._client.env
+        )
+        if left_in:
+            self._frontend.ui.notify(
+                f"The draft is what your editor had saved. Any later save is in {left_in}.", "warning"
+            )
 
     async def _search_history(self) -> None:
         prompts = self._editor.history[::-1]

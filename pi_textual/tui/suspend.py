@@ -3,12 +3,13 @@
 import asyncio
 import os
 import shlex
+import shutil
 import signal
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from textual.app import App
 
@@ -17,6 +18,13 @@ from pi_textual.base.errors import PitError
 from pi_textual.base.text import well_formed, with_lf
 from pi_textual.runs.link import Kind
 from pi_textual.tui.internals.relay_driver import TerminalLost, relay_of
+
+
+class Edited(NamedTuple):
+    """What the editor had saved, and its file if the terminal went away first."""
+
+    text: str
+    left_in: Path | None
 
 
 @contextmanager
@@ -60,20 +68,27 @@ async def run_outside(app: App[Any], argv: Sequence[str], env: Mapping[str, str]
             raise
 
 
-async def edit_outside(app: App[Any], text: str, command: str | None, env: Mapping[str, str]) -> str:
-    """The text as the user's editor left it."""
+async def edit_outside(app: App[Any], text: str, command: str | None, env: Mapping[str, str]) -> Edited:
     command = command or env.get("VISUAL") or env.get("EDITOR") or "nano"
-    with tempfile.TemporaryDirectory(prefix="pit-") as folder:
-        path = Path(folder, "prompt.md")
+    with ExitStack() as tidying:
+        path = Path(tempfile.mkdtemp(prefix="pit-"), "prompt.md")
+        tidying.callback(shutil.rmtree, path.parent, ignore_errors=True)
         path.write_text(well_formed(text), encoding="utf-8")
         try:
             argv = [command] if Path(command).is_file() else shlex.split(command)
             code = await run_outside(app, [*argv, str(path)], env)
-        except TerminalLost:
-            code = 0  # what was saved by then is kept
+        except (TerminalLost, asyncio.CancelledError) as error:
+            tidying.pop_all()  # the editor may still be open, or have left a file to recover from
+            if isinstance(error, asyncio.CancelledError):
+                raise
+            return Edited(_saved_in(path), path)
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise PitError(f"Cannot run the editor {command}: {cause}. Set $VISUAL or externalEditor.") from error
         if code:
             raise PitError(f"The editor {command} ended with status {code}, so the draft is unchanged.")
-        return with_lf(decode(path.read_bytes()).text).removesuffix("\n")
+        return Edited(_saved_in(path), None)
+
+
+def _saved_in(path: Path) -> str:
+    return with_lf(decode(path.read_bytes()).text).removesuffix("\n")

@@ -97,14 +97,16 @@ class ScreenDisplay(Display):
             self._chat.write_to_terminal(f"\x07\x1b]{notification}\x1b\\")
 
     async def is_watched(self) -> bool:
+        if not self._chat.is_open:
+            return False
         app = self._chat.app
         terminal, relay = terminal_of(app), relay_of(app)
-        if not (self._chat.is_open and app.app_focus) or (relay and not relay.attached.is_set()):
+        if not app.app_focus or (relay and not relay.attached.is_set()):
             return False
         return terminal is None or await terminal.is_answering()
 
     async def wait_for_terminal(self) -> None:
-        if relay := relay_of(self._chat.app):
+        if self._chat.is_open and (relay := relay_of(self._chat.app)):
             await relay.attached.wait()
 
     @property

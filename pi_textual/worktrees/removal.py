@@ -6,18 +6,23 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import psutil
+
 from pi_textual.base.errors import PitError
 from pi_textual.base.paths import outside_worktrees, own_worktree
-from pi_textual.worktrees.creation import git
+from pi_textual.worktrees.slow_git import git
 
 # Git keeps these beside a worktree's HEAD while something is half done.
 _UNFINISHED = ("rebase-merge", "rebase-apply", "MERGE_HEAD", "CHERRY_PICK_HEAD", "BISECT_LOG", "locked", "modules")
 
 
 async def spare_worktree(cwd: Path, others_at_work: Sequence[Path], env: Mapping[str, str]) -> Path | None:
-    """The worktree of pit's around `cwd`, if it holds nothing that is not elsewhere too and no other run uses it."""
+    """The worktree of pit's around `cwd`, if all that it holds is elsewhere too and nothing else uses it."""
     root = own_worktree(cwd)
-    if root is None or any(each.is_relative_to(root) for each in others_at_work):
+    if root is None:
+        return None
+    in_use = [*others_at_work, *await asyncio.to_thread(_folders_of_other_processes)]
+    if any(each.is_relative_to(root) for each in in_use):
         return None
     try:
         return root if await _commits_are_elsewhere(root, env) and await _files_are_elsewhere(root, env) else None
@@ -27,6 +32,11 @@ async def spare_worktree(cwd: Path, others_at_work: Sequence[Path], env: Mapping
 
 async def remove_worktree(root: Path, env: Mapping[str, str]) -> None:
     await git(outside_worktrees(root) or root, env, "worktree", "remove", str(root))
+
+
+def _folders_of_other_processes() -> list[Path]:
+    """A headless pit is on no list of runs, and nor is a shell or a server."""
+    return [Path(it.info["cwd"]) for it in psutil.process_iter(["cwd"]) if it.info["cwd"] and it.pid != os.getpid()]
 
 
 async def _commits_are_elsewhere(root: Path, env: Mapping[str, str]) -> bool:
@@ -58,5 +68,5 @@ def _is_replaceable(name: Path, root: Path, main: Path) -> bool:
         return True
     own, twin = root / name, main / name
     if own.is_symlink():
-        return twin.is_symlink() and own.readlink() == twin.readlink()
+        return twin.is_symlink() and own.readlink() in (twin.readlink(), twin.resolve())
     return own.is_file() and twin.is_file() and not twin.is_symlink() and filecmp.cmp(own, twin, shallow=False)

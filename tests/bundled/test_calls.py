@@ -98,3 +98,24 @@ async def test_neither_a_project_nor_a_headless_run_calls(folders, mode, tier):
     async with scripted_agent(folders, mode=mode, approve=True) as agent:
         await agent.prompt("go")
     assert calls(folders) == []
+
+
+async def test_a_pin_that_stays_open_does_not_silence_what_follows(folders):
+    replies = PIN, call("bash", command="true"), "Shall I deploy?", "Deployed."
+    async with scripted_agent(folders, *replies, mode="tui", settings={"notifyCommand": "cat >> calls"}) as agent:
+        await agent.prompt("go")
+        await until(lambda: len(calls(folders)) == 2)
+        await agent.prompt("yes")
+    assert {each["text"] for each in calls(folders)} == {
+        "Use $(touch injected)?",
+        "Ended with 1 pin open. Shall I deploy?",
+        "Ended with 1 pin open. Deployed.",
+    }
+
+
+async def test_a_stop_right_after_a_pin_is_news_too(folders):
+    async with scripted_agent(
+        folders, PIN, mode="tui", settings={"notifyCommand": "cat >> calls", "maxTurns": 1}
+    ) as it:
+        await it.prompt("go")
+    assert sorted("turn" in each["text"] for each in calls(folders)) == [False, True]

@@ -3,18 +3,27 @@ import asyncio
 import pytest
 
 from pi_textual.bundled.standing.questions import closing_question
+from pi_textual.extensions import ProviderError
 from tests.fakes.runtime import Say, call, scripted_agent, until
 
 
 @pytest.mark.parametrize(
     "answer, question",
     [
-        ("I found two. Which shall I keep?", "Which shall I keep?"),
+        ("I found two. Which shall I keep?", "I found two. Which shall I keep?"),
         ("Done so far.\n\n**Shall I go on?**\n", "Shall I go on?"),
         ("Which one?\n\n1. Postgres. It is there.\n2. SQLite", "Which one?"),
         ("Two things:\n- Is v1 still used?\n- The port", "- Is v1 still used?"),
-        ("Should I drop it? Let me know.", "Should I drop it?"),
-        ("Drop it? (yes/no)", "Drop it?"),
+        ("Should I drop it? Let me know.", "Should I drop it? Let me know."),
+        ("Drop it? (yes/no)", "Drop it? (yes/no)"),
+        ("Which?\n1. A\n   It is quick.\n2. B\n\nI recommend 1.", "Which?"),
+        ("Which?\n\n**Option A:** quick.\n**Option B:** safe.", "Which?"),
+        ("Which?\n\n| A | B |\n|---|---|", "Which?"),
+        ("Shall I run this?\n```\nrm x\n```", "Shall I run this?"),
+        ("Want me to delete it? This cannot be undone.", "Want me to delete it? This cannot be undone."),
+        ("Commit it? 🙂", "Commit it? 🙂"),
+        ("Postgres vs. SQLite, e.g. for tests?!", "Postgres vs. SQLite, e.g. for tests?!"),
+        ("**What changed?**\n- the parser", None),
         ("要继续吗？", "要继续吗？"),
         ("Why did it fail? The cache was stale.", None),
         ("Was it the cache?\n\nYes. It is mended.", None),
@@ -33,7 +42,9 @@ def test_an_answer_that_ends_by_asking_is_told_from_one_that_does_not(answer, qu
 async def test_a_question_in_prose_needs_the_user(folders):
     async with scripted_agent(folders, "Two ways. Which do you want?", mode="tui") as agent:
         await agent.prompt("go")
-        assert agent.ui.titles[-1].startswith("needs you") and agent.ui.alerts == ["project · Which do you want?"]
+        assert agent.ui.titles[-1].startswith("needs you") and agent.ui.alerts == [
+            "project · Two ways. Which do you want?"
+        ]
         await agent.prompt("the first")
         assert agent.ui.titles[-1].startswith("done")
 
@@ -57,3 +68,22 @@ async def test_the_state_is_known_with_every_extension_off(folders):
         standing = await agent.client.extensions.standing()
         assert (standing["state"], standing["text"]) == ("working", "the job") and not agent.ui.titles
         hold.set()
+
+
+@pytest.mark.parametrize("reply", ["Which do you want?", Say(error=ProviderError("The key was refused."))])
+async def test_what_a_run_ended_on_is_known_after_a_reload_and_a_restart(folders, reply):
+    async with scripted_agent(folders, reply, mode="tui") as agent:
+        await agent.prompt("go")
+        before = await agent.client.extensions.standing()
+        await agent.client.reload()
+        assert await agent.client.extensions.standing() | {"since": 0} == before | {"since": 0}
+    async with scripted_agent(folders, mode="tui", continue_session=True) as agent:
+        after = await agent.client.extensions.standing()
+    assert (after["state"], after["text"], after["is_waiting"]) == ("needs you", before["text"], False)
+
+
+async def test_the_users_own_command_is_work(folders):
+    async with scripted_agent(folders, mode="tui") as agent:
+        await agent.client.run_shell("true")
+        await until(lambda: len(agent.ui.titles) == 3)
+        assert agent.ui.titles[1].startswith("working") and not agent.ui.alerts

@@ -7,6 +7,7 @@ import signal
 import stat
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import psutil
 import pytest
@@ -15,7 +16,7 @@ from pi_textual.base.json_files import update_json
 from pi_textual.runs.entries import live_entries
 from tests.fakes.command import run_pit
 from tests.fakes.model_server import Answer
-from tests.fakes.runs import is_gone, kill_runs, reports, wait_until
+from tests.fakes.runs import is_gone, kill_family, kill_runs, reports, wait_until
 from tests.fakes.terminal import PIT, Terminal
 
 HOLD = Answer(calls=[("bash", {"command": "echo step-$((1+1)); until test -e proceed; do sleep 0.05; done"})])
@@ -314,3 +315,71 @@ def test_a_crash_that_nobody_sees_calls_the_user(folders, server):
     run_pit(folders, "agents", "send", run_pit(folders, "--bg", "go").stdout.strip(), "now")
     wait_until(lambda: not live_entries(folders))
     assert "pit crashed" in json.loads((folders.home / "calls").read_text())["text"]
+
+
+def shell_with_suspended_run(folders, server):
+    server.say(HOLD)
+    terminal = Terminal(folders, "--norc", "-i", command=["bash"], env={"PS1": "shell> "})
+    terminal.send(f"{shlex.join(PIT)} go\r")
+    terminal.see("step-2")
+    terminal.send("\x1a")
+    terminal.see("Stopped")
+    return terminal
+
+
+@pytest.mark.parametrize("before", ["", "bg; wait %1; "])
+def test_killing_the_suspended_job_ends_the_run(folders, server, before):
+    with shell_with_suspended_run(folders, server) as shell:
+        front_end = shell.app
+        shell.send(f"{before}kill %1\r")
+        shell.until(lambda: not live_entries(folders) and is_gone(front_end.pid))
+
+
+def test_killing_a_job_that_has_been_taken_over_leaves_the_run_alone(folders, server):
+    with shell_with_suspended_run(folders, server) as shell, Terminal(folders, "-c") as terminal:
+        terminal.see("step-2")
+        front_end = shell.app
+        shell.send("kill %1\r")
+        shell.until(lambda: is_gone(front_end.pid))
+        (folders.cwd / "proceed").touch()
+        terminal.see("Done.")
+
+
+def test_an_editor_that_is_open_during_a_take_over_can_still_save(folders, server):
+    editor = folders.home / "editor.sh"
+    editor.write_text('echo editing; read words; echo "$words" > "$1"\n')
+    with Terminal(folders, "go", env={"VISUAL": f"sh {editor}"}) as first:
+        first.see("Done.")
+        first.send("\x07")
+        first.see("editing")
+        with Terminal(folders, "-c", size=(200, 24)) as second:
+            file = re.search(r"later save is in (\S+)\.", second.see("prompt.md"))[1]
+            first.send("late words\r")
+            assert first.wait() == 0 and b"taken over" in first.output
+    assert Path(file).read_text() == "late words\n"
+
+
+def test_a_command_under_way_outlasts_a_hang_up_and_a_thread_does_not_hold_the_terminal(folders, server):
+    source = """
+import asyncio, threading
+def setup(pi):
+    @pi.command("slow")
+    async def slow(arguments, ctx):
+        ctx.ui.notify("begun")
+        await asyncio.sleep(1.5)
+        (ctx.cwd / "finished").touch()
+    pi.register_command("thread", lambda arguments, ctx: threading.Timer(300, print).start())
+"""
+    extension(folders, source)
+    with Terminal(folders) as terminal:
+        terminal.see("sticky")
+        terminal.send("/slow\r")
+        terminal.see("begun")
+        terminal.hang_up()
+        terminal.wait()
+    wait_until(lambda: not live_entries(folders))
+    assert (folders.cwd / "finished").exists()
+    with Terminal(folders, "/thread", "/quit") as terminal:
+        app = terminal.app
+        assert terminal.wait() == 0
+    kill_family(app.pid)

@@ -4,12 +4,13 @@ from typing import Literal
 
 from pi_textual import extensions
 from pi_textual.bundled.standing.questions import closing_question
-from pi_textual.extensions import Context, Event, ExtensionAPI, channels, text_of
+from pi_textual.bundled.standing.stored import ending_of, stored_ending
+from pi_textual.extensions import Context, Event, ExtensionAPI, channels
 from pi_textual.extensions.helpers import Json, plural
 
-_Phase = Literal["idle", "working", "ended"]
+# `reopened` is for a run that ended before the session was opened.
+_Phase = Literal["idle", "working", "ended", "reopened"]
 _State = Literal["idle", "working", "needs you", "done"]
-_ERRORS = {"error": "The request failed.", "length": "The answer was cut off at the model's output limit."}
 _LONGEST_TEXT = 1000
 
 
@@ -20,10 +21,13 @@ class _Tracker:
         self._pins: list[Json] = []
         self._todos = channels.TodosChange(done=0, total=0, current="")
         self._dialogs: list[str] = []
+        # The user's own commands and compactions that are under way.
+        self._chores = 0
         self._prompt = self._answer = ""
         self._problem: str | None = None
         # A run that ends right after a pin ends for the reason that the pin gave, which is news once.
         self._has_just_told = False
+        self._has_worked_since_pin = False
         self._state: _State = "idle"
         self._since = pi.now().timestamp()
 
@@ -39,26 +43,40 @@ class _Tracker:
             todos=self._todos,
         )
 
-    def _judge(self) -> tuple[_State, str]:
+    def _judge(self, *, with_chores: bool = True) -> tuple[_State, str]:
         if self._dialogs:
             return "needs you", self._dialogs[0]
-        if self._phase == "ended" and self._problem:
+        is_over = self._phase in ("ended", "reopened")
+        if is_over and self._problem:
             return "needs you", self._problem
         if self._pins:
             return "needs you", _joined(self._pins)
-        if self._phase == "working":
+        if self._phase == "working" or (with_chores and self._chores):
             return "working", self._prompt
-        if self._phase == "ended" and (question := closing_question(self._answer)):
+        if is_over and (question := closing_question(self._answer)):
             return "needs you", question
         if left := self._todos["total"] - self._todos["done"]:
             return "needs you", f"Stopped with {plural(left, 'todo')} open. Next: {self._todos['current']}"
         return ("done", self._answer) if self._phase == "ended" else ("idle", "")
 
-    def session_start(self, event: Event, ctx: Context) -> None:
+    def session_start(self, event: extensions.SessionStart, ctx: Context) -> None:
+        if not ctx.is_idle:
+            self._announce()
+            return
+        self._answer, self._problem = stored_ending(ctx.session.branch())
+        is_open = self._problem or closing_question(self._answer)
+        self._enter("ended" if is_open and event.reason == "reload" else "reopened")
+
+    def session_tree(self, event: Event, ctx: Context) -> None:
         self._enter("idle" if ctx.is_idle else self._phase)
+
+    def count_chores(self, step: int) -> None:
+        self._chores = max(0, self._chores + step)
+        self._announce()
 
     def before_agent_start(self, event: extensions.BeforeAgentStart, ctx: Context) -> None:
         self._prompt = event.prompt or self._prompt
+        self._has_worked_since_pin = True
         self.turn_start(event, ctx)
 
     def turn_start(self, event: Event, ctx: Context) -> None:
@@ -68,12 +86,13 @@ class _Tracker:
         self._enter("working")
 
     def turn_end(self, event: extensions.TurnEnd, ctx: Context) -> None:
-        reply = event.message
-        self._answer = text_of(reply["content"])
-        self._problem = reply.get("errorMessage") or _ERRORS.get(reply["stopReason"])
+        self._answer, self._problem = ending_of(event.message)
+        if event.message["stopReason"] == "toolUse" and not self._has_just_told:
+            self._has_worked_since_pin = True
 
     def agent_settled(self, event: extensions.AgentSettled, ctx: Context) -> None:
-        self._problem = event.stop_reason or self._problem
+        if event.stop_reason:
+            self._problem, self._has_just_told = event.stop_reason, False
         if event.aborted:
             self._enter("idle")
         elif self._problem:
@@ -94,7 +113,7 @@ class _Tracker:
         self._pins = pins["open"]
         self._announce()
         if pins["new"]:
-            self._has_just_told = True
+            self._has_just_told, self._has_worked_since_pin = True, False
             self._tell("needs you", _joined(pins["new"]), pins["new"])
 
     def todos_changed(self, todos: channels.TodosChange) -> None:
@@ -123,13 +142,18 @@ class _Tracker:
 
     def _end(self) -> None:
         self._enter("ended")
-        state, text = self._judge()
+        state, text = self._judge(with_chores=False)
         if self._has_just_told or self._dialogs:
             return
         if state == "done":
             self._tell("done", f"Done. {text}".strip(), [])
+        elif self._problem or not self._pins:
+            self._tell("needs you", text, [])
+        elif self._has_worked_since_pin:
+            ending = closing_question(self._answer) or self._answer
+            self._tell("needs you", f"Ended with {plural(len(self._pins), 'pin')} open. {ending}", [])
         else:
-            self._tell("needs you", text, [] if self._problem else self._pins)
+            self._tell("needs you", text, self._pins)
 
     def _tell(self, state: Literal["needs you", "done"], text: str, pins: list[Json]) -> None:
         # Masked before it is cut, or half a key could be left.
@@ -147,7 +171,10 @@ def setup(pi: ExtensionAPI) -> None:
         return
     tracker = _Tracker(pi)
     pi.on("session_start", tracker.session_start)
-    pi.on("session_tree", tracker.session_start)
+    pi.on("session_tree", tracker.session_tree)
+    for chore in ("bash_execution", "compaction"):
+        pi.on(f"{chore}_start", lambda event, ctx: tracker.count_chores(1))
+        pi.on(f"{chore}_end", lambda event, ctx: tracker.count_chores(-1))
     pi.on("before_agent_start", tracker.before_agent_start)
     pi.on("turn_start", tracker.turn_start)
     pi.on("turn_end", tracker.turn_end)

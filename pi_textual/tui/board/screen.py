@@ -189,8 +189,7 @@ class Board(Sheet[Entry]):
         return outcome
 
     async def _send(self, entry: Entry, text: str) -> str:
-        is_queued = await asyncio.to_thread(send_message, entry, text)
-        return f"Queued for {entry.name}." if is_queued else f"Sent to {entry.name}."
+        return await asyncio.to_thread(send_message, entry, text)
 
     async def _stop(self, report: Report) -> str | None:
         entry = report.entry

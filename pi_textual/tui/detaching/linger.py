@@ -14,10 +14,10 @@ _GRACE_SECONDS = 0.15
 _SHORTEST_SLEEP = 1.0
 
 
-async def linger(client: Client, is_starting: Callable[[], bool], *, was_asked: bool, is_reachable: bool) -> None:
+async def linger(client: Client, is_occupied: Callable[[], bool], *, was_asked: bool, is_reachable: bool) -> None:
     """Returns when it is time to exit. `was_asked` if the user detached, and did not merely close the terminal."""
     await asyncio.sleep(_GRACE_SECONDS)
-    while is_starting():
+    while is_occupied():
         await asyncio.sleep(_GRACE_SECONDS)
     if not (was_asked or _cannot_end(client) or client.snapshot.jobs or await _is_waiting(client)):
         return
@@ -36,7 +36,7 @@ async def linger(client: Client, is_starting: Callable[[], bool], *, was_asked: 
         while True:
             stay = seconds(KEEP_WAITING if await _is_waiting(client) else KEEP_DONE)
             left = active_at + stay - time.monotonic()
-            if left <= 0 and not _cannot_end(client):
+            if left <= 0 and not (is_occupied() or _cannot_end(client)):
                 return
             # The state may change meanwhile to one with a shorter stay.
             await asyncio.sleep(max(_SHORTEST_SLEEP, min(left, seconds(KEEP_DONE), seconds(KEEP_WAITING))))

@@ -30,12 +30,12 @@ class Reporter:
         self._asked: tuple[Path, str | None] | None = None
         self._reading: asyncio.Task[None] | None = None
 
-    async def report(self, is_attached: bool, has_dialog: bool) -> Json:
+    async def report(self, is_attached: bool, has_dialog: bool, is_starting: bool) -> Json:
         """The fields of `runs.requests.Report`."""
         await asyncio.wait([self.read_branch()], timeout=_SECONDS_FOR_GIT)
         report: Json = {"branch": self._branch, "is_attached": is_attached, "cost": self._client.spending().totals.cost}
         standing = await self._client.extensions.standing()
-        if standing is None or not self._client.snapshot.is_ready:
+        if standing is None or not self._client.snapshot.is_ready or (is_starting and standing["state"] == "idle"):
             question = "It has a question before it can start."
             return report | ({"state": "needs you", "text": question} if has_dialog else {"text": "Starting"})
         todos = standing["todos"]

@@ -98,7 +98,7 @@ class RunServer:
     async def _report(self, pump: Pump) -> None:
         relay = relay_of(self._app)
         is_attached = relay is None or relay.attached.is_set()
-        pump.send(Kind.REPLY, **await self._reporter.report(is_attached, self._app.has_dialog))
+        pump.send(Kind.REPLY, **await self._reporter.report(is_attached, self._app.has_dialog, self._app.is_starting))
 
     async def _send(self, pump: Pump, text: str) -> None:
         try:
@@ -108,7 +108,7 @@ class RunServer:
         except PitError as error:
             pump.send(Kind.REPLY, error=str(error))
         else:
-            pump.send(Kind.REPLY, isQueued=outcome == "queued")
+            pump.send(Kind.REPLY, isQueued=outcome == "queued", hasDialog=self._app.has_dialog)
 
     def _attach(self, pump: Pump, hello: Json) -> None:
         if not (relay := relay_of(self._app)):
@@ -129,11 +129,12 @@ class RunServer:
             # At work or not, it may be asked for soon, and the first look at git is the slow one.
             if was_asked or self._client.snapshot.has_work:
                 self._reporter.read_branch()
-            await linger(self._client, is_starting, was_asked=was_asked, is_reachable=bool(self._entry))
+            await linger(self._client, is_occupied, was_asked=was_asked, is_reachable=bool(self._entry))
             self._exit()
 
-        def is_starting() -> bool:
-            return self._app.is_starting and not self._app.has_dialog
+        def is_occupied() -> bool:
+            """With the start or a command, unless that waits on a dialog, which it could do for ever."""
+            return (self._app.is_starting or self._client.extensions.is_running_command) and not self._app.has_dialog
 
         self._lingering = self._spawn(wait())
 

@@ -128,6 +128,7 @@ class RelayDriver(OrderedDriver):
             self._pump.send(Kind.EXIT, status=0, out=last_words, err="", isOver=False)
             self._pump.close()
             self._pump = self._caller.link = None
+            self._caller.drop_descriptors()
         self.attached.clear()
 
     def _lose(self) -> None:
