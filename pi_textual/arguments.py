@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import argparse
 import os
-import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from pi_textual import __version__
-from pi_textual.base.errors import PitError
-from pi_textual.base.text import sanitize
+from pi_textual.base.errors import PitError, complain
 
 if TYPE_CHECKING:
     from pi_textual.runtime.options import Options
@@ -146,11 +144,7 @@ def flags_given(args: argparse.Namespace) -> list[str]:
     ]
 
 
-def _warn(text: str) -> None:
-    print(f"pit: {sanitize(text)}", file=sys.stderr)
-
-
-def options_of(args: argparse.Namespace, words: list[str], say: Callable[[str], object] = _warn) -> Options:
+def options_of(args: argparse.Namespace, words: list[str], say: Callable[[str], object] = complain) -> Options:
     """With `--worktree` it makes that folder and moves there, and may have something to `say`."""
     from dataclasses import fields
 
@@ -162,7 +156,7 @@ def options_of(args: argparse.Namespace, words: list[str], say: Callable[[str], 
     }
     given["api_key"] = os.environ.pop(API_KEY_VARIABLE, None) or args.api_key
     given |= {"arguments": words, "owns_process": True}
-    if args.worktree is not None and not (args.help or args.export or args.list_models is not None):
+    if args.worktree is not None:
         given |= _in_worktree(args, words, say)
     given["resources"] = ResourceFlags(**{each.name: given[each.name] for each in fields(ResourceFlags)})
     return Options(**{each.name: given[each.name] for each in fields(Options) if each.name in given})

@@ -62,6 +62,7 @@ def run(argv: Sequence[str]) -> int:
     if args.help or args.export or args.list_models is not None:
         from pi_textual.modes import queries
 
+        args.worktree = None  # nothing runs, so none is made
         options = options_of(args, words)
         if args.help:
             return queries.print_help(options, build_parser())

@@ -38,12 +38,16 @@ def trying_to(verb: str, path: object) -> Iterator[None]:
         raise PitError(f"Cannot {verb} {path}: {error.strerror}.") from error
 
 
+def complain(text: str) -> None:
+    print(f"pit: {sanitize(text)}", file=sys.stderr)
+
+
 def exit_status(command: Callable[[], int]) -> int:
     """What the `pit` command exits with. If it could not start, that is 2, and standard error has the cause."""
     try:
         return command()
     except (PitError, OSError) as error:
-        print(f"pit: {sanitize(explain(error))}", file=sys.stderr)
+        complain(explain(error))
         return 2
     except KeyboardInterrupt:
         return 130

@@ -81,6 +81,11 @@ async def run_git(
     return bytes(output)
 
 
+async def ask_git(folder: Path, env: Mapping[str, str], *arguments: str) -> str:
+    """`run_git` for a short answer, such as a path or a branch: as text, without its last line break."""
+    return os.fsdecode(await run_git(folder, arguments, env)).removesuffix("\n")
+
+
 async def git_output(
     folder: Path, arguments: Sequence[str], env: Mapping[str, str], stdin: bytes = b"", umask: int = 0o077
 ) -> AsyncGenerator[bytes]:

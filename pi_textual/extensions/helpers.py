@@ -2,7 +2,7 @@
 
 from pi_textual.base.errors import explain
 from pi_textual.base.files import PRIVATE, Json, json_line, take_lock, write_atomically
-from pi_textual.base.git import GitError, Head, run_git
+from pi_textual.base.git import GitError, Head, ask_git, run_git
 from pi_textual.base.json_files import read_json
 from pi_textual.base.keys import normalize_key
 from pi_textual.base.paths import resolve_path, shorten_path
@@ -12,7 +12,7 @@ from pi_textual.base.text import cell_width, graphemes, one_line, sanitize, trun
 from pi_textual.base.units import format_age, format_bytes, format_cost, format_duration, parse_duration, plural
 
 __all__ = [
-    "PRIVATE", "GitError", "Head", "Json", "Schema", "SchemaError", "cell_width", "explain", "format_age",
+    "PRIVATE", "GitError", "Head", "Json", "Schema", "SchemaError", "ask_git", "cell_width", "explain", "format_age",
     "format_bytes", "format_cost", "format_duration", "graphemes", "json_line", "normalize_key", "one_line",
     "parse_duration", "plural", "read_json", "resolve_path", "run_git", "sanitize", "shorten_path", "signal_group",
     "take_lock", "truncate", "without_incidentals", "write_atomically",

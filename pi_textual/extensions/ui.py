@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal
 
-from pi_textual.base.text import sanitize
+from pi_textual.base.errors import complain
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -53,7 +52,7 @@ class UI:
         """A notice in the transcript, of one line or several. The model never sees it."""
         if level != "info":
             with suppress(OSError):  # a warning that cannot be written is no reason to end the run
-                print(f"pit: {sanitize(str(message))}", file=sys.stderr)
+                complain(str(message))
 
     async def confirm(self, title: str, message: str = "", *, markdown: bool = False) -> bool:
         return False

@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 from pi_textual.bundled.git_footer.cache import Cache
 from pi_textual.bundled.git_footer.state import Checkout
 from pi_textual.extensions import PitError
-from pi_textual.extensions.helpers import GitError, Head, explain, run_git
+from pi_textual.extensions.helpers import GitError, Head, ask_git, explain
 
 _NO_REPOSITORY = "fatal: not a git repository (or any "
 _GITHUB_URL = (
@@ -79,7 +79,7 @@ class Repositories:
 
     async def _root_above(self, folder: Path) -> Path | Literal["outside"]:
         try:
-            return Path(await self._git(folder, "rev-parse", "--show-toplevel"))
+            return Path(await ask_git(folder, self._env, "rev-parse", "--show-toplevel"))
         except GitError as error:
             if any(line.startswith(_NO_REPOSITORY) for line in error.complaint.splitlines()):
                 return "outside"
@@ -88,15 +88,15 @@ class Repositories:
     async def _read(self, root: Path) -> Reading:
         head = None
         try:
-            paths = await self._git(root, "rev-parse", "--show-toplevel", "--absolute-git-dir")
+            paths = await ask_git(root, self._env, "rev-parse", "--show-toplevel", "--absolute-git-dir")
             if not paths.startswith(f"{root}\n"):  # it is gone, and git found the repository around it
                 return Reading()
             # Stamped first, so that a switch during the reading is noticed afterwards.
             head = await asyncio.to_thread(Head.at, Path(paths.removeprefix(f"{root}\n")))
-            github = github_name(await self._git(root, "remote", "-v"))
+            github = github_name(await ask_git(root, self._env, "remote", "-v"))
             if branch := await self._branch(root):
                 return Reading(Checkout(root.name, github, branch), head)
-            commit = await self._git(root, "rev-parse", "--short=7", "HEAD")
+            commit = await ask_git(root, self._env, "rev-parse", "--short=7", "HEAD")
             return Reading(Checkout(root.name, github, None, commit), head)
         except PitError:
             return Reading(None, head)
@@ -104,14 +104,11 @@ class Repositories:
     async def _branch(self, root: Path) -> str | None:
         try:
             # Not `--short`, which gives `heads/x` where a tag has the same name.
-            return (await self._git(root, "symbolic-ref", "--quiet", "HEAD")).removeprefix("refs/heads/")
+            return (await ask_git(root, self._env, "symbolic-ref", "--quiet", "HEAD")).removeprefix("refs/heads/")
         except GitError as error:
             if error.code == 1:
                 return None
             raise
-
-    async def _git(self, folder: Path, *arguments: str) -> str:
-        return os.fsdecode(await run_git(folder, arguments, self._env)).removesuffix("\n")
 
 
 def github_name(remotes: str) -> str | None:

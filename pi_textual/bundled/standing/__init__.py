@@ -135,10 +135,11 @@ class _Tracker:
         self._announce()
 
     def _announce(self) -> None:
-        state = self._judge()[0]
-        if state != self._state:
-            self._state, self._since = state, self._pi.now().timestamp()
-        self._pi.events.emit(channels.STANDING_CHANGED, self.now())
+        standing = self.now()
+        if standing["state"] != self._state:
+            self._state = standing["state"]
+            self._since = standing["since"] = self._pi.now().timestamp()
+        self._pi.events.emit(channels.STANDING_CHANGED, standing)
 
     def _end(self) -> None:
         self._enter("ended")

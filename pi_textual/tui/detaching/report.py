@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
-from pi_textual.base.git import Head, run_git
+from pi_textual.base.git import Head, ask_git
 from pi_textual.base.text import one_line
 from pi_textual.runs.entries import Entry
 from pi_textual.runtime.client import Client
@@ -57,10 +57,7 @@ class Reporter:
             return
         branch = head = None
         with suppress(PitError):
-            git_dir = await self._git(cwd, "rev-parse", "--absolute-git-dir")
+            git_dir = await ask_git(cwd, self._client.env, "rev-parse", "--absolute-git-dir")
             head = await asyncio.to_thread(Head.at, Path(git_dir))
-            branch = await self._git(cwd, "branch", "--show-current")
+            branch = await ask_git(cwd, self._client.env, "branch", "--show-current")
         self._branch, self._head, self._asked = branch or None, head, (cwd, None) if head else asked
-
-    async def _git(self, folder: Path, *arguments: str) -> str:
-        return os.fsdecode(await run_git(folder, arguments, self._client.env)).removesuffix("\n")
