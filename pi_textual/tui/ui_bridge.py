@@ -14,6 +14,7 @@ from pi_textual.tui.chat_screen import ChatScreen
 from pi_textual.tui.internals.guard import guard
 from pi_textual.tui.internals.ordered_keys import terminal_of
 from pi_textual.tui.internals.relay_driver import relay_of
+from pi_textual.tui.tmux import is_hidden_in_tmux
 from pi_textual.widgets.dialogs import ConfirmDialog, EditorDialog, InputDialog, Pager
 from pi_textual.widgets.markdown import markdown_lines
 from pi_textual.widgets.picker import Picker
@@ -102,6 +103,8 @@ class ScreenDisplay(Display):
         app = self._chat.app
         terminal, relay = terminal_of(app), relay_of(app)
         if not app.app_focus or (relay and not relay.attached.is_set()):
+            return False
+        if await is_hidden_in_tmux(self._chat.client.env):
             return False
         return terminal is None or await terminal.is_answering()
 

@@ -1,6 +1,7 @@
 """A run does not depend on its terminal."""
 
 import json
+import os
 import re
 import shlex
 import signal
@@ -297,6 +298,22 @@ def test_a_terminal_that_has_the_focus_but_is_asleep_does_not_keep_the_call_away
     with Terminal(folders, "go") as terminal:
         terminal.until(lambda: b"\x1b[c" in terminal.output)
         terminal.answers = False
+        terminal.send("again\r")
+        terminal.until(lambda: calls.exists() and calls.read_text())
+    assert json.loads(calls.read_text())["text"] == "Done. Missed."
+
+
+@pytest.mark.parametrize("at_first", ["echo 1", "echo", "exit 1"], ids=["shown", "old tmux", "no server"])
+def test_a_tmux_that_shows_the_window_to_nobody_does_not_keep_the_call_away(folders, server, at_first):
+    calls, tmux = folders.home / "calls", folders.home / "tmux"
+    tmux.write_text(f"#!/bin/sh\n{at_first}\n")
+    tmux.chmod(0o755)
+    env = {"TMUX": "socket,1,0", "TMUX_PANE": "%7", "PATH": f"{folders.home}:{os.environ['PATH']}"}
+    configure(folders, notifyCommand="cat >> calls")
+    server.say("Seen.", "Missed.")
+    with Terminal(folders, "go", env=env) as terminal:
+        terminal.until(lambda: b"\x1b[c" in terminal.output)
+        tmux.write_text('#!/bin/sh\ntest "$*" = "display-message -p -t %7 #{window_active_clients}" && echo 0\n')
         terminal.send("again\r")
         terminal.until(lambda: calls.exists() and calls.read_text())
     assert json.loads(calls.read_text())["text"] == "Done. Missed."
