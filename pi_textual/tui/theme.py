@@ -13,6 +13,7 @@ from pi_textual.resources.settings import Settings
 from pi_textual.resources.settings_table import THEME
 from pi_textual.resources.themes import BUILTIN_THEMES, ThemeFile, builtin_theme, choose_theme_name, load_themes
 from pi_textual.tui.internals.guard import GuardedApp
+from pi_textual.widgets.diff.styles import diff_styles
 from pi_textual.widgets.palette import Palette, PaletteTheme
 
 _ANSI_NAMES = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
@@ -109,7 +110,7 @@ def palette_theme(theme: ThemeFile, colorless: bool = False) -> PaletteTheme:
             "surface": page,
             **{name: _css(colors[role]) for name, role in _WIDGET_ROLES.items()},
         },
-        palette=Palette(colors),
+        palette=Palette({**colors, **diff_styles(colors)}),
     )
 
 

@@ -1,0 +1,1 @@
+"""Drawing the changed lines of a file, for the transcript and for `/diff`."""
