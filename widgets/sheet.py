@@ -64,8 +64,11 @@ class Sheet(ModalScreen[T | None], inherit_bindings=False):
         raise NotImplementedError
 
     def hints(self) -> Iterable[tuple[str, str]]:
-        """Pairs of an action's id, or a key, and what it does here."""
+        """Pairs of actions' ids or keys, with spaces between, and what they do here."""
         raise NotImplementedError
+
+    def is_closed_by(self, event: events.Key) -> bool:
+        return self.action_of(event) == "cancel"
 
     def press(self, event: events.Key) -> None:
         """Any key but the one that closes the sheet."""
@@ -102,10 +105,14 @@ class Sheet(ModalScreen[T | None], inherit_bindings=False):
         if self._answer and self.app.screen_stack[-1:] == [self]:
             self.dismiss(self._answer[0])
 
-    def action_of(self, event: events.Key) -> str | None:
-        """`up`, `down`, `pageUp`, `pageDown`, `confirm` or `cancel`."""
+    def action_of(self, event: events.Key, group: str = "tui.select.") -> str | None:
+        """What a key means in a group: by default `up`, `down`, `pageUp`, `pageDown`, `confirm` or `cancel`."""
         actions = bindings_of(self).actions(key_name(event))
-        return next((each.rpartition(".")[2] for each in actions if each.startswith("tui.select.")), None)
+        return next((each.removeprefix(group) for each in actions if each.startswith(group)), None)
+
+    def room_for_lines(self, width: int) -> int:
+        """How many of `lines` fill the screen."""
+        return self.app.size.height - 1 - len(self._hint_lines(width))
 
     def edit(self, field: Buffer, event: events.Key) -> bool:
         """Apply a key to a one-line input, and say whether its text changed."""
@@ -147,7 +154,10 @@ class Sheet(ModalScreen[T | None], inherit_bindings=False):
         if self._editor_in_use:
             return [Text(" Your keys go to the draft until you pause.", "warning")]
         bindings = bindings_of(self)
-        labelled = [(bindings.label(key) if key in bindings.keys else key, text) for key, text in self.hints()]
+        labelled = []
+        for keys, meaning in self.hints():
+            labels = [bindings.label(key) if key in bindings.keys else key for key in keys.split()]
+            labelled.append((" ".join(filter(None, labels)), meaning))
         return hint_lines(labelled, width)[: self.app.size.height // _ROWS_PER_HINT_LINE]
 
     def on_mount(self) -> None:
@@ -158,7 +168,7 @@ class Sheet(ModalScreen[T | None], inherit_bindings=False):
         event.stop().prevent_default()
         if self._answer:
             return
-        if self.action_of(event) == "cancel":
+        if self.is_closed_by(event):
             self.close(None)
         elif self._editor_in_use:
             self.hand_to_editor(event)

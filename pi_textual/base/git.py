@@ -67,11 +67,15 @@ async def run_git(
     timeout: float = 10,
     max_bytes: int = 1 << 20,
     umask: int = 0o077,
+    index: Path | None = None,
 ) -> bytes:
-    """What git printed. Raises GitError, or ProcessError if git is missing or overruns. A umask of -1 is pit's own."""
-    output = bytearray()
+    """What git printed. Raises GitError, or ProcessError if git is missing or overruns.
+
+    A umask of -1 is pit's own. `index` is a file to use in place of the repository's index.
+    """
+    output, chunks = bytearray(), git_output(folder, arguments, env, stdin, umask, index)
     try:
-        async with asyncio.timeout(timeout), aclosing(git_output(folder, arguments, env, stdin, umask)) as chunks:
+        async with asyncio.timeout(timeout), aclosing(chunks):
             async for chunk in chunks:
                 output += chunk
                 if len(output) > max_bytes:
@@ -87,12 +91,18 @@ async def ask_git(folder: Path, env: Mapping[str, str], *arguments: str) -> str:
 
 
 async def git_output(
-    folder: Path, arguments: Sequence[str], env: Mapping[str, str], stdin: bytes = b"", umask: int = 0o077
+    folder: Path,
+    arguments: Sequence[str],
+    env: Mapping[str, str],
+    stdin: bytes = b"",
+    umask: int = 0o077,
+    index: Path | None = None,
 ) -> AsyncGenerator[bytes]:
     """`run_git` with no limits, a piece at a time. Closing the generator ends git."""
     if "git" not in sys.modules:
         # Importing GitPython runs git with no time limit, so first see that it answers.
         await run_program(["git", "version"], cwd=Path("/"), env=env, timeout=None)
+    env = clean_environment(env) | ({"GIT_INDEX_FILE": str(index)} if index else {})
     handle = await asyncio.to_thread(_start, [*_GIT, "-C", str(folder), *arguments], env, stdin, umask)
     process = handle.proc
     complaint = asyncio.create_task(_end_of(process.stderr))
@@ -119,7 +129,7 @@ def _start(command: list[str], env: Mapping[str, str], stdin: bytes, umask: int)
     except ImportError as error:
         raise ProcessError(f"Cannot run git: it or GitPython is missing or broken ({explain(error)[:100]}).") from error
     # Messages in English, but the user's locale, which GitPython would replace and `git grep -i` needs.
-    env = {"LC_ALL": "", **clean_environment(env), "LANGUAGE": "C"}
+    env = {"LC_ALL": "", **env, "LANGUAGE": "C"}
     # GitPython only ever adds to this process's environment.
     if unwanted := [word for name in os.environ if name not in env for word in ("-u", name)]:
         command = ["/usr/bin/env", *unwanted, *command]

@@ -77,6 +77,7 @@ class Writer(TypedDict):
     id: str
     kind: ToolKind
     command: object
+    path: NotRequired[object]
 
 
 PINS_RAISE = Channel[PinRequest, bool]("pins:raise")
@@ -85,6 +86,7 @@ PINS_CHANGED = Channel[PinsChange, None]("pins:changed")
 PINS_QUESTIONS = Channel[PinsChange, None]("pins:questions")
 TODOS_OPEN = Channel[None, list[Json]]("todos:open")
 TODOS_ALL = Channel[None, list[Json]]("todos:all")
+TODOS_COMPLETED = Channel[str, list[Json]]("todos:completed")
 TODOS_CHANGED = Channel[TodosChange, None]("todos:changed")
 STANDING_NOW = Channel[None, Standing]("standing:now")
 STANDING_CHANGED = Channel[Standing, None]("standing:changed")
@@ -95,6 +97,7 @@ PLAN_ACTIVE = Channel[None, bool]("plan:active")
 PLAN_PROPOSED = Channel[Proposal, str]("plan:proposed")
 PLAN_APPROVED = Channel[Proposal, str]("plan:approved")
 CHECKPOINTS_CHANGES = Channel[Json | None, list[Json]]("checkpoints:changes")
+CHECKPOINTS_KEY = Channel[None, str]("checkpoints:key")
 WRITING_STARTS = Channel[Writer, None]("writing:starts")
 WRITING_ENDS = Channel[Writer, None]("writing:ends")
 SUBAGENTS_WORKING = Channel[None, list[str]]("subagents:working")

@@ -1,5 +1,8 @@
 """Public helpers for the lines of a panel or a row. They load Rich."""
 
+from pi_textual.widgets.diff.drawing import DiffDrawing
+from pi_textual.widgets.diff.lines import DiffLine, lines_of_patch
+from pi_textual.widgets.rows import fitted
 from pi_textual.widgets.wrapping import clip, wrap
 
-__all__ = ["clip", "wrap"]
+__all__ = ["DiffDrawing", "DiffLine", "clip", "fitted", "lines_of_patch", "wrap"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from pi_textual.base.errors import complain
@@ -73,6 +74,10 @@ class UI:
     async def custom(self, screen: Callable[[], Any]) -> Any:
         """Show the Textual screen that `screen()` makes, and give what it is dismissed with. None outside the app."""
         return None
+
+    async def open_in_editor(self, path: Path, line: int = 1) -> bool:
+        """Run the user's own editor on a file, and wait for it. False outside the app; PitError if it fails."""
+        return False
 
     def set_status(self, key: str, text: str | Text | None, *, folder: str = "") -> None:
         """Set or clear one segment of the footer. If it names a `folder`, the footer does not name that again."""

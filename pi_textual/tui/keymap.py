@@ -7,6 +7,7 @@ from pi_textual.base.errors import PitError
 from pi_textual.base.json_files import read_json
 from pi_textual.base.keys import normalize_key
 from pi_textual.widgets.bindings import CHOOSING, EDITING, Action, Bindings
+from pi_textual.widgets.diff.keys import REVIEWING
 
 _APP = (
     Action("app.interrupt", "escape", "Stop, and take queued messages back; twice when idle, /tree"),
@@ -86,6 +87,7 @@ GROUPS: dict[str, tuple[Action, ...]] = {
     "/model and /thinking": _MODELS,
     "/resume": _SESSIONS,
     "/tree": _TREE,
+    "/diff": REVIEWING,
 }
 ACTIONS = {action.id: action for group in GROUPS.values() for action in group}
 

@@ -69,25 +69,52 @@ async def run_outside(app: App[Any], argv: Sequence[str], env: Mapping[str, str]
 
 
 async def edit_outside(app: App[Any], text: str, command: str | None, env: Mapping[str, str]) -> Edited:
-    command = command or env.get("VISUAL") or env.get("EDITOR") or "nano"
     with ExitStack() as tidying:
         path = Path(tempfile.mkdtemp(prefix="pit-"), "prompt.md")
         tidying.callback(shutil.rmtree, path.parent, ignore_errors=True)
         path.write_text(well_formed(text), encoding="utf-8")
         try:
-            argv = [command] if Path(command).is_file() else shlex.split(command)
-            code = await run_outside(app, [*argv, str(path)], env)
+            failure = await _run_editor(app, path, None, command, env)
         except (TerminalLost, asyncio.CancelledError) as error:
             tidying.pop_all()  # the editor may still be open, or have left a file to recover from
             if isinstance(error, asyncio.CancelledError):
                 raise
             return Edited(_saved_in(path), path)
-        except (OSError, ValueError) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
-            raise PitError(f"Cannot run the editor {command}: {cause}. Set $VISUAL or externalEditor.") from error
-        if code:
-            raise PitError(f"The editor {command} ended with status {code}, so the draft is unchanged.")
+        if failure:
+            raise PitError(f"{failure}, so the draft is unchanged.")
         return Edited(_saved_in(path), None)
+
+
+async def edit_file(app: App[Any], path: Path, line: int, command: str | None, env: Mapping[str, str]) -> None:
+    with suppress(TerminalLost):
+        if failure := await _run_editor(app, path.absolute(), line, command, env):
+            raise PitError(f"{failure}.")
+
+
+async def _run_editor(app: App[Any], path: Path, line: int | None, command: str | None, env: Mapping[str, str]) -> str:
+    """Says so if it ends in failure. Raises TerminalLost, or PitError if it cannot be run."""
+    command = command or env.get("VISUAL") or env.get("EDITOR") or "nano"
+    try:
+        argv = [command] if Path(command).is_file() else shlex.split(command)
+        code = await run_outside(app, [*argv, *_place(argv, path, line)], env)
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise PitError(f"Cannot run the editor {command}: {cause}. Set $VISUAL or externalEditor.") from error
+    return f"The editor {command} ended with status {code}" if code else ""
+
+
+def _place(editor: Sequence[str], path: Path, line: int | None) -> list[str]:
+    """Editors differ in how they are told of a line. Most follow vi."""
+    name = Path(editor[0]).name if editor else ""
+    if line is None:
+        return [str(path)]
+    if name in ("code", "code-insiders", "codium", "cursor", "windsurf"):
+        return ["--goto", f"{path}:{line}"]
+    if name in ("hx", "helix", "subl", "zed", "zeditor"):
+        return [f"{path}:{line}"]
+    if name in ("idea", "pycharm", "webstorm", "goland", "kate", "mate", "xed"):
+        return ["--line", str(line), str(path)]
+    return [f"+{line}", str(path)]
 
 
 def _saved_in(path: Path) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 from rich.text import Text
@@ -10,10 +11,12 @@ from textual.screen import Screen
 from pi_textual.base.text import one_line
 from pi_textual.extensions.events import UIPromptEnd, UIPromptStart
 from pi_textual.extensions.ui import Display, Level, Panel
+from pi_textual.resources.settings_table import EXTERNAL_EDITOR
 from pi_textual.tui.chat_screen import ChatScreen
 from pi_textual.tui.internals.guard import guard
 from pi_textual.tui.internals.ordered_keys import terminal_of
 from pi_textual.tui.internals.relay_driver import relay_of
+from pi_textual.tui.suspend import edit_file
 from pi_textual.tui.tmux import is_hidden_in_tmux
 from pi_textual.widgets.dialogs import ConfirmDialog, EditorDialog, InputDialog, Pager
 from pi_textual.widgets.markdown import markdown_lines
@@ -79,6 +82,12 @@ class ScreenDisplay(Display):
         finally:
             showing.cancel()
         return None if showing.cancelled() else showing.result()
+
+    async def open_in_editor(self, path: Path, line: int = 1) -> bool:
+        client = self._chat.client
+        editing = edit_file(self._chat.app, path, line, client.settings.get(EXTERNAL_EDITOR), client.env)
+        await self._chat.in_app(asyncio.create_task, editing)
+        return True
 
     def set_status(self, key: str, text: str | Text | None, *, folder: str = "") -> None:
         self._chat.status_bar.set_status(key, text, folder)

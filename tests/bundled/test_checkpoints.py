@@ -218,15 +218,17 @@ async def test_a_slow_snapshot_holds_up_tools_but_not_the_request(folders, proje
         assert len(steps(agent)) == 1 and agent.ui.statuses["checkpoints"] is None
 
 
-async def test_outside_a_repository_no_git_runs_and_the_commands_say_why(folders, monkeypatch):
+async def test_outside_a_repository_commands_start_no_git_and_are_said_not_to_be_covered(folders, monkeypatch):
     programs = Programs(folders, monkeypatch)
     programs.watch_git()
     async with start(folders) as agent:
         await run(agent, "echo 1 > made")
-        for command in ("/diff", "/undo", "/redo"):
+        for command in ("/diff", "/undo"):
             agent.ui.notices.clear()
             await agent.prompt(command)
-            assert agent.ui.notified("is not in a git repository")
+            assert agent.ui.notified("Commands are not covered")
+        await agent.prompt("/diff HEAD")
+        assert agent.ui.notified("is not in a git repository")
         assert not (programs.calls("git") or steps(agent))
 
 

@@ -15,13 +15,15 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pi_textual.bundled.checkpoints import birth, pruning
-from pi_textual.bundled.checkpoints.page import diff_page
-from pi_textual.bundled.checkpoints.patches import count_lines, with_hunks
+from pi_textual.bundled.checkpoints.patches import compare
 from pi_textual.bundled.checkpoints.pruning import prune
 from pi_textual.bundled.checkpoints.records import record_files, save_ledger
 from pi_textual.bundled.checkpoints.rescue import Rescue
 from pi_textual.bundled.checkpoints.restore import carry_out, make_plan
+from pi_textual.bundled.checkpoints.review import page as pages
+from pi_textual.bundled.checkpoints.review.page import diff_page
 from pi_textual.bundled.checkpoints.run_note import RunNote
+from pi_textual.bundled.checkpoints.sources import Comparison
 from pi_textual.bundled.checkpoints.state import goals_of
 from pi_textual.bundled.checkpoints.store import MAX_FILE_BYTES, Gone, Store
 from pi_textual.bundled.checkpoints.watch import Watch
@@ -74,8 +76,7 @@ class Project:
         await prune(self.store.folder.parent, os.environ, lambda: self.now)
 
     async def page(self):
-        diffs = await with_hunks(self.store, await count_lines(self.store, self.changes))
-        return [str(line).rstrip() for line in diff_page(diffs, [], 80)]
+        return diff_page(Comparison("Run", await compare(self.store, self.changes), [])).splitlines()[1:]
 
     def tree(self):
         paths = [path for path in self.root.rglob("*") if ".git" not in path.parts]
@@ -271,20 +272,26 @@ async def test_the_page_lists_the_files_and_then_their_lines(project):
     (project.root / "f").unlink()
     await project.end()
     assert await project.page() == [
-        *(r"A a\nb    binary", "M code    +2 −2", "D f       −1", "M run.sh  644 → 700"),
-        *("", "code", " 1 - 1", " 1 + [b]one", " 2   2", " 3   3", " 4   4", " ⋮"),
+        *(r"A a\nb    binary", "M code    +2 −2", "D f       −1", "M run.sh  mode 644 → 700"),
+        *("", "code", " 1 - 1", " 1 + [b]␛[2Jone", " 2   2", " 3   3", " 4   4", " ⋮"),
         *(" 9   9", "10   10", "11   11", "12 - 12", "12 + 12␍"),
         *("", "f", "1 - x", "    (no line end)"),
     ]
 
 
-async def test_a_huge_change_says_what_the_page_leaves_out(project):
+async def test_a_huge_change_says_what_the_page_leaves_out(project, monkeypatch):
+    monkeypatch.setattr(pages, "MOST_LINES_PER_FILE", 2000)
+    monkeypatch.setattr(pages, "MOST_PRINTED_LINES", 8000)
     await project.begin()
     for number in range(6):
         project.write(f"big{number}", "line\n" * 2100)
     await project.end()
     page = await project.page()
-    assert page[-3:] == ["… 101 more lines", "", "… the lines of 2 more files are not shown"]
+    assert page[-3:] == [
+        "       (very large: 100 more lines not shown)",
+        "",
+        "… the lines of 2 more files are not shown",
+    ]
 
 
 async def test_an_edit_that_keeps_the_size_and_the_time_is_seen(project):
@@ -316,7 +323,7 @@ async def test_nor_does_writing_to_it_afterwards(project, monkeypatch, knows_bir
         project.write(name, f"the only copy of {name}")
     await project.begin()
     script = "mv app srv; echo >> srv/.env; mv data set; touch set/README set/rows; mv secrets s; sed -i.b s/of/ot/ s"
-    project.watch.clues.read(script, project.root, Path.home())
+    await project.watch.expect({"command": script}, project.root, Path.home())
     subprocess.run(f"echo new > made; {script}; rm s.b", shell=True, cwd=project.root, check=True)
     await project.end()
     await project.undo()

@@ -1,14 +1,22 @@
-"""Checkpoints: `/diff`, `/undo` and `/redo` for the files that each run changed in a git work tree."""
+"""Checkpoints: `/diff`, `/undo` and `/redo` for the files that each run changed."""
+
+import os
+from pathlib import Path
 
 from pi_textual import extensions
 from pi_textual.bundled.checkpoints import text
-from pi_textual.bundled.checkpoints.commands import Commands
 from pi_textual.bundled.checkpoints.folders import forget, private_paths, prune_all
 from pi_textual.bundled.checkpoints.recorder import Recorder
+from pi_textual.bundled.checkpoints.review.command import Reviewer
+from pi_textual.bundled.checkpoints.runs import Runs
 from pi_textual.bundled.checkpoints.state import history_of, steps_on
+from pi_textual.bundled.checkpoints.undo import Undo
 from pi_textual.bundled.checkpoints.worktree import find_root
 from pi_textual.extensions import Completion, Context, Event, ExtensionAPI, PitError, SessionView, channels
 from pi_textual.extensions.helpers import Json, shorten_path
+
+_REVIEW_KEY = "alt+r"
+_TARGETS = {"all": "The whole session's changes", "HEAD": "All that is not committed"}
 
 
 class _Checkpoints:
@@ -17,29 +25,35 @@ class _Checkpoints:
     def __init__(self, pi: ExtensionAPI) -> None:
         self._pi = pi
         self._recorder: Recorder | None = None
+        self._reviewer = Reviewer(pi)
 
     def _locate(self) -> Recorder | None:
-        ctx = self._pi.ctx
+        ctx, old = self._pi.ctx, self._recorder
         # With no session, no user and no result to write, nobody could ever ask about the files.
-        root = find_root(ctx.cwd) if ctx.has_ui or ctx.session.file or self._pi.flag("result") else None
-        if not self._recorder or self._recorder.root != root:
-            private = private_paths(self._pi) if root else []
-            self._recorder = Recorder(self._pi, root, private) if root and root not in private else None
+        if not (ctx.has_ui or ctx.session.file or self._pi.flag("result")):
+            return None
+        work_tree = find_root(ctx.cwd)
+        root = work_tree or Path(os.path.realpath(ctx.cwd))
+        if not old or (old.root, old.is_repository) != (root, bool(work_tree)):
+            private = private_paths(self._pi)
+            self._recorder = (
+                None if root in private else Recorder(self._pi, root, private, is_repository=bool(work_tree))
+            )
         return self._recorder
 
-    def _commands(self) -> Commands | None:
-        recorder = self._locate() if self._pi.ctx.is_idle or not self._recorder else self._recorder
-        return Commands(self._pi, recorder) if recorder else None
+    def _current(self) -> Recorder | None:
+        return self._locate() if self._pi.ctx.is_idle or not self._recorder else self._recorder
 
-    def _require_commands(self) -> Commands:
-        if commands := self._commands():
-            return commands
-        root, folder = find_root(self._pi.ctx.cwd), shorten_path(self._pi.ctx.cwd, self._pi.home)
-        if root and root in private_paths(self._pi):
+    def _require(self) -> Recorder:
+        if recorder := self._current():
+            return recorder
+        root = find_root(self._pi.ctx.cwd) or Path(os.path.realpath(self._pi.ctx.cwd))
+        if root in private_paths(self._pi):
             raise PitError(f"There are no checkpoints here: {shorten_path(root, self._pi.home)} may hold keys.")
-        if root:
-            raise PitError("There are no checkpoints in this mode without a session.")
-        raise PitError(f"There are no checkpoints here: {folder} is not in a git repository.")
+        raise PitError("There are no checkpoints in this mode without a session.")
+
+    def _undo(self) -> Undo:
+        return Undo(self._pi, self._require())
 
     def session_start(self, event: extensions.SessionStart, ctx: Context) -> None:
         if event.reason == "fork" and event.previous and _leaves_runs_behind(event.previous, ctx.session):
@@ -60,13 +74,14 @@ class _Checkpoints:
     async def before_tool_run(self, event: extensions.BeforeToolRun, ctx: Context) -> None:
         if self._recorder and event.writes:
             kind = self._pi.tool_kinds.get(event.tool_name, "other")
-            await self._recorder.tool_starts(event.tool_call_id, kind, event.input.get("command"))
+            command, path = event.input.get("command"), event.input.get("path")
+            await self._recorder.tool_starts({"id": event.tool_call_id, "kind": kind, "command": command, "path": path})
         elif self._recorder:
             self._recorder.tool_looks()
 
     async def writer_starts(self, call: channels.Writer) -> None:
         if self._recorder:
-            await self._recorder.tool_starts(call["id"], call["kind"], call["command"])
+            await self._recorder.tool_starts(call)
 
     def tool_ends(self, call_id: str) -> None:
         if self._recorder:
@@ -81,22 +96,39 @@ class _Checkpoints:
             await self._recorder.end()
 
     async def session_tree(self, event: Event, ctx: Context) -> None:
-        if ctx.has_ui and not any(job.wakes for job in ctx.jobs) and (commands := self._commands()):
-            await commands.offer_files_of_leaf()
+        if ctx.has_ui and not any(job.wakes for job in ctx.jobs) and (recorder := self._current()):
+            await Undo(self._pi, recorder).offer_files_of_leaf()
 
     async def latest_changes(self, payload: Json | None) -> list[Json] | None:
-        commands = self._commands()
-        return await commands.latest_changes((payload or {}).get("since")) if commands else None
+        recorder = self._current()
+        if not (recorder and recorder.is_repository):  # elsewhere they may be only a part
+            return None
+        return await Runs(self._pi.ctx, recorder).latest_changes((payload or {}).get("since"))
 
     async def diff(self, arguments: str, ctx: Context) -> None:
-        if arguments.strip() not in ("", "all"):
-            raise PitError("Usage: /diff [all]")
-        await self._require_commands().diff(whole_session=bool(arguments.strip()))
+        target = arguments.strip()
+        await (self.show_runs(target or "last") if target in ("", "all") else self._show_revision(target))
+
+    async def show_runs(self, which: str) -> None:
+        from pi_textual.bundled.checkpoints.sources import RunSource
+
+        recorder = self._require()
+        await self._reviewer.show(RunSource(self._pi.ctx, recorder, which), recorder.root, self._undo)
+
+    async def _show_revision(self, name: str) -> None:
+        from pi_textual.bundled.checkpoints.revision import Revision
+        from pi_textual.bundled.checkpoints.sources import RevisionSource
+
+        pi = self._pi
+        if not (root := find_root(pi.ctx.cwd)):
+            raise PitError(f"{shorten_path(pi.ctx.cwd, pi.home)} is not in a git repository. Try /diff, or /diff all.")
+        revision = await Revision.named(name, root, pi.env, private_paths(pi))
+        await self._reviewer.show(RevisionSource(revision, lambda: self._require().store), root, self._undo)
 
     async def move(self, kind: str, arguments: str) -> None:
         if arguments.strip():
             raise PitError(f"/{kind} takes no arguments. It works on one whole run at a time.")
-        await self._require_commands().move(kind)
+        await self._undo().move(kind)
 
 
 def setup(pi: ExtensionAPI) -> None:
@@ -116,7 +148,10 @@ def setup(pi: ExtensionAPI) -> None:
     pi.events.on(channels.WRITING_STARTS, checkpoints.writer_starts)
     pi.events.on(channels.WRITING_ENDS, lambda call: checkpoints.tool_ends(call["id"]))
     pi.events.on(channels.CHECKPOINTS_CHANGES, checkpoints.latest_changes)
-    pi.register_command("diff", checkpoints.diff, "Show what the last run changed", _complete_diff, "[all]")
+    pi.register_command("diff", checkpoints.diff, "Review what the last run changed", _complete_diff, "[all|revision]")
+    if pi.ctx.ui.has_screen:
+        pi.register_shortcut(_REVIEW_KEY, lambda ctx: checkpoints.show_runs("prompt"), "Review the changes (/diff)")
+        pi.events.on(channels.CHECKPOINTS_KEY, lambda _: _REVIEW_KEY)
     pi.register_command("undo", lambda typed, ctx: checkpoints.move("undo", typed), "Take back a run's file changes")
     pi.register_command("redo", lambda typed, ctx: checkpoints.move("redo", typed), "Bring back what /undo took back")
 
@@ -127,4 +162,4 @@ def _leaves_runs_behind(source: SessionView, fork: SessionView) -> bool:
 
 
 def _complete_diff(typed: str) -> list[Completion]:
-    return [Completion("all", "The whole session's changes")] if typed and "all".startswith(typed) else []
+    return [Completion(name, meaning) for name, meaning in _TARGETS.items() if typed and name.startswith(typed)]

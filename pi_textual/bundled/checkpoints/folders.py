@@ -58,9 +58,9 @@ async def forget(pi: ExtensionAPI, deleted: SessionView) -> None:
     ids = {each for step in steps_in(deleted.entries()) for each in (step.before, step.after)}
     if ids and deleted.file:
         ids -= await asyncio.to_thread(_named_in, deleted.file.parent.glob("*.jsonl"), ids)
-    stores, root = pi.data_dir / _STORES, find_root(Path(str(deleted.header.get("cwd"))))
+    stores, cwd = pi.data_dir / _STORES, Path(os.path.realpath(str(deleted.header.get("cwd"))))
     # A session in which no tool ran has no record, and has filled the index of its work tree all the same.
-    own_folder = Store.of(root, stores, pi.env, _clock(pi)).folder if root else None
+    own_folder = Store.of(find_root(cwd) or cwd, stores, pi.env, _clock(pi)).folder
 
     def files_in(store: Store) -> list[Path]:
         files = [path for path in record_files(store) if path.stem.split("-")[0] in ids]

@@ -6,12 +6,13 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from pi_textual.bundled.checkpoints.edit_watch import EditWatch
 from pi_textual.bundled.checkpoints.folders import prune_all, store_for
 from pi_textual.bundled.checkpoints.records import save_ledger
 from pi_textual.bundled.checkpoints.run_note import RunNote
-from pi_textual.bundled.checkpoints.state import ENTRY_TYPE, last_of_role
+from pi_textual.bundled.checkpoints.state import ENTRY_TYPE, Change, combined, last_of_role
 from pi_textual.bundled.checkpoints.watch import Watch
-from pi_textual.extensions import ExtensionAPI, PitError, ToolKind
+from pi_textual.extensions import ExtensionAPI, PitError, channels
 from pi_textual.extensions.helpers import Json, explain
 
 _STATUS_KEY = "checkpoints"
@@ -24,13 +25,16 @@ _LINGER_SECONDS = 0.1
 
 
 class Recorder:
-    """For one session in one work tree."""
+    """For one session in one work tree, or in a plain folder."""
 
-    def __init__(self, pi: ExtensionAPI, root: Path, private: Collection[Path]) -> None:
-        self._pi, self.root, self.private = pi, root, private
+    def __init__(self, pi: ExtensionAPI, root: Path, private: Collection[Path], *, is_repository: bool) -> None:
+        self._pi, self.root, self.private, self.is_repository = pi, root, private, is_repository
         self.store = store_for(pi, root)
         self.note = RunNote.of(self.store, pi.ctx.session.id)
-        self._watch = Watch(root, self.store, self.note, pi.env, private)
+        self._watch: Watch | EditWatch = EditWatch(root, self.store, self.note, private)
+        if is_repository:
+            self._watch = Watch(root, self.store, self.note, pi.env, private)
+        self._start: str | None = None
         self._watch_lock = asyncio.Lock()
         self._writers: set[str] = set()
         self._warm_up: asyncio.Task[None] | None = None
@@ -42,33 +46,41 @@ class Recorder:
 
     def begin(self) -> None:
         self._has_failed = False
+        if self.is_repository:
+            self._begin_warm_up()
+
+    def _begin_warm_up(self) -> None:
         if not (self._is_warm or self._has_given_up or (self._warm_up and not self._warm_up.done())):
             self._is_needed = asyncio.Event()
             self._warm_up = self._pi.spawn(self._take_first())
 
     def tool_looks(self) -> None:
-        self._has_run_tools = True
+        self._has_run_tools |= self.is_repository
 
-    async def tool_starts(self, call_id: str, kind: ToolKind, command: object) -> None:
-        """For a call that can write. `command` is its argument of that name."""
-        self._has_run_tools = True
-        if self._may_have_moved and not self._writers:
-            await self.turn_ends()  # a file that was moved in must be seen before an edit replaces it
-        self._writers.add(call_id)
+    async def tool_starts(self, call: channels.Writer) -> None:
+        """For a call that can write."""
+        if not (self.is_repository or self._has_run_tools or call["kind"] == "edit"):
+            return  # there is no file to follow yet
+        self._has_run_tools, self._start = True, self._start or self._pi.ctx.session.leaf_id
+        # A file that was moved in must be seen before an edit replaces it, and an edit be saved before a long command.
+        if (self._may_have_moved or not self.is_repository) and not self._writers:
+            await self.turn_ends()
+        self._writers.add(call["id"])
         if not self._has_failed:
-            self.begin()
+            self._begin_warm_up()
         self._is_needed.set()
         with self._showing_progress():
             if self._warm_up:
                 await asyncio.wait([self._warm_up])
             async with self._watch_lock:
-                if self._is_warm and not (self._has_failed or self._watch.spell):
+                if self._is_warm and not (self._has_failed or self._watch.is_open):
                     with self._warning_on_failure():
                         await self._watch.open()
                         self._heartbeat, self._may_have_moved = self._pi.spawn(self.note.beat()), False
-                self._may_have_moved |= kind != "edit"
-                if self._watch.spell and isinstance(command, str):
-                    await asyncio.to_thread(self._watch.clues.read, command, self._pi.ctx.cwd, self._pi.home)
+                self._may_have_moved |= call["kind"] != "edit"
+                if self._watch.is_open and not self._has_failed:
+                    with self._warning_on_failure():
+                        await self._watch.expect(call, self._pi.ctx.cwd, self._pi.home)
 
     def tool_ends(self, call_id: str) -> None:
         if call_id in self._writers:
@@ -76,7 +88,7 @@ class Recorder:
             self._pi.spawn(self._close_spell(_LINGER_SECONDS))
 
     async def turn_ends(self) -> None:
-        if self._watch.spell or self._watch_lock.locked():
+        if self._watch.is_open or self._watch_lock.locked():
             await asyncio.wait([self._pi.spawn(self._close_spell())])  # Esc must not cancel the snapshot
 
     async def end(self, *, is_leaving: bool = False) -> None:
@@ -84,7 +96,7 @@ class Recorder:
         if self._writers and not is_leaving:
             return
         self._writers.clear()
-        if not (self._has_run_tools or self._watch.spell or self._watch.ledger.lines or self._watch_lock.locked()):
+        if not (self._has_run_tools or self._watch.is_open or self._watch.ledger.lines or self._watch_lock.locked()):
             return
         await self.recover()
         await self._close_spell()
@@ -93,7 +105,12 @@ class Recorder:
             with self._warning_on_failure():
                 await self._record(is_whole=is_whole)
                 self._last_failure = "" if is_whole else self._last_failure
-            self._has_run_tools = False
+            self._has_run_tools, self._start = False, None
+
+    async def changes_so_far(self) -> list[Change]:
+        """Those of a run that is not recorded yet."""
+        async with self._watch_lock:
+            return combined(await self._watch.so_far())
 
     async def recover(self) -> None:
         """Record a run that a crash cut off. This comes before any spell of this recorder's."""
@@ -127,7 +144,7 @@ class Recorder:
     async def _close_spell(self, delay: float = 0) -> None:
         await asyncio.sleep(delay)
         async with self._watch_lock:
-            if self._watch.spell and not self._writers:
+            if self._watch.is_open and not self._writers:
                 if self._heartbeat:
                     self._heartbeat.cancel()
                 with self._showing_progress(), self._warning_on_failure():
@@ -141,13 +158,15 @@ class Recorder:
         if watch.ledger.lines:
             step: Json = {"kind": "run", **await asyncio.to_thread(save_ledger, self.store, watch.ledger)}
             step["anchor"] = anchor
+            if self._start:
+                step["start"] = self._start
             if filled := await asyncio.to_thread(_filled, self.root, watch.empty_folders):
                 step["keptFolders"] = filled
             if interrupted:
                 step |= {"interrupted": True, "changedLater": watch.changed_later}
             self._pi.append_entry(ENTRY_TYPE, step)
         watch.start_afresh()
-        if watch.spell:
+        if watch.is_open:
             await watch.save()
         elif is_whole:
             await self.note.close(anchor)

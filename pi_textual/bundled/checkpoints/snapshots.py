@@ -6,15 +6,16 @@ import re
 import stat
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pi_textual.bundled.checkpoints.birth import born_before
 from pi_textual.bundled.checkpoints.scan import Baseline, Scan
+from pi_textual.bundled.checkpoints.state import Change
 from pi_textual.bundled.checkpoints.store import INDEX_NOTES, Snapshot, Store, as_input, names_in
-from pi_textual.bundled.checkpoints.worktree import Files, list_files, list_ignored
+from pi_textual.bundled.checkpoints.worktree import Files, keep_files, list_files, list_ignored
 from pi_textual.extensions import PitError
 from pi_textual.extensions.helpers import GitError
 
@@ -56,6 +57,14 @@ class Snapshotter:
         snapshot, scan, older = await self._take(baseline, set())
         return Later(snapshot, scan.covered, older)
 
+    async def peek(self, baseline: Baseline) -> list[Change]:
+        """What has changed since the baseline. The index stays as it is, since `after` needs its inodes."""
+        compared = ("diff-index", "-z", "--name-only", baseline.snapshot.tree)
+        scan, _ = await self._scan(baseline, set(), compared, ())
+        now = await keep_files(self._store, self._root, scan.written.keys() | (baseline.files - scan.covered))
+        before = await self._store.versions_in(baseline.snapshot)
+        return [Change(path, before.get(path), it) for path, it in now.items() if it != before.get(path)]
+
     async def _take(self, baseline: Baseline | None, covered: set[str]) -> tuple[Snapshot, Scan, set[str]]:
         try:
             async with self._giving_room_back():
@@ -84,20 +93,7 @@ class Snapshotter:
     async def _attempt(self, baseline: Baseline | None, covered: set[str]) -> tuple[Snapshot, Scan, set[str]]:
         started = int(time.time() - 0.1)
         notes = await asyncio.to_thread(self._read_notes)
-        (listed, ignored), indexed, modified = await _all_of(
-            self._list("", baseline), self._indexed(), self._names("diff-files", "-z", "--name-only")
-        )
-        doubtful = modified.union(notes.recent)
-        scan = await asyncio.to_thread(Scan, self._root, indexed, doubtful, self._excluded, baseline)
-        await asyncio.to_thread(scan.add, listed | covered, ignored)
-        while scan.nested:
-            folder = scan.nested.pop()
-            try:
-                listed, ignored = await self._list(f"{folder}/", baseline)
-            except GitError:
-                listed, ignored = set(), {folder}
-            # Where `.git` is not a repository after all, git names the folder itself.
-            await asyncio.to_thread(scan.add, listed - {f"{folder}/./"}, ignored)
+        scan, indexed = await self._scan(baseline, covered, ("diff-files", "-z", "--name-only"), notes.recent)
         older = await self._older(scan, baseline) if baseline else set()
         usual_mode, modes = await asyncio.to_thread(self._write_notes, notes, scan, started)
         # Git rereads a file that looks unchanged only if its modification time is recent, and that can be set back.
@@ -111,6 +107,25 @@ class Snapshotter:
         tree = (await self._store.git("write-tree")).decode().strip()
         self._left_in_index = (self._index_stamp(), scan.covered)
         return Snapshot(tree, usual_mode, modes), scan, older
+
+    async def _scan(
+        self, baseline: Baseline | None, covered: set[str], compared: Sequence[str], recent: Iterable[str]
+    ) -> tuple[Scan, set[str]]:
+        """Also gives the paths in the index. `compared` is the git command that names the files to look at."""
+        (listed, ignored), indexed, modified = await _all_of(
+            self._list("", baseline), self._indexed(), self._names(*compared)
+        )
+        scan = await asyncio.to_thread(Scan, self._root, indexed, modified.union(recent), self._excluded, baseline)
+        await asyncio.to_thread(scan.add, listed | covered, ignored)
+        while scan.nested:
+            folder = scan.nested.pop()
+            try:
+                listed, ignored = await self._list(f"{folder}/", baseline)
+            except GitError:
+                listed, ignored = set(), {folder}
+            # Where `.git` is not a repository after all, git names the folder itself.
+            await asyncio.to_thread(scan.add, listed - {f"{folder}/./"}, ignored)
+        return scan, indexed
 
     async def _older(self, scan: Scan, baseline: Baseline) -> set[str]:
         """To be asked while the index is still the baseline's, which has the inodes of its files."""

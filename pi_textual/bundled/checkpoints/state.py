@@ -35,7 +35,9 @@ class Step(NamedTuple):
 
     A step holds on every branch that has its `anchor`: for a run, its last tool result. If the run's end was
     missed, its last snapshot came late, and also holds the files that someone else `changed_later`. The
-    `kept_folders` were there before the run, but empty.
+    `kept_folders` were there before the run, but empty. `start` is the last entry before it first wrote.
+
+    A `file` step has a record of its own. `taken_back` has the `before` of each run that it reverses, with a path.
     """
 
     entry_id: str
@@ -46,6 +48,8 @@ class Step(NamedTuple):
     interrupted: bool
     changed_later: frozenset[str]
     kept_folders: frozenset[str]
+    start: str
+    taken_back: frozenset[tuple[str, str]]
 
 
 class History(NamedTuple):
@@ -61,16 +65,22 @@ def steps_in(entries: Iterable[Entry]) -> list[Step]:
         if entry.get("customType") != ENTRY_TYPE:
             continue
         match entry.get("data"):
-            case {"kind": "run" | "undo" | "redo" as kind, "before": str(before), "after": str(after), **rest}:
-                if re.fullmatch(r"[0-9a-f]+", before + after):
+            case {"kind": kind, "before": str(before), "after": str(after), **rest}:
+                if kind in ("run", "undo", "redo", "file") and re.fullmatch(r"[0-9a-f]+", before + after):
                     anchor, interrupted = str(rest.get("anchor") or entry["id"]), bool(rest.get("interrupted"))
                     later, kept = _paths(rest.get("changedLater")), _paths(rest.get("keptFolders"))
-                    steps.append(Step(entry["id"], kind, before, after, anchor, interrupted, later, kept))
+                    start, taken = str(rest.get("start") or ""), _pairs(rest.get("takenBack"))
+                    steps.append(Step(entry["id"], kind, before, after, anchor, interrupted, later, kept, start, taken))
     return steps
 
 
 def _paths(stored: object) -> frozenset[str]:
     return frozenset(map(str, stored if isinstance(stored, list) else ()))
+
+
+def _pairs(stored: object) -> frozenset[tuple[str, str]]:
+    rows = stored if isinstance(stored, list) else []
+    return frozenset((str(row[0]), str(row[1])) for row in rows if isinstance(row, list) and len(row) == 2)
 
 
 def steps_on(branch: Sequence[Entry], entries: Sequence[Entry]) -> list[Step]:
@@ -96,7 +106,7 @@ def history_of(steps: Iterable[Step]) -> History:
         if step.kind == "run":
             done.append(step)
             undone.clear()
-        elif source:
+        elif source and step.kind != "file":
             destination.append(source.pop())
     return History(done, undone)
 

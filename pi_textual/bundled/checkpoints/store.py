@@ -138,9 +138,19 @@ class Store:
         while batch := await asyncio.to_thread(_next_batch, remaining):
             await self.git("fast-import", "--quiet", "--depth=0", stdin=batch)
 
+    def has_unpacked(self, blob: str) -> bool:
+        """Blocking. It starts no process, and most recent blobs are not packed yet."""
+        return (self.folder / "objects" / blob[:2] / blob[2:]).exists()
+
     async def blobs_in(self, snapshot: Snapshot) -> dict[str, str]:
+        return {path: blob for path, (_, _, blob) in await self._entries(snapshot)}
+
+    async def versions_in(self, snapshot: Snapshot) -> dict[str, Version | None]:
+        return {path: snapshot.version(path, mode, blob) for path, (mode, _, blob) in await self._entries(snapshot)}
+
+    async def _entries(self, snapshot: Snapshot) -> Iterator[tuple[str, list[str]]]:
         rows = (each.split("\t", 1) for each in names_in(await self.git("ls-tree", "-r", "-z", snapshot.tree)))
-        return {path: facts.rpartition(" ")[2] for facts, path in rows}
+        return ((path, facts.split()) for facts, path in rows)
 
     async def changes(self, old: Snapshot, new: Snapshot) -> list[Change]:
         if old == new:

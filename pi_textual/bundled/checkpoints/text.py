@@ -6,18 +6,18 @@ from pi_textual.bundled.checkpoints.ledger import Ledger
 from pi_textual.bundled.checkpoints.restore import Outcome, Plan
 from pi_textual.bundled.checkpoints.state import Change
 from pi_textual.bundled.checkpoints.store import KEPT_DAYS, MAX_FILE_BYTES
-from pi_textual.extensions.helpers import format_bytes, plural
+from pi_textual.extensions.helpers import Json, format_bytes, one_line, plural, truncate
 
-NOT_COVERED = f"Ignored files and files over {format_bytes(MAX_FILE_BYTES)} are not covered."
 INTERRUPTED = "The end of that run was missed, so this may include changes that were made after it."
 FORK_KEEPS_FILES = "The files stay as the later runs left them. Only the session that you left can /undo those."
 _LEFT_ALONE = "Changed since, and left alone:"
-_KEPT = {
-    "edited": "Changed by someone else during the run, and taken back only that far:",
-    "moved": "Moved in, and kept, as there may be no other copy:",
-    "git": "Changed by a checkout or merge, and left to git:",
+KEPT = {
+    "edited": "Changed by someone else during the run, and taken back only that far",
+    "moved": "Moved in, and kept, as there may be no other copy",
+    "git": "Changed by a checkout or merge, and left to git",
 }
-_DONE = {"undo": "Undone", "redo": "Redone", "restore": "Restored"}
+KEPT_BETWEEN = "Changed by someone else between two runs, and taken back only that far."
+_DONE = {"undo": "Undone", "redo": "Redone", "restore": "Restored", "file": "Taken back"}
 _SHORT_LIST = 6
 _MOST_NAMED = 20
 _MOST_TOLD = 200
@@ -30,13 +30,19 @@ def shown_path(path: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in path)
 
 
-def question(plan: Plan, undone: Ledger | None = None, *, interrupted: bool = False) -> str:
+def not_covered(is_repository: bool) -> str:
+    if is_repository:
+        return f"Ignored files and files over {format_bytes(MAX_FILE_BYTES)} are not covered."
+    return "Outside git, only the files that edit and write changed are covered. Commands are not covered."
+
+
+def question(plan: Plan, remarks: list[str], undone: Ledger | None = None) -> str:
     changes = [f"  {_action(change):<9}{shown_path(change.path)}" for change in plan.changes]
     paragraphs = [changes or ["No file would change."]]
     if plan.spared:
         paragraphs.append([_LEFT_ALONE, *(f"  {shown_path(path)}" for path in plan.spared)])
     paragraphs += [[lead, f"  {_listed(names, _MOST_NAMED)}"] for lead, names in _kept(undone).items()]
-    paragraphs.append([INTERRUPTED, NOT_COVERED] if interrupted else [NOT_COVERED])
+    paragraphs.append(remarks)
     if len(changes) > _SHORT_LIST:  # or what matters most would be scrolled out of sight
         paragraphs.reverse()
     return "\n\n".join("\n".join(lines) for lines in (_head(undone), *paragraphs) if lines)
@@ -52,7 +58,7 @@ def _kept(ledger: Ledger | None) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     if ledger:
         for path, reason in ledger.kept.items():
-            groups.setdefault(_KEPT[reason], []).append(shown_path(path))
+            groups.setdefault(f"{KEPT[reason]}:", []).append(shown_path(path))
     return groups
 
 
@@ -75,16 +81,20 @@ def report(kind: str, outcome: Outcome, copies: str | None, *, is_saved: bool) -
     return "\n".join(lines)
 
 
-def for_model(kind: str, outcome: Outcome, undone: Ledger | None = None) -> str:
+def for_model(kind: str, outcome: Outcome, undone: Ledger | None = None, todos: Sequence[Json] = ()) -> str:
     lead = {
         "undo": "The user ran /undo, which took back the file changes of your most recent run that was still in place.",
         "redo": "The user ran /redo, which brought back the file changes of the run that was last undone.",
+        "file": "The user reviewed the changes and took back those of one file. Do not make them again unless asked.",
         "restore": "The user took back the file changes of the branch that they left.",
         "failed": "The user began to put back other versions of the files, and that failed partway.",
     }
     changed = [f"{shown_path(change.path)} ({_action(change)}d)" for change in outcome.changes]
-    lines = [lead[kind], f"Files, from the repository's root: {_listed(changed, _MOST_TOLD) or 'none'}."]
+    lines = [lead[kind], f"Files, from the project's root: {_listed(changed, _MOST_TOLD) or 'none'}."]
     lines += _exceptions(outcome, undone, _MOST_TOLD) + _head(undone)
+    if todos and outcome.changes:
+        named = [f"#{todo['id']} {truncate(one_line(todo['subject']), 200)}" for todo in todos]
+        lines.append(f"Todos completed with those changes, which may no longer hold: {_listed(named, _MOST_TOLD)}.")
     return "\n".join([*lines, "Read these files again before you rely on them."])
 
 

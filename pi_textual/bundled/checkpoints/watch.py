@@ -18,6 +18,7 @@ from pi_textual.bundled.checkpoints.snapshots import Later, Snapshotter
 from pi_textual.bundled.checkpoints.state import Change
 from pi_textual.bundled.checkpoints.store import Store
 from pi_textual.bundled.checkpoints.worktree import Files
+from pi_textual.extensions import channels
 from pi_textual.extensions.helpers import GitError
 
 
@@ -29,7 +30,7 @@ class Watch:
     ) -> None:
         self._root, self._store, self._note = root, store, note
         self._snapshotter, self._env = Snapshotter(store, root, env, excluded), env
-        self.clues = Clues()
+        self._clues = Clues()
         self.spell: Spell | None = None
         self.start_afresh()
 
@@ -41,6 +42,10 @@ class Watch:
         self._covered: set[str] | None = None
         self._started_ns = time.time_ns()
 
+    @property
+    def is_open(self) -> bool:
+        return self.spell is not None
+
     async def warm_up(self) -> None:
         """Copy what has changed since the store was last used, so that no tool waits for all of it."""
         async with self._store.locked():
@@ -49,11 +54,23 @@ class Watch:
     async def open(self) -> None:
         async with self._store.locked():
             baseline = await self._snapshotter.before(self._covered or ())
-            heads, self.clues = await self._heads(baseline.repositories), Clues()
+            heads, self._clues = await self._heads(baseline.repositories), Clues()
             if self._covered is None:
                 self.empty_folders, self._started_ns = list(baseline.empty_folders), baseline.started_ns
             await self._note.save(Unfinished(self.ledger, self.empty_folders, spell := Spell(baseline, heads)))
             self.spell = spell
+
+    async def expect(self, call: channels.Writer, cwd: Path, home: Path) -> None:
+        """A call is about to run."""
+        if isinstance(call["command"], str):
+            await asyncio.to_thread(self._clues.read, call["command"], cwd, home)
+
+    async def so_far(self) -> list[Change]:
+        """In their order, with those of a spell that is under way."""
+        if not self.spell:
+            return self.ledger.changes
+        async with self._store.locked():
+            return [*self.ledger.changes, *await self._snapshotter.peek(self.spell.baseline)]
 
     async def close(self, *, is_late: bool = False) -> None:
         assert self.spell
@@ -96,13 +113,13 @@ class Watch:
         def find() -> tuple[list[Change], list[Change]]:
             files, created = Files(self._root), [change.path for change in changes if not change.old]
             dated = []
-            datable = [] if self.clues.only_copied else changes
+            datable = [] if self._clues.only_copied else changes
             for change in datable:
                 # To draft a file elsewhere and move it over the real one is only a way to edit.
                 since = self._started_ns if change.old else baseline.started_ns
                 if change.new and (found := files.look(change.path)) and is_older(found.st_mtime_ns, since):
                     dated.append(change)
-            alike = self.clues.rewritten(self._root, baseline.files, created)
+            alike = self._clues.rewritten(self._root, baseline.files, created)
             return dated, [change for change in changes if change.path in alike]
 
         dated, rewritten = await asyncio.to_thread(find)

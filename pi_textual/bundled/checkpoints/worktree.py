@@ -3,14 +3,14 @@
 import hashlib
 import os
 import stat
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
 from pi_textual.bundled.checkpoints.state import SYMLINK, Version
-from pi_textual.bundled.checkpoints.store import GIT_BYTES, GIT_SECONDS, MAX_FILE_BYTES, names_in
+from pi_textual.bundled.checkpoints.store import GIT_BYTES, GIT_SECONDS, MAX_FILE_BYTES, Store, names_in
 from pi_textual.extensions.helpers import run_git
 
 # Equal to no version in any snapshot.
@@ -74,17 +74,35 @@ class Files:
             return None
 
     def version(self, path: str) -> Version | None:
-        try:
+        return self.read(path)[0]
+
+    def read(self, path: str) -> tuple[Version | None, bytes]:
+        with suppress(OSError):
             found = self.status(path)
             if not found or stat.S_ISDIR(found.st_mode):
-                return None
-            if stat.S_ISLNK(found.st_mode):
-                return Version(blob_id(content_of(self.root / path)), SYMLINK)
-            if stat.S_ISREG(found.st_mode) and found.st_size <= MAX_FILE_BYTES:
-                return Version(blob_id((self.root / path).read_bytes()), stat.S_IMODE(found.st_mode))
-        except OSError:
-            pass
-        return _UNKNOWN
+                return None, b""
+            is_link = stat.S_ISLNK(found.st_mode)
+            if is_link or (stat.S_ISREG(found.st_mode) and found.st_size <= MAX_FILE_BYTES):
+                content = content_of(self.root / path)
+                return Version(blob_id(content), SYMLINK if is_link else stat.S_IMODE(found.st_mode)), content
+        return _UNKNOWN, b""
+
+
+async def keep_files(store: Store, root: Path, paths: Iterable[str]) -> dict[str, Version | None]:
+    """Copy files into the store, which must be locked. One that is too large or unreadable is left out."""
+    versions: dict[str, Version | None] = {}
+
+    def contents() -> Iterator[bytes]:
+        files = Files(root)
+        for path in paths:
+            version, content = files.read(path)
+            if version != _UNKNOWN:
+                versions[path] = version
+                if version and not store.has_unpacked(version.blob):
+                    yield content
+
+    await store.pack(contents())
+    return versions
 
 
 def empty_folders(root: Path, skipped: Collection[str]) -> list[str]:

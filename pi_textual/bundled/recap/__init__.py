@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from pi_textual.extensions import BeforeAgentStart, Context, Event, ExtensionAPI, TerminalAttached, WorkEnded
+from pi_textual.extensions import BeforeAgentStart, Context, Event, ExtensionAPI, TerminalAttached, WorkEnded, channels
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -69,7 +69,8 @@ class _Recap:
                 run = run._replace(outcome="still working")
             elif self._is_cut_short and run.outcome == "finished":
                 run = run._replace(outcome="stopped")
-        return draw_card(recap._replace(run=run), ctx.ui.width, ctx.ui.height)
+        keys = await self._pi.events.ask(channels.CHECKPOINTS_KEY)
+        return draw_card(recap._replace(run=run), ctx.ui.width, ctx.ui.height, keys[0] if keys else None)
 
 
 async def setup(pi: ExtensionAPI) -> None:

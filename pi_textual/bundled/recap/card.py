@@ -24,7 +24,7 @@ _TEST_FILE = (
 )
 
 
-def draw_card(recap: Recap, width: int, height: int) -> Text:
+def draw_card(recap: Recap, width: int, height: int, review_key: str | None = None) -> Text:
     run, todos, pins, check = recap
     file_rows, other_rows = (_LOW_FILE_ROWS, 1) if height < _LOW_SCREEN else (_MOST_ROWS, _MOST_ROWS)
     room = max(20, width - _MARGIN - _LABEL_WIDTH)
@@ -48,6 +48,10 @@ def draw_card(recap: Recap, width: int, height: int) -> Text:
     for label, rows in sections.items():
         for at, row in enumerate(rows):
             lines.append(Text.assemble((f"{'' if at else label:{_LABEL_WIDTH}}", "muted"), row))
+    if review_key and changes:
+        lines.append(
+            Text.assemble((f"{'Review':{_LABEL_WIDTH}}", "muted"), (review_key, "bold accent"), (" or /diff", "muted"))
+        )
     return Text("\n").join(lines)
 
 
