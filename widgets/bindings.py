@@ -46,7 +46,9 @@ EDITING = (
     Action("tui.editor.yank", "ctrl+y", "Put back what was cut"),
     Action("tui.editor.yankPop", "alt+y", "Swap that for an earlier cut"),
     Action("tui.editor.undo", "ctrl+-", "Undo"),
+    Action("tui.input.cut", "ctrl+x", "Cut the selection; shift with any movement key selects"),
 )
+COPY = Action("tui.input.copy", "ctrl+c", "Copy the selection, if there is one")
 CHOOSING = (
     Action("tui.select.up", "up", "Previous row"),
     Action("tui.select.down", "down", "Next row"),
@@ -80,7 +82,7 @@ class Bindings:
         return next(iter(self.keys.get(action_id, ())), "").replace("escape", "esc")
 
 
-_DEFAULTS = Bindings(EDITING + CHOOSING)
+_DEFAULTS = Bindings((COPY, *EDITING, *CHOOSING))
 _IN_FORCE: WeakKeyDictionary[DOMNode, Bindings] = WeakKeyDictionary()
 
 

@@ -156,8 +156,12 @@ class EditorDialog(_Scrolling[str]):
         newline = " or ".join(bindings_of(self).keys["tui.input.newLine"])
         return [("tui.input.submit", "accept"), (newline, "new line"), ("tui.select.cancel", "cancel")]
 
+    def action_of(self, event: events.Key) -> str | None:
+        """A key that copies the selection must not also throw the text away."""
+        return None if self._editor.clipboard_action(key_name(event)) else super().action_of(event)
+
     def press(self, event: events.Key) -> None:
-        if "tui.input.submit" in bindings_of(self).actions(key_name(event)):
+        if self._editor.takes_as_submit(key_name(event)):
             self.close(self._editor.text)
         else:
             self._editor.press(event)

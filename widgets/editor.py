@@ -14,9 +14,13 @@ from textual.message import Message
 from pi_textual.base.text import cell_width, graphemes
 from pi_textual.widgets.bindings import bindings_of, key_name, typed_text
 from pi_textual.widgets.buffer import COMMANDS, Buffer
+from pi_textual.widgets.dragging import Drag
 from pi_textual.widgets.lines import Lines
 
 _DRAWN_AS = {"\t": "    "}
+_SUBMIT, _NEW_LINE = "tui.input.submit", "tui.input.newLine"
+_COPY, _CUT = "tui.input.copy", "tui.input.cut"
+_SELECTED = "reverse accent"
 
 
 class _Row(NamedTuple):
@@ -40,6 +44,13 @@ class Editor(Lines, can_focus=True):
         def can_replace(self, message: Message) -> bool:
             return isinstance(message, Editor.Changed)
 
+    class Copied(Message):
+        """Tells the app that the user cut or copied `text`."""
+
+        def __init__(self, text: str) -> None:
+            super().__init__()
+            self.text = text
+
     def __init__(self, text: str = "", *, intercept: Callable[[str], bool] = lambda key: False) -> None:
         super().__init__()
         self.buffer = Buffer(text)
@@ -56,10 +67,11 @@ class Editor(Lines, can_focus=True):
         self._goal_column = 0
         self._goal_cursor: int | None = None  # the goal holds for as long as the cursor stays here
         self._top = 0
+        self._drag: Drag | None = None
         self._breaks = lru_cache(maxsize=4096)(self._find_breaks)
         self._actions: dict[str, Callable[[], object]] = {
             **{action: partial(command, self.buffer) for action, command in COMMANDS.items()},
-            "tui.input.newLine": lambda: self.buffer.insert("\n"),
+            _NEW_LINE: lambda: self.buffer.insert("\n"),
             "tui.editor.cursorUp": lambda: self._move_or_browse(-1),
             "tui.editor.cursorDown": lambda: self._move_or_browse(1),
             "tui.editor.historyPrevious": lambda: self._browse(1),
@@ -68,6 +80,16 @@ class Editor(Lines, can_focus=True):
             "tui.editor.pageDown": lambda: self._move_rows(self._most_rows),
             "tui.editor.jumpForward": lambda: self._await_jump(forward=True),
             "tui.editor.jumpBackward": lambda: self._await_jump(forward=False),
+        }
+        # What shift extends the selection with: by action, and by key for those that scroll the transcript without it.
+        self._movements: dict[str, Callable[[], object]] = {
+            **{action: run for action, run in self._actions.items() if action.startswith("tui.editor.cursor")},
+            "tui.editor.cursorUp": lambda: self._move_rows_or_to_end(-1),
+            "tui.editor.cursorDown": lambda: self._move_rows_or_to_end(1),
+            **dict.fromkeys(("tui.editor.pageUp", "pageup"), lambda: self._move_rows_or_to_end(-self._most_rows)),
+            **dict.fromkeys(("tui.editor.pageDown", "pagedown"), lambda: self._move_rows_or_to_end(self._most_rows)),
+            "ctrl+home": lambda: self.buffer.move_to(0),
+            "ctrl+end": lambda: self.buffer.move_to(len(self.buffer.text)),
         }
 
     @property
@@ -99,17 +121,45 @@ class Editor(Lines, can_focus=True):
         if forward is not None:
             if typed:
                 self.buffer.jump(typed, forward)
+        elif action := self.clipboard_action(key):
+            self._copy(cut=action == _CUT)
         elif self._intercept(key):
             return True
+        elif self.buffer.follows_backslash and bindings_of(self).find(key, (_SUBMIT, _NEW_LINE)) == _SUBMIT:
+            self.buffer.splice(self.buffer.cursor - 1, self.buffer.cursor, "\n")
         elif action := bindings_of(self).find(key, self._actions):
             self._actions[action]()
         elif typed:
             self.buffer.type(typed)
+        elif movement := self._movement_with_shift(key):
+            self._extend_selection(movement)
         else:
             return False
         self.typed_at = time.monotonic()
         self.changed()
         return True
+
+    def takes_as_submit(self, key: str) -> bool:
+        """Whether a key sends the text. If a backslash made it so, that is removed.
+
+        Some terminals cannot send shift+enter, so after a backslash Enter does what that would.
+        """
+        bindings, buffer = bindings_of(self), self.buffer
+        action = bindings.find(key, (_SUBMIT, _NEW_LINE))
+        if not buffer.follows_backslash:
+            return action == _SUBMIT
+        if action == _NEW_LINE and key == "enter" and "shift+enter" in bindings.keys[_SUBMIT]:
+            buffer.delete_to(buffer.cursor - 1)
+            return True
+        return False
+
+    def clipboard_action(self, key: str) -> str | None:
+        """While there is a selection, the keys for cut and copy mean nothing else."""
+        return bindings_of(self).find(key, (_COPY, _CUT)) if self.buffer.selected else None
+
+    def deselect(self) -> None:
+        self.buffer.move_to(self.buffer.cursor)
+        self.redraw()
 
     def paste(self, text: str) -> None:
         self.buffer.paste(text)
@@ -124,10 +174,19 @@ class Editor(Lines, can_focus=True):
         self.paste(event.text)
         event.stop()
 
-    def on_click(self, event: events.Click) -> None:
-        rows, at = self._rows(self.size.width), event.get_content_offset_capture(self)
-        self.buffer.move_to(self._offset_at(rows[min(self._top + at.y, len(rows) - 1)], at.x))
-        self.changed()
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if event.button == 1:
+            self._drag = Drag(self.buffer, self._offset_under(event), event, self._drag)
+            self.capture_mouse()
+            self.changed()
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self._drag and event.button == 1 and self.app.mouse_captured is self:
+            self._drag.extend_to(self._offset_under(event))
+            self.changed()
+
+    def on_mouse_up(self) -> None:
+        self.release_mouse()
 
     def watch_has_focus(self, _has_focus: bool) -> None:
         self.redraw()
@@ -135,10 +194,38 @@ class Editor(Lines, can_focus=True):
     def on_resize(self) -> None:
         self.redraw()
 
+    def _offset_under(self, event: events.MouseEvent) -> int:
+        rows, at = self._rows(self.size.width), event.screen_offset - self.content_region.offset
+        row = self._top + at.y
+        if row < 0:
+            return 0
+        return self._offset_at(rows[row], at.x) if row < len(rows) else len(self.buffer.text)
+
+    def _movement_with_shift(self, key: str) -> Callable[[], object] | None:
+        if "shift+" not in key:
+            return None
+        plain = key.replace("shift+", "")
+        return self._movements.get(bindings_of(self).find(plain, self._movements) or plain)
+
+    def _extend_selection(self, move: Callable[[], object]) -> None:
+        anchor = self.buffer.fixed_end
+        self.buffer.move_to(self.buffer.cursor)
+        move()
+        self.buffer.select(anchor, self.buffer.cursor)
+
+    def _copy(self, cut: bool) -> None:
+        self.app.post_message(self.Copied(self.buffer.copy()))
+        if cut:
+            self.buffer.insert("")
+
     def _await_jump(self, forward: bool) -> None:
         self._jump_forward = forward
 
     def _move_or_browse(self, step: int) -> None:
+        if self.buffer.selected:  # letting go of a selection never swaps the draft for another
+            self.buffer.step(forward=step > 0)
+            self._move_rows(step)
+            return
         # Up passes over a recalled prompt as a whole, unless the cursor was moved into it.
         is_passing = self.is_browsing and self.buffer.cursor == len(self.buffer.text)
         if is_passing or not self._move_rows(step):
@@ -157,6 +244,10 @@ class Editor(Lines, can_focus=True):
         else:
             return
         self._steps_back, self._recalled = steps, self.buffer.text
+
+    def _move_rows_or_to_end(self, count: int) -> None:
+        if not self._move_rows(count):
+            self.buffer.move_to(0 if count < 0 else len(self.buffer.text))
 
     def _move_rows(self, count: int) -> bool:
         rows = self._rows(self.size.width)
@@ -233,10 +324,19 @@ class Editor(Lines, can_focus=True):
         text = self.buffer.text
         # An editor that cannot take the focus is in a dialog, which hands it the keys.
         cursor = self.buffer.cursor if self.has_focus or not self.can_focus else -1
+        start, end = self.buffer.selection
+        if start < end:  # a block beside the selection would look like a part of it
+            cursor = -1
         line = Text(style="bashMode" if self.can_focus and text.startswith("!") else "")
         for offset, shown in self._cells(text[row.start : row.end], row.start):
-            style = "accent" if text[offset] in self.buffer.chips else ""
-            line.append(shown, "reverse" if offset == cursor else style)
+            if start <= offset < end:
+                line.append(shown, _SELECTED)
+            elif offset == cursor:
+                line.append(shown, "reverse")
+            else:
+                line.append(shown, "accent" if text[offset] in self.buffer.chips else "")
         if row.ends_line and cursor == row.end:
             line.append(" ", "reverse")
+        elif row.ends_line and start <= row.end < end:
+            line.append(" ", _SELECTED)
         return line

@@ -73,6 +73,11 @@ class Actions:
             handler()
         return handler is not None
 
+    def clear_marks(self) -> None:
+        """Those of the words that a session was opened at."""
+        self._frontend.transcript.search = None
+        self._frontend.transcript.redraw()
+
     def _command(self, command: str) -> None:
         self._in_turn(self._client.submit(command))
 
@@ -88,6 +93,10 @@ class Actions:
         elif client.snapshot.is_busy:
             client.return_to_editor()
             self._spawn(client.abort_and_go_on())
+        elif self._editor.buffer.selected:
+            self._editor.deselect()
+        elif self._frontend.transcript.search:
+            self.clear_marks()
         elif not self._editor.buffer.text:
             self._interrupt_idle()
 
@@ -145,11 +154,11 @@ class Actions:
             self._editor.text = prompt
 
     async def _paste(self) -> None:
-        pasted, buffer = await read_clipboard(), self._editor.buffer
+        pasted, buffer = await read_clipboard(self._frontend.app), self._editor.buffer
         if isinstance(pasted, Path):
             mention = f'@"{pasted}"' if " " in str(pasted) else f"@{pasted}"
             chip = buffer.make_chip(f"image · {format_bytes(pasted.stat().st_size)}", mention)
-            buffer.insert(f" {chip} " if buffer.text[: buffer.cursor][-1:].strip() else f"{chip} ")
+            buffer.insert(f" {chip} " if buffer.text[: buffer.selection[0]][-1:].strip() else f"{chip} ")
             self._editor.changed()
         else:
             self._editor.paste(pasted)

@@ -12,9 +12,11 @@ from pi_textual.base.errors import PitError
 from pi_textual.base.text import one_line
 from pi_textual.runtime.client import Client, Prompt
 from pi_textual.tui.chat_screen import ChatScreen
+from pi_textual.tui.clipboard import copy_text
 from pi_textual.tui.quitting import decide_on_quitting
 from pi_textual.tui.theme import ThemedApp, Themes
 from pi_textual.tui.ui_bridge import ScreenDisplay
+from pi_textual.widgets.editor import Editor
 from pi_textual.widgets.markdown import markdown_lines
 
 _LONGEST_START = 5.0  # for which keys wait, if they are meant for the session picker
@@ -64,6 +66,16 @@ class PitApp(ThemedApp, inherit_bindings=False):
         """Only an extension's own screen lets a key get this far. One with no way out must not trap the user."""
         if event.key == "ctrl+c" and self.screen is not self.chat:
             self.screen.dismiss(None)
+
+    def on_editor_copied(self, message: Editor.Copied) -> None:
+        async def copy() -> None:
+            self.chat.flash(await copy_text(self, message.text))
+
+        self.run_worker(copy())
+
+    def on_transcript_selected(self) -> None:
+        """There is one selection on screen, so that it is clear what a key copies."""
+        self.chat.composer.deselect()
 
     def _quit(self) -> None:
         async def ask_first() -> None:

@@ -43,9 +43,17 @@ def _hand_to_tool(data: bytes) -> bool:
     return False
 
 
-async def read_clipboard() -> Path | str:
-    """The image on the clipboard, saved to a temporary file, or else its text."""
-    return await asyncio.to_thread(lambda: _save_image() or _text())
+async def read_clipboard(app: App[Any]) -> Path | str:
+    """The image on the clipboard, saved to a temporary file, or else its text.
+
+    Where it cannot be read, as over SSH, what pit last copied stands in.
+    """
+    try:
+        return await asyncio.to_thread(lambda: _save_image() or _text())
+    except PitError:
+        if not app.clipboard:
+            raise
+        return app.clipboard
 
 
 def _save_image() -> Path | None:

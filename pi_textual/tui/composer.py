@@ -9,7 +9,7 @@ from typing import Any
 from textual.app import ComposeResult
 from textual.containers import VerticalGroup
 
-from pi_textual.agent.events import Event, Reloaded
+from pi_textual.agent.events import BranchChanged, Event, Reloaded
 from pi_textual.base.errors import PitError
 from pi_textual.extensions.events import Delivery, EditorChange, SessionDeleted
 from pi_textual.resources.settings_table import PROMPT_HISTORY
@@ -29,8 +29,9 @@ from pi_textual.widgets.menu import Menu
 from pi_textual.widgets.status import Rule
 from pi_textual.widgets.transcript.items import NoticeItem
 
-_SENDING: dict[str, Delivery] = {"tui.input.submit": "steer", "app.message.followUp": "follow_up"}
-_EDITING = {action.id for action in EDITING}
+_FOLLOW_UP = "app.message.followUp"
+# These are left to the editor. It has taken the key for cutting already, if there is a selection.
+_EDITING = {_FOLLOW_UP, *(action.id for action in EDITING)} - {"tui.input.cut"}
 _TYPEAHEAD_SECONDS = 1.0
 _RECALLED_ENTRIES = 400
 _LONGEST_SAVED_PROMPT = 20_000
@@ -64,6 +65,9 @@ class Composer(VerticalGroup):
 
     def focus_editor(self) -> None:
         self._editor.screen.set_focus(self._editor)
+
+    def deselect(self) -> None:
+        self._editor.deselect()
 
     def register_commands(self) -> None:
         """Give the extension host the app's own commands and keys. Call once, before the runtime starts."""
@@ -111,6 +115,8 @@ class Composer(VerticalGroup):
     def on_editor_changed(self, event: Editor.Changed) -> None:
         event.stop()
         self._suggestions.update()
+        if self._editor.buffer.selected:
+            self._frontend.transcript.clear_selected()
         if self._editor.buffer.text != self._reported_draft:
             self._reported_draft = self._editor.buffer.text
             self._client.extensions.tell(EditorChange())
@@ -119,10 +125,18 @@ class Composer(VerticalGroup):
         bindings = bindings_of(self)
         if bindings.actions(key) and self._suggestions.press(bindings.actions(key)):
             return True
-        if sending := bindings.find(key, _SENDING):
-            self._submit(_SENDING[sending])
+        if self.dispatch_key(key):
             return True
-        return self.dispatch_key(key)
+        action = bindings.find(key, _EDITING)
+        if action == _FOLLOW_UP:
+            self._submit("follow_up")
+        elif action == "tui.input.tab":
+            self._suggestions.complete_path()
+        elif self._editor.takes_as_submit(key):
+            self._submit("steer")
+        else:
+            return False
+        return True
 
     def _submit(self, deliver: Delivery) -> None:
         buffer = self._editor.buffer
@@ -131,6 +145,7 @@ class Composer(VerticalGroup):
             self._client.retry_now()
             return
         self.draft = ""
+        self._actions.clear_marks()
         self._remember(text, is_sent=True)
         if text.lstrip().startswith("/"):
             self._run_in_turn(self._showing_notices(self._send(text, shown, deliver)))
@@ -202,6 +217,8 @@ class Composer(VerticalGroup):
                 self._frontend.ui.notify(problem, "warning")
             self.call_later(self._suggestions.renew)
             self._run(self._load_history())
+        elif isinstance(event, BranchChanged):
+            self._actions.clear_marks()
         elif isinstance(event, SessionDeleted):
             self._run(self._forget(event.session))
 

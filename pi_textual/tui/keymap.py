@@ -6,13 +6,14 @@ from pathlib import Path
 from pi_textual.base.errors import PitError
 from pi_textual.base.json_files import read_json
 from pi_textual.base.keys import normalize_key
-from pi_textual.widgets.bindings import CHOOSING, EDITING, Action, Bindings
+from pi_textual.tui.older_actions import OLDER_NAMES
+from pi_textual.widgets.bindings import CHOOSING, COPY, EDITING, Action, Bindings
 
 _APP = (
     Action("app.interrupt", "escape", "Stop, and take queued messages back; twice when idle, /tree"),
     Action("app.message.followUp", "alt+enter", "Send once the agent has finished"),
     Action("app.message.dequeue", "alt+up", "Take queued messages back"),
-    Action("tui.input.copy", "ctrl+c", "Copy the selection, if there is one"),
+    COPY,
     Action("app.clear", "ctrl+c", "Clear the draft (Up brings it back); twice quits"),
     Action("app.exit", "ctrl+d", "Quit, if the draft is empty", "/quit"),
     Action("app.suspend", "ctrl+z", "Suspend to the shell"),
@@ -61,6 +62,7 @@ _SESSIONS = (
     Action("app.session.togglePath", "ctrl+p", "Show file names"),
     Action("app.session.rename", "ctrl+r", "Rename"),
     Action("app.session.delete", "ctrl+d", "Delete"),
+    Action("app.session.deleteNoninvasive", "", "Delete, unless a search is typed"),
 )
 _TREE = (
     Action("app.tree.foldOrUp", "ctrl+left alt+left", "Fold the branch, or go to its start"),
@@ -98,12 +100,16 @@ def load_keymap(path: Path) -> tuple[Bindings, list[str]]:
         return Bindings(ACTIONS.values()), [f"{error} The default keys are in use."]
     chosen: dict[str, list[str]] = {}
     problems = []
-    for action_id in filter(ACTIONS.__contains__, entries):
-        wanted = entries[action_id] if isinstance(entries[action_id], list) else [entries[action_id]]
+    for name, value in entries.items():
+        action_id = OLDER_NAMES.get(name, name)
+        is_superseded = action_id != name and action_id in entries
+        if action_id not in ACTIONS or is_superseded:
+            continue
+        wanted = value if isinstance(value, list) else [value]
         keys = [normalize_key(each) if isinstance(each, str) else None for each in wanted]
         if None in keys:
             bad = json.dumps(wanted[keys.index(None)], ensure_ascii=False)
-            problems.append(f"{path}: {action_id}: {bad} is not a key, such as ctrl+alt+k. It is ignored.")
+            problems.append(f"{path}: {name}: {bad} is not a key, such as ctrl+alt+k. It is ignored.")
         if any(keys) or not keys:
             chosen[action_id] = [key for key in keys if key]
     return Bindings(ACTIONS.values(), chosen), problems
@@ -111,7 +117,8 @@ def load_keymap(path: Path) -> tuple[Bindings, list[str]]:
 
 def taken_keys(bindings: Bindings) -> dict[str, str]:
     """The keys that mean something in the editor, which an extension therefore cannot have, and what each does."""
-    actions = reversed(_APP + _TRANSCRIPT + EDITING)
+    # Cutting takes its key only while there is a selection.
+    actions = [action for action in reversed(_APP + _TRANSCRIPT + EDITING) if action.id != "tui.input.cut"]
     taken = {key: f"{action.description} ({action.id})" for action in actions for key in bindings.keys[action.id]}
     # Pi lets an extension have this one, and search has a second key.
     return {key: meaning for key, meaning in taken.items() if key != "ctrl+shift+f"}

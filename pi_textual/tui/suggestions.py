@@ -10,6 +10,7 @@ from pi_textual.widgets.menu import Completion, Menu
 
 _STEPS = {"tui.select.up": -1, "tui.select.down": 1}
 _PAGES = {"tui.select.pageUp": -1, "tui.select.pageDown": 1}
+_CONFIRMING = ("tui.select.confirm", "app.message.followUp")
 
 
 class Suggestions:
@@ -28,6 +29,8 @@ class Suggestions:
         return self._editor.buffer.text[: self._editor.buffer.cursor]
 
     def update(self) -> None:
+        if self._editor.buffer.selected:
+            self.close()
         if (before := self._before_cursor) == self._asked_for:
             return
         self._asked_for = before
@@ -54,14 +57,7 @@ class Suggestions:
         """Whether the key was the menu's. Enter may complete a command and still be left to send it."""
         self.update()
         menu = self._menu
-        is_open = bool(menu.items) and self._offered_for == self._before_cursor
-        if "tui.input.tab" in actions:
-            if is_open:
-                self._accept(menu.current)
-            elif self._before_cursor.strip():
-                self._in_turn(self._complete_path())
-            return True
-        if not is_open:
+        if not menu.items or self._offered_for != self._before_cursor:
             return False
         for action in actions:
             if action in _STEPS or action in _PAGES:
@@ -70,11 +66,18 @@ class Suggestions:
             if action == "tui.select.cancel" and "app.clear" not in actions:
                 self.close()
                 return True
-            if action == "tui.select.confirm" and (menu.was_moved or menu.current.likely):
+            if action == "tui.input.tab":
+                self._accept(menu.current)
+                return True
+            if action in _CONFIRMING and (menu.was_moved or menu.current.likely):
                 chosen = menu.current
                 self._accept(chosen)
                 return not chosen.runs
         return False
+
+    def complete_path(self) -> None:
+        if self._before_cursor.strip():
+            self._in_turn(self._complete_path())
 
     def _offer(self, items: Sequence[Completion], before: str) -> None:
         self._offered_for = before

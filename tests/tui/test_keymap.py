@@ -6,6 +6,7 @@ from pi_textual.base.keys import normalize_key
 from pi_textual.tui.commands import COMMANDS
 from pi_textual.tui.internals.key_parser import KeyParser
 from pi_textual.tui.keymap import ACTIONS, load_keymap, taken_keys
+from pi_textual.tui.older_actions import OLDER_NAMES
 from pi_textual.widgets.bindings import key_name
 
 MANUAL = (Path(__file__).parents[2] / "docs/using.md").read_text(encoding="utf-8")
@@ -60,3 +61,11 @@ def test_the_manual_lists_every_key_and_command():
     assert keys == {each.id: (each.defaults.split(), each.description) for each in ACTIONS.values()}
     commands = {row[0].strip("`"): row[1] for row in rows if row[0].startswith("`/")}
     assert commands == {f"/{each.name} {each.hint}".strip(): each.description for each in COMMANDS}
+
+
+def test_an_older_name_holds_unless_todays_is_there_too(folders):
+    entries = {"app.clear": "f2", "clear": "f3", "exit": "f4", "app.exit": [], "selectUp": ["k", 3], "undo": []}
+    bindings, [problem] = load(folders, json.dumps(entries))
+    keys = [bindings.keys[each] for each in ("app.clear", "app.exit", "tui.select.up", "tui.editor.undo")]
+    assert keys == [["f2"], [], ["k"], []] and "selectUp: 3" in problem
+    assert set(OLDER_NAMES.values()) <= set(ACTIONS)

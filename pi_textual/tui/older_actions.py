@@ -1,0 +1,41 @@
+"""The names that actions had in earlier versions of Pi, which Pi still reads from `keybindings.json`."""
+
+# These only gained a prefix.
+_EDITOR = (
+    *("cursorUp", "cursorDown", "cursorLeft", "cursorRight", "cursorWordLeft", "cursorWordRight"),
+    *("cursorLineStart", "cursorLineEnd", "jumpForward", "jumpBackward", "pageUp", "pageDown"),
+    *("deleteCharBackward", "deleteCharForward", "deleteWordBackward", "deleteWordForward"),
+    *("deleteToLineStart", "deleteToLineEnd", "yank", "yankPop", "undo"),
+)
+OLDER_NAMES = {
+    **{name: f"tui.editor.{name}" for name in _EDITOR},
+    **{name: f"tui.input.{name}" for name in ("newLine", "submit", "tab", "copy")},
+    **{name: f"app.{name}" for name in ("interrupt", "clear", "exit", "suspend")},
+    **{name: f"app.message.{name}" for name in ("followUp", "dequeue")},
+    **{name: f"app.session.{name}" for name in ("tree", "fork", "resume")},
+    "selectUp": "tui.select.up",
+    "selectDown": "tui.select.down",
+    "selectPageUp": "tui.select.pageUp",
+    "selectPageDown": "tui.select.pageDown",
+    "selectConfirm": "tui.select.confirm",
+    "selectCancel": "tui.select.cancel",
+    "cycleThinkingLevel": "app.thinking.cycle",
+    "toggleThinking": "app.thinking.toggle",
+    "cycleModelForward": "app.model.cycleForward",
+    "cycleModelBackward": "app.model.cycleBackward",
+    "selectModel": "app.model.select",
+    "expandTools": "app.tools.expand",
+    "externalEditor": "app.editor.external",
+    "pasteImage": "app.clipboard.pasteImage",
+    "newSession": "app.session.new",
+    "toggleSessionNamedFilter": "app.session.toggleNamedFilter",
+    "toggleSessionPath": "app.session.togglePath",
+    "toggleSessionSort": "app.session.toggleSort",
+    "renameSession": "app.session.rename",
+    "deleteSession": "app.session.delete",
+    "deleteSessionNoninvasive": "app.session.deleteNoninvasive",
+    "treeFoldOrUp": "app.tree.foldOrUp",
+    "treeUnfoldOrDown": "app.tree.unfoldOrDown",
+    "treeEditLabel": "app.tree.editLabel",
+    "treeToggleLabelTimestamp": "app.tree.toggleLabelTimestamp",
+}
