@@ -1,5 +1,6 @@
 """What a handler is told about the running agent, and what it can ask of it."""
 
+from collections.abc import AsyncGenerator
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
@@ -67,6 +68,12 @@ class Context(Protocol):
         """End the run before its next request, and say why; headless, pit then exits with status 3.
 
         If the model was finishing anyway, nothing happens. With `now`, a reply or a tool under way is cancelled too.
+        """
+
+    def ask_aside(self, question: str) -> AsyncGenerator[str, None]:
+        """Ask the model about the conversation, also during a run, and get the answer in pieces. PitError if it fails.
+
+        No tool runs, and nothing is stored but the cost. Closing the generator cancels the request.
         """
 
     def launch(self) -> Launch:

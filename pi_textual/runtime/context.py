@@ -1,6 +1,6 @@
 """The `ctx` that handlers are given."""
 
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +9,7 @@ from pi_textual.extensions.context import Launch
 from pi_textual.extensions.jobs import Job, Jobs
 from pi_textual.extensions.ui import UI, Display
 from pi_textual.llm.model import Model, ThinkingLevel
+from pi_textual.runtime.asides import Asides
 from pi_textual.runtime.meter import Meter
 from pi_textual.runtime.model_choice import ModelChoice
 from pi_textual.runtime.navigation import Navigator
@@ -30,6 +31,7 @@ class RuntimeContext:
     _workspace: Workspace
     _models: ModelChoice
     _meter: Meter
+    _asides: Asides
     _display: Display
     launch: Callable[[], Launch]
 
@@ -80,6 +82,9 @@ class RuntimeContext:
 
     def stop(self, reason: str, *, now: bool = False) -> None:
         self._runner.apply(StopNow(reason) if now else RequestStop(reason))
+
+    def ask_aside(self, question: str) -> AsyncGenerator[str, None]:
+        return self._asides.ask(question, self._runner.state.in_run)
 
     async def wait_for_idle(self) -> None:
         self._jobs.refuse_inside()

@@ -57,18 +57,26 @@ class Requests:
         self._meter.overhead = estimate_text(system + json.dumps(specs))
 
     async def for_turn(self) -> tuple[Provider, Request]:
+        self._last = await self._conversation()
+        return self._finish(self._last)
+
+    async def for_aside(self, ending: Sequence[Message]) -> tuple[Provider, Request]:
+        """A turn's request, with more messages at its end."""
+        self._models.require()
+        return self._finish(await self._conversation(ending))
+
+    async def _conversation(self, ending: Sequence[Message] = ()) -> Request:
         session, (system, specs) = self._current.session, self._preamble()
         session.mask_output(self._models.registry.secrets)  # a key may have become known since it was printed
         messages = await self._hooks.context([each.message for each in session.context])
         model, level = self._models.model, self._models.thinking_level
         assert model, "a run starts only with a model"
         images = "image" in model.input and not self._workspace.settings.get(BLOCK_IMAGES)
-        repaired = self._repairer.repair(messages, images=images)
+        repaired = self._repairer.repair([*messages, *ending], images=images)
         if self._models.registry.is_registered(model.provider):  # an extension's provider may change what it is given
             repaired = copy_json(repaired)
         is_long = model.has_long_cache(self._env)
-        self._last = Request(model, system, repaired, specs, level, cache_key=session.id, has_long_cache=is_long)
-        return self._finish(self._last)
+        return Request(model, system, repaired, specs, level, cache_key=session.id, has_long_cache=is_long)
 
     async def refresh_cache(self) -> Usage:
         if not self._last or self._last.cache_key != self._current.session.id:

@@ -1,0 +1,94 @@
+"""The sheet in which the answer to a side question arrives."""
+
+from collections.abc import AsyncGenerator, Iterable, Sequence
+from contextlib import aclosing
+
+from rich.text import Text
+from textual import events
+
+from pi_textual.extensions import PitError
+from pi_textual.extensions.drawing import Markdown, wrap
+from pi_textual.extensions.helpers import one_line, truncate
+from pi_textual.extensions.widgets import Sheet, key_name, rule
+
+_FRAME_SECONDS = 1 / 15
+_MOST_QUESTION_ROWS = 2
+
+
+class AnswerSheet(Sheet[None]):
+    """Follows the answer as it grows, unless it is scrolled up. Closing it cancels the request."""
+
+    def __init__(self, question: str, answer: AsyncGenerator[str, None]) -> None:
+        super().__init__()
+        self._question, self._pieces = one_line(question), answer
+        self._markdown = Markdown()
+        self._failure = ""
+        self._is_arriving = True
+        self._row_count = 0
+        self._held: int | None = None  # the top row, or None while following
+
+    def on_mount(self) -> None:
+        self.run_worker(self._receive())
+
+    async def _receive(self) -> None:
+        frames = self.set_interval(_FRAME_SECONDS, self.redraw)
+        try:
+            async with aclosing(self._pieces):
+                async for piece in self._pieces:
+                    self._markdown.append(piece)
+        except PitError as error:
+            self._failure = one_line(str(error))
+        frames.stop()
+        self._is_arriving = False
+        self.redraw()
+
+    @property
+    def _page(self) -> int:
+        return max(1, self.app.size.height * 2 // 3 - 6)
+
+    @property
+    def _last_top(self) -> int:
+        return max(0, self._row_count - self._page)
+
+    @property
+    def _top(self) -> int:
+        return self._last_top if self._held is None else min(self._held, self._last_top)
+
+    def lines(self, width: int) -> Sequence[Text]:
+        room = width - 2
+        question = Text(truncate(self._question, _MOST_QUESTION_ROWS * (room - 2)), "bold")
+        head = wrap(question, room, Text("› ", "bold accent"))
+        rows = self._markdown.rows(room)
+        if self._failure:
+            rows += wrap(Text(self._failure, "error"), room, Text("✗ ", "error"))
+        self._row_count = len(rows)
+        shown = [row.text for row in rows[self._top : self._top + self._page]] or [Text("…", "muted")]
+        body = [*(row.text for row in head), Text(), *shown, Text()]
+        return [rule("By the way", self._note(), width), *(Text.assemble(" ", line) for line in body)]
+
+    def _note(self) -> str:
+        if self._is_arriving:
+            return "answering…"
+        if self._last_top:
+            return f"{self._top + 1}–{self._top + self._page} of {self._row_count:,}"
+        return "not added to the conversation"
+
+    def hints(self) -> Iterable[tuple[str, str]]:
+        closing = "cancel" if self._is_arriving else "close"
+        return [("↑↓" if self._last_top else "", "scroll"), ("tui.select.cancel", closing)]
+
+    def scroll_lines(self, count: int) -> None:
+        top = max(0, self._top + count)
+        self._held = top if top < self._last_top else None
+
+    def press(self, event: events.Key) -> None:
+        steps = {"up": -1, "down": 1, "pageUp": -self._page, "pageDown": self._page}
+        steps |= {"home": -self._row_count, "end": self._row_count}
+        meaning = self.action_of(event) or key_name(event)
+        if meaning in steps:
+            self.scroll_lines(steps[meaning])
+            return
+        if event.is_printable:
+            self.hand_to_editor(event)
+        if not self._is_arriving and (event.is_printable or meaning == "confirm"):
+            self.close(None)
