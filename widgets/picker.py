@@ -32,6 +32,8 @@ class PickerKey(NamedTuple):
     run: Callable[..., Awaitable[object] | None]
     on_item: bool = False
     """Whether `run` takes the highlighted item. If so, the key does nothing in an empty list."""
+    while_searching: bool = True
+    """If not, the key is left to the search once that has text."""
 
 
 class Picker(Sheet[T]):
@@ -79,6 +81,10 @@ class Picker(Sheet[T]):
     def search_text(self) -> str:
         return self._field.text
 
+    @property
+    def search_words(self) -> list[str]:
+        return self.search_text.casefold().split()
+
     def set_items(self, items: Sequence[T], highlight: Callable[[T], bool]) -> None:
         """Show other items, with the highlight on the first that `highlight` accepts, or else in the same place."""
         at = self._at
@@ -113,7 +119,7 @@ class Picker(Sheet[T]):
         self._texts += [self._text(item).casefold() for item in self._items[start : start + count]]
 
     def _search(self) -> None:
-        words = self.search_text.casefold().split()
+        words = self.search_words
         self._shown, self._at = self._items, 0
         if not words:
             return
@@ -179,7 +185,8 @@ class Picker(Sheet[T]):
         names = {key, *bindings_of(self).actions(key)}
         steps = {"up": -1, "down": 1, "pageUp": -self._page, "pageDown": self._page}
         self.notice = ""
-        if extra := next((each for each in self._extra_keys if each.key in names), None):
+        extras = (each for each in self._extra_keys if each.while_searching or not self.search_text)
+        if extra := next((each for each in extras if each.key in names), None):
             self._run_extra_key(extra)
         elif action in steps:
             self._at = stepped(self._at, steps[action], len(self._shown))

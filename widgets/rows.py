@@ -1,11 +1,12 @@
 """The pieces that menus, pickers and dialogs are drawn from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
 from pi_textual.base.text import cell_width, graphemes, one_line, sanitize, truncate
 from pi_textual.widgets.buffer import Buffer
+from pi_textual.widgets.matches import around, marked
 from pi_textual.widgets.wrapping import clip, wrap, wrap_columns
 
 
@@ -56,9 +57,10 @@ def wrapped(text: str | Text, width: int) -> list[Text]:
     return [row.text for row in wrap_columns(text, width - 1, Text(" "))]
 
 
-def excerpt(text: str, width: int) -> list[Text]:
-    """The start of any amount of text, run together, for a picker's preview."""
-    return [row.text for row in wrap(Text(one_line(text[: 8 * width]), "muted"), width)]
+def excerpt(text: str, width: int, words: Sequence[str] = ()) -> list[Text]:
+    """Any amount of text run together for a picker's preview: its start, or the part that has a search's words."""
+    part = around(text, words, width // 2, 4 * width) if words else one_line(text[: 8 * width])
+    return [row.text for row in wrap(marked(part, words, "muted"), width)]
 
 
 def hint_lines(hints: Iterable[tuple[str, str]], width: int) -> list[Text]:

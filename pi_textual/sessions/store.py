@@ -80,10 +80,10 @@ class SessionStore:
         header = new_header(cwd)
         return Session(header, file=SessionFile(path, [header]))
 
-    def fork(self, source: Session, leaf_id: str | None, cwd: Path) -> Session:
-        """A new session with the path to one entry, and the labels on it."""
+    def fork(self, source: Session, leaf_id: str | None, cwd: Path, read_from: Path | None = None) -> Session:
+        """A new session with the path to one entry, and the labels on it. `read_from` is the file of a mere copy."""
         path: list[Entry] = [{**entry, "parentId": source.parent_id(entry["id"])} for entry in source.path_to(leaf_id)]
-        fork = self.create(cwd, path, parent=source.path if source.is_stored else None)
+        fork = self.create(cwd, path, parent=source.path if source.is_stored else read_from)
         for entry in path:
             if source.label_of(entry["id"]) != fork.label_of(entry["id"]):
                 fork.set_label(entry["id"], source.label_of(entry["id"]))

@@ -54,6 +54,15 @@ class Search:
     def step(self, count: int) -> None:
         self.current = (self.current + count) % max(1, self.total)
 
+    def go_to(self, text: str) -> None:
+        """Make the first match of the newest item that holds this text current. One that holds no more goes first."""
+        text = " ".join(text.lower().split())
+        sources = {at: self._texts[item][1] for at, item in enumerate(self._found)}
+        holders = [(source == text, at) for at, source in sources.items() if text in source]
+        if holders:
+            _, at = max(holders)
+            self.current = self._ends[at - 1] if at else 0
+
     def reveal(self) -> Position | None:
         """Where the current match is, after expanding its item if that hides any."""
         if not self.total:

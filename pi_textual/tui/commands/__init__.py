@@ -34,7 +34,9 @@ COMMANDS = (
     AppCommand("agents", "", "Show every live run: answer, attach or stop", runs.agents),
     AppCommand("detach", "", "Go back to the shell, and leave this run going", runs.detach),
     AppCommand("tree", "", "Go back to any point, and branch from it", session.tree),
-    AppCommand("fork", "", "Start a new session from before an earlier prompt", session.fork),
+    AppCommand(
+        "fork", "[path or id]", "Start a new session from an earlier point of this one, or of another", session.fork
+    ),
     AppCommand("clone", "", "Copy this branch into a new session", session.clone),
     AppCommand("name", "[name]", "Name this session", session.name),
     AppCommand("session", "", "Show this session's file, size and cost", session.describe),

@@ -2,19 +2,30 @@
 
 import asyncio
 import os
+from collections.abc import Sequence
+from pathlib import Path
 
 from rich.text import Text
 
 from pi_textual.base.paths import shorten_path
+from pi_textual.base.text import one_line, truncate
 from pi_textual.base.units import format_cost, format_tokens, plural
 from pi_textual.resources.settings_table import SKIP_SUMMARY, TREE_FILTER
 from pi_textual.runs.entries import entry_for_session, live_entries
-from pi_textual.sessions.tree import left_behind, tree_target
+from pi_textual.sessions.projection import prompts_in
+from pi_textual.sessions.search import best_passage, passages_of
+from pi_textual.sessions.store import read_session
+from pi_textual.sessions.tree import TreeTarget, left_behind, tree_target
 from pi_textual.tui.commands.runs import attach
+from pi_textual.tui.commands.sharing import unquoted
 from pi_textual.tui.frontend import Frontend
 from pi_textual.tui.internals.relay_driver import relay_of
+from pi_textual.widgets.matches import best_place
+from pi_textual.widgets.picker import Picker
 
 _NO_SUMMARY, _SUMMARY, _GUIDED_SUMMARY = "No summary", "Summarise it", "Summarise it, with my instructions"
+_WHOLE_SESSION = "(at its end, with the whole conversation)"
+_FORKED = "Forked into a new session"
 
 
 async def new(frontend: Frontend, _: str) -> None:
@@ -26,24 +37,50 @@ async def resume(frontend: Frontend, _: str) -> None:
     from pi_textual.tui.commands.session_picker import SessionPicker
 
     client = frontend.client
-    if not (chosen := await frontend.show(SessionPicker(client, await client.sessions.stored()))):
+    picker = SessionPicker(client, await client.sessions.stored())
+    if not (chosen := await frontend.show(picker)):
         return
     live = entry_for_session(await asyncio.to_thread(live_entries, client.snapshot.folders), chosen.path)
     if live and live.can_attach and live.pid != os.getpid() and relay_of(frontend.app):
         await attach(frontend, live)
-    else:
-        await client.sessions.resume(chosen.path)
+    elif await client.sessions.resume(chosen.path) and (words := picker.words_to_find(chosen)):
+        await _show_words(frontend, words)
+
+
+async def _show_words(frontend: Frontend, words: Sequence[str]) -> None:
+    """Changing the branch would change what the model is sent, so words on another one are shown in the tree."""
+    from pi_textual.widgets.transcript.search import Search
+
+    session, transcript = frontend.client.snapshot.session, frontend.transcript
+    passage = await asyncio.to_thread(lambda: best_passage(passages_of(session), words))
+    if passage is None:
+        return
+    if not passage.is_on_branch:
+        await _move_in_tree(frontend, "default", passage.entry_id, words)
+        return
+    text, search = one_line(passage.as_read), Search(transcript.document)
+    start, end = best_place(text, words)
+    await search.find(text[start:end])
+    search.go_to(passage.text)
+    transcript.search = search
+    transcript.show_match()
 
 
 async def tree(frontend: Frontend, _: str) -> None:
+    if frontend.client.spending().totals.roles:
+        await _move_in_tree(frontend, frontend.client.settings.get(TREE_FILTER))
+    else:
+        frontend.flash("The session is empty")
+
+
+async def _move_in_tree(frontend: Frontend, filter_name: str, start: str = "", words: Sequence[str] = ()) -> None:
     from pi_textual.tui.commands.tree_picker import TreePicker
 
     client = frontend.client
     session = client.snapshot.session
-    if not client.spending().totals.roles:
-        frontend.flash("The session is empty")
-        return
-    picker = await TreePicker.load(session, client.settings.get(TREE_FILTER))
+    picker = await TreePicker.load(session, filter_name)
+    if start:
+        picker.point_at(start, words)
     if not (node := await frontend.show(picker)):
         return
     leaf_id, text = tree_target(session, node.entry["id"])
@@ -62,13 +99,32 @@ async def tree(frontend: Frontend, _: str) -> None:
         _offer_for_editing(frontend, text)
 
 
-async def fork(frontend: Frontend, _: str) -> None:
-    sessions = frontend.client.sessions
-    if entry_id := await sessions.pick_fork_point():
-        text = tree_target(frontend.client.snapshot.session, entry_id).text
+async def fork(frontend: Frontend, argument: str) -> None:
+    sessions, session = frontend.client.sessions, frontend.client.snapshot.session
+    reference = unquoted(argument)
+    path = await sessions.locate(reference) if reference and reference != session.id else None
+    if path and not (session.path and session.path.resolve() == path.resolve()):
+        await _fork_another(frontend, path)
+    elif entry_id := await sessions.pick_fork_point():
+        text = tree_target(session, entry_id).text
         if await sessions.fork(entry_id):
             _offer_for_editing(frontend, text)
-            frontend.flash("Forked into a new session")
+            frontend.flash(_FORKED)
+
+
+async def _fork_another(frontend: Frontend, path: Path) -> None:
+    source = await asyncio.to_thread(read_session, path)
+    points = [TreeTarget(source.parent_id(entry_id), text) for entry_id, text in prompts_in(source.branch)]
+    points.append(TreeTarget(source.leaf_id, None))
+
+    def label(point: TreeTarget) -> str:
+        return _WHOLE_SESSION if point.text is None else point.text[:300] or "(image)"
+
+    title = f"Fork {truncate(one_line(source.name or source.id[:8]), 24)} from before which prompt?"
+    point = await frontend.show(Picker(title, points, text=label, start=len(points) - 1, verb="fork"))
+    if point and await frontend.client.sessions.fork_from(source, point.leaf_id, path):
+        _offer_for_editing(frontend, point.text)
+        frontend.flash(_FORKED)
 
 
 def _offer_for_editing(frontend: Frontend, text: str | None) -> None:

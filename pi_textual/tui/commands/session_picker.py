@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,15 +21,21 @@ from pi_textual.runtime.client import Client
 from pi_textual.sessions.entries import message_of, role_of
 from pi_textual.sessions.listing import Listed, rename_session
 from pi_textual.sessions.projection import was_interrupted
+from pi_textual.sessions.search import Passage, best_passage, passages_of
 from pi_textual.sessions.store import read_session
 from pi_textual.sessions.view import SessionView
 from pi_textual.widgets.dialogs import ConfirmDialog, InputDialog
+from pi_textual.widgets.matches import around, marked
 from pi_textual.widgets.picker import Picker, PickerKey
-from pi_textual.widgets.rows import spread, tick
+from pi_textual.widgets.rows import fitted, spread, tick
 from pi_textual.widgets.sheet import ask
+from pi_textual.widgets.wrapping import wrap
 
 _SECONDS_BETWEEN_RESULTS = 0.2
 _SECONDS_FOR_A_RUN = 1
+_KEPT_TEXTS = 32  # more sessions than a page has rows
+_QUOTED = 200
+_WIDEST_QUOTED_TITLE = 40
 
 
 class _Details(NamedTuple):
@@ -45,7 +51,10 @@ class SessionPicker(Picker[Listed]):
         self._everywhere = self._named_only = self._oldest_first = self._shows_files = False
         self._details: dict[Path, _Details] = {}
         self._words: dict[Path, str] = {}
-        self._is_reading = self._is_searching = False
+        # For the rows that have been in view: the words last searched for, and what stands around them.
+        self._quotes: dict[Path, tuple[list[str], Passage | None]] = {}
+        self._passages = lru_cache(maxsize=_KEPT_TEXTS)(_passages_in)
+        self._is_reading = self._is_searching = self._is_quoting = False
         super().__init__(
             "Sessions in this folder",
             listed,
@@ -58,6 +67,7 @@ class SessionPicker(Picker[Listed]):
                 PickerKey("app.session.toggleScope", "folders", self._toggle_scope),
                 PickerKey("app.session.rename", "rename", self._rename, on_item=True),
                 PickerKey("app.session.delete", "delete", self._delete, on_item=True),
+                PickerKey("app.session.deleteNoninvasive", "", self._delete, on_item=True, while_searching=False),
                 PickerKey("app.session.toggleNamedFilter", "named", self._toggle_named),
                 PickerKey("app.session.toggleSort", "order", self._toggle_order),
                 PickerKey("app.session.togglePath", "files", self._toggle_files),
@@ -70,6 +80,33 @@ class SessionPicker(Picker[Listed]):
             self._is_searching = True
             self.run_worker(self._read_words())
         return lambda listed: all(word in self._words.get(listed.path, "") for word in words)
+
+    def words_to_find(self, listed: Listed) -> list[str]:
+        """Those of the search. None, if the user has only picked the session by its name."""
+        words, name = self.search_words, (listed.name or "").casefold()
+        return [] if all(word in name for word in words) else words
+
+    def _quote(self, listed: Listed) -> Passage | None:
+        """The last one stands in while the next is looked for, so that the rows do not flicker."""
+        words, passage = self._quotes.get(listed.path, ([], None))
+        if words != self.words_to_find(listed) and not self._is_quoting:
+            self._is_quoting = True
+            self.run_worker(self._quote_rows_in_view())
+        return passage if self.words_to_find(listed) else None
+
+    async def _quote_rows_in_view(self) -> None:
+        def is_stale(listed: Listed) -> bool:
+            return self._quotes.get(listed.path, ([], None))[0] != self.words_to_find(listed)
+
+        while listed := next(filter(is_stale, self.in_view), None):
+            words = self.words_to_find(listed)
+            self._quotes[listed.path] = (words, await asyncio.to_thread(self._find_quote, listed.path, words))
+            self.redraw()
+        self._is_quoting = False
+
+    def _find_quote(self, path: Path, words: Sequence[str]) -> Passage | None:
+        passage = best_passage(self._passages(path), words) if words else None
+        return passage and passage._replace(text=around(passage.as_read, words, _QUOTED, 4 * _QUOTED))
 
     async def _read_words(self) -> None:
         while self.search_text and (unread := [each.path for each in self._listed if each.path not in self._words]):
@@ -85,18 +122,32 @@ class SessionPicker(Picker[Listed]):
         if listed.path not in self._details and not self._is_reading:
             self._is_reading = True
             self.run_worker(self._read_rows_in_view())
-        title = Text(listed.path.name if self._shows_files else _title(listed), "accent" if listed.name else "")
-        folder = [Path(listed.cwd).name] if self._everywhere else []
-        badges = one_line(" · ".join([*self._details.get(listed.path, _Details()).badges, *folder]))
+        words, quote = self.search_words, self._quote(listed)
+        name = listed.path.name if self._shows_files else _title(listed)
+        title = marked(name, words, "accent" if listed.name else "")
+        badges = list(self._details.get(listed.path, _Details()).badges)
+        if quote and not all(word in truncate(name, width // 2).casefold() for word in words):
+            said = marked(around(quote.text, words, width // 6, width), words, "muted")
+            title = Text.assemble(fitted(title, min(width * 3 // 10, _WIDEST_QUOTED_TITLE)), "  ", said)
+            badges = []  # the words need the room, and the preview has these
+        if quote and not quote.is_on_branch:
+            badges.append("other branch")
+        if self._everywhere:
+            badges.append(Path(listed.cwd).name)
         age = format_age(self._client.options.clock().timestamp() - listed.modified)
-        right = Text.assemble((truncate(badges, width * 3 // 5 - 6), "muted"), (f"{age:>5}", "dim"))
+        facts = truncate(one_line(" · ".join(badges)), width * 3 // 5 - 6)
+        right = Text.assemble((facts, "muted"), (f"{age:>5}", "dim"))
         return spread(Text.assemble(tick(self._is_open(listed)), title), right, width)
 
     def _describe(self, listed: Listed, width: int) -> Sequence[Text]:
         details = self._details.get(listed.path, _Details())
         folder = shorten_path(Path(listed.cwd), self._client.snapshot.folders.home)
+        facts = Text(" · ".join(filter(None, [details.size, *details.badges, folder])), "dim")
+        if quote := self._quote(listed):
+            said = marked(around(quote.text, self.search_words, width // 2, 2 * width), self.search_words, "muted")
+            return [facts, *(row.text for row in wrap(said, width, Text(f"{quote.speaker}  ", "accent")))]
         return [
-            Text(" · ".join(filter(None, [details.size, *details.badges, folder])), "dim"),
+            facts,
             Text.assemble(("› " if details.last_prompt else "", "accent"), details.last_prompt),
             Text(details.last_answer, "muted"),
         ]
@@ -183,18 +234,20 @@ class SessionPicker(Picker[Listed]):
 
 
 def _words_of_some(paths: Sequence[Path]) -> dict[Path, str]:
-    """The distinct words of the prompts and answers, for as many of the files as a moment allows."""
+    """The distinct words of the prompts, answers and summaries, for as many of the files as a moment allows."""
     found, deadline = {}, time.monotonic() + _SECONDS_BETWEEN_RESULTS
     for path in paths:
-        try:
-            entries = read_session(path).entries
-        except PitError:
-            entries = []
-        messages: list[Any] = [message_of(entry) for entry in entries if role_of(entry) in ("user", "assistant")]
-        found[path] = " ".join({word for each in messages for word in text_of(each["content"]).casefold().split()})
+        found[path] = " ".join({word for each in _passages_in(path) for word in each.text.casefold().split()})
         if time.monotonic() > deadline:
             break
     return found
+
+
+def _passages_in(path: Path) -> list[Passage]:
+    try:
+        return passages_of(read_session(path))
+    except PitError:
+        return []
 
 
 def _title(listed: Listed) -> str:

@@ -52,10 +52,14 @@ async def import_file(frontend: Frontend, argument: str) -> None:
 
 
 def _path_in(argument: str, folders: Folders) -> Path:
+    return folders.resolve(unquoted(argument))
+
+
+def unquoted(argument: str) -> str:
     """The rest of the line as one path, as typed or as completion left it: perhaps with `@`, perhaps in quotes."""
     text = argument.removeprefix("@")
     is_quoted = len(text) > 1 and text[0] in "\"'" and text[-1] == text[0]
-    return folders.resolve(text[1:-1] if is_quoted else text)
+    return text[1:-1] if is_quoted else text
 
 
 def _holds_other_work(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """The picker behind `/tree`: filters, folding and labels over an outline of the session."""
 
 import asyncio
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -32,6 +33,7 @@ class TreePicker(Picker[Node]):
         self._on_branch = {entry["id"] for entry in session.branch}
         self._folded: set[str] = set()
         self._shows_label_times = False
+        self._words: Sequence[str] = ()
         self._here = self._outline.shown_as(session.leaf_id)
         filters = zip(_FILTER_ACTIONS, FILTERS, strict=True)
         super().__init__(
@@ -40,7 +42,7 @@ class TreePicker(Picker[Node]):
             text=lambda node: " ".join([self._label(node), *self._outline.describe(node.entry)]),
             row=self._draw,
             start=next((at for at, node in enumerate(self._outlined) if node.entry["id"] == self._here), 0),
-            preview=lambda node, width: excerpt(self._full_text(node), width),
+            preview=lambda node, width: excerpt(self._full_text(node), width, self.search_words or self._words),
             empty="Nothing passes this filter.",
             verb="go there",
             keys=[
@@ -54,6 +56,11 @@ class TreePicker(Picker[Node]):
                 *(PickerKey(f"app.tree.filter.{key}", "", partial(self._toggle_filter, name)) for key, name in filters),
             ],
         )
+
+    def point_at(self, entry_id: str, words: Sequence[str]) -> None:
+        """Start at an entry on another branch, in which a search found these words."""
+        self._words, self.notice = words, "The words are on another branch. Choose a row to go there, or close to stay."
+        self.set_items(self._outlined, lambda node: node.entry["id"] == entry_id)
 
     @property
     def _title(self) -> str:
