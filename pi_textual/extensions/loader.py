@@ -26,7 +26,7 @@ _EMBEDDED_REMEDY = "It was given as a setup or a tool, and the cause is on stand
 BUILTIN = (
     *("plan", "subagents", "todos", "until", "jobs", "pins", "notes", "checkpoints", "git-footer"),
     *("drafts", "loop-guard", "budgets", "outages", "cache-warming", "output-schema", "recap", "attention", "calls"),
-    "folder-instructions",
+    *("folder-instructions", "btw"),
 )
 # It shows nothing itself. The title, the board and the decision to exit all go by it, so it is never off.
 _STANDING = "standing"

@@ -11,12 +11,14 @@ from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.extensions.events import SessionDeleted
 from pi_textual.extensions.ui import Display
 from pi_textual.runtime.lifecycle import Lifecycle
+from pi_textual.runtime.requested import locate_session
 from pi_textual.runtime.unsaved import Unsaved
 from pi_textual.runtime.workspace import Workspace
 from pi_textual.sessions.current import Current
 from pi_textual.sessions.file import require_header
 from pi_textual.sessions.listing import Listed, delete_session, list_sessions
 from pi_textual.sessions.projection import prompts_in
+from pi_textual.sessions.session import Session
 from pi_textual.sessions.store import SessionStore
 from pi_textual.sessions.temporary import TemporaryFiles
 from pi_textual.sessions.view import SessionView
@@ -72,6 +74,14 @@ class Navigator:
             session.entry(entry_id)
             leaf_id = session.parent_id(entry_id) if position == "before" else entry_id
         return await self._lifecycle.switch("fork", lambda: (self._store.fork(session, leaf_id, self._cwd), None))
+
+    async def locate(self, reference: str) -> Path:
+        """The file that a path or the start of an id names."""
+        return await asyncio.to_thread(locate_session, reference, self._store, self._workspace.folders)
+
+    async def fork_from(self, source: Session, leaf_id: str | None, path: Path) -> bool:
+        """Continue, in this folder, a copy of the session that was read from `path`."""
+        return await self._lifecycle.switch("fork", lambda: (self._store.fork(source, leaf_id, self._cwd, path), None))
 
     async def clone(self) -> bool:
         """The leaf is read once the run has ended."""

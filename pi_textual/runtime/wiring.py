@@ -22,6 +22,7 @@ from pi_textual.providers.quirks import Quirks
 from pi_textual.providers.registry import ModelRegistry
 from pi_textual.resources.locator import require_named_extensions
 from pi_textual.resources.settings_table import HTTP_PROXY, SESSION_DIR
+from pi_textual.runtime.asides import Asides
 from pi_textual.runtime.branches import Branches
 from pi_textual.runtime.call_gate import CallGate
 from pi_textual.runtime.client import Client
@@ -118,7 +119,8 @@ def connect(options: Options, display: Display) -> Client:
     branches = Branches(runner, prompts, compactor, summariser, current, models, settings, host.states, hooks, events)
 
     launch = partial(child_launch, options, env, workspace, models, host, guards)
-    ctx = RuntimeContext(runner, prompts, navigator, jobs, current, workspace, models, meter, display, launch)
+    asides = Asides(requests, current, events)
+    ctx = RuntimeContext(runner, prompts, navigator, jobs, current, workspace, models, meter, asides, display, launch)
     backend = Backend(
         ctx, current, settings, registry, toolbox, jobs, temporary, workspace.folders, env, options.clock,
         events.tell_all_nowait, trace, workspace.add_skills, prompts.send_user_message, prompts.send_message,
