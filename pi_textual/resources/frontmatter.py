@@ -5,12 +5,20 @@ every value is text, and YAML is consulted only for escapes and block scalars.
 """
 
 import re
+from pathlib import Path
 from textwrap import dedent
+
+from pi_textual.base.files import read_prose
 
 _HEADER = re.compile(r"\s*---[ \t]*\n(.*?)^[ \t]*---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _KEY = re.compile(r"""^["']?([\w-]+)["']?[ \t]*:""", re.MULTILINE)
 _SIMPLY_QUOTED = re.compile(r""""[^"\\\n]*"|'[^'\n]*'""")
 _COMMENT = re.compile(r"^[ \t]*#.*|[ \t]#[ \t].*", re.MULTILINE)
+
+
+def read_frontmatter(path: Path, problems: list[str]) -> tuple[dict[str, str], str]:
+    """Blocking. A file's fields and body. Bytes that do not decode are noted in `problems`. PitError if unreadable."""
+    return split_frontmatter(read_prose(path, problems))
 
 
 def split_frontmatter(text: str) -> tuple[dict[str, str], str]:

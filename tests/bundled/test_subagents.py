@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pi_textual.bundled.subagents import child as process
-from pi_textual.bundled.subagents import text
+from pi_textual.bundled.subagents import rows
 from pi_textual.extensions import Launch, PitError
 from pi_textual.tools.limits import MAX_BYTES, MAX_LINES
 from tests.fakes import child
@@ -86,11 +86,11 @@ async def test_a_real_child_has_a_fresh_context_and_the_parents_model_trust_and_
 async def test_a_foreground_child_shows_its_progress_and_returns_its_answer(parent, heard):
     async with parent(call("subagent", task="it", name="@audit\x1b[2J")) as agent:
         await agent.prompt("go")
-        rows = [str(text.result_rows({}, each.partial_result, False)) for each in agent.seen("tool_execution_update")]
-        assert rows == ["queued", "starting", "1 tool call · $0.25 · read auth.py"]
+        shown = [str(rows.result_rows({}, each.partial_result, False)) for each in agent.seen("tool_execution_update")]
+        assert shown == ["queued", "starting", "1 tool call · $0.25 · read auth.py"]
         assert agent.results[0].text == "did it"
-        assert str(text.call_row({"task": "it"}, agent.results[0], 80)) == "subagent @audit it · 1 tool call · $0.50"
-        assert [text.call_row({"task": "x" * 200}, agent.results[0], width).cell_len for width in (80, 140)] == [
+        assert str(rows.call_row({"task": "it"}, agent.results[0], 80)) == "subagent @audit it · 1 tool call · $0.50"
+        assert [rows.call_row({"task": "x" * 200}, agent.results[0], width).cell_len for width in (80, 140)] == [
             65,
             125,
         ]

@@ -1,32 +1,34 @@
 """Subagents: the model hands a task to a child pit, which has a fresh context."""
 
 import asyncio
-from functools import partial
+import os
 
-from pi_textual.bundled.subagents import text
-from pi_textual.bundled.subagents.child import announce_writing
+from pi_textual.bundled.subagents import rows, text
+from pi_textual.bundled.subagents.agent_files import AgentFiles, read_agents
+from pi_textual.bundled.subagents.in_child import setup_child
 from pi_textual.bundled.subagents.pool import KIND, Pool
-from pi_textual.extensions import Completion, Context, ExtensionAPI, Job, PitError, Tool, channels
-from pi_textual.extensions.helpers import Schema
+from pi_textual.bundled.subagents.rights import problems_with
+from pi_textual.extensions import Completion, Context, Event, ExtensionAPI, Job, PitError, Tool, channels
 
 
-def setup(pi: ExtensionAPI) -> None:
+async def setup(pi: ExtensionAPI) -> None:
     if pi.env.get("PI_ENSEMBLE_ROLE"):
         if pi.env.get("PIT_PARENT") and pi.ctx.has_ui and not pi.ctx.ui.is_attended:
-            pi.on("before_tool_run", partial(announce_writing, pi))
+            setup_child(pi)
         return
-    pool = Pool(pi)
+    files = await _load_agents(pi)
+    pool = Pool(pi, files)
     pi.register_tool(
         Tool(
             "subagent",
-            text.DESCRIPTION,
-            Schema(text.PARAMETERS),
+            pi.mask(text.description(files.agents.values())),
+            text.parameters(files.agents.values()),
             pool.execute,
             snippet="Delegate a task that stands alone",
-            optional=True,
+            optional=not files.agents,
             writes=False,  # the child announces each call that does
-            render_call=lambda arguments, result: text.call_row(arguments, result, pi.ctx.ui.width),
-            render_result=text.result_rows,
+            render_call=lambda arguments, result: rows.call_row(arguments, result, pi.ctx.ui.width),
+            render_result=pool.result_rows,
         )
     )
 
@@ -44,3 +46,25 @@ def setup(pi: ExtensionAPI) -> None:
         await asyncio.gather(*(job.stop() for job in jobs))
 
     pi.events.on(channels.SUBAGENTS_WORKING, lambda _: [job.name for job in working()] or None)
+
+
+async def _load_agents(pi: ExtensionAPI) -> AgentFiles:
+    """Only here, at the start and on `/reload`, so that the tool's description holds from turn to turn."""
+    folders = [folder / "agents" for folder in pi.config_dirs if os.path.lexists(folder / "agents")]
+    if not folders:
+        return AgentFiles()
+    files = await asyncio.to_thread(read_agents, folders)
+    is_told = False
+
+    @pi.on("session_start")
+    def tell_problems(event: Event, ctx: Context) -> None:
+        nonlocal is_told
+        if is_told:
+            return
+        is_told, problems = True, list(files.problems)
+        if "subagent" in pi.active_tools:
+            problems += [problem for file in files.agents.values() for problem in problems_with(pi, file)]
+        for problem in problems:
+            ctx.ui.notify(problem, "warning")
+
+    return files

@@ -7,22 +7,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from pi_textual.extensions import BeforeToolRun, Context, ExtensionAPI, Launch, PitError
+from pi_textual.extensions import Launch, PitError
 from pi_textual.extensions.helpers import Json, explain, json_line, signal_group
 
 # One record can hold every message of a run, images included.
 _LONGEST_RECORD = 1 << 28
 _KEPT_STDERR = 2000
 _GRACE_SECONDS = 3
-# The title of a question that the parent answers itself.
-ABOUT_TO_WRITE = "pit:about-to-write"
-
-
-async def announce_writing(pi: ExtensionAPI, event: BeforeToolRun, ctx: Context) -> None:
-    """In the child. The call waits until the parent has taken its checkpoint."""
-    if event.writes:
-        call = {"id": event.tool_call_id, "kind": pi.tool_kinds[event.tool_name], "command": event.input.get("command")}
-        await ctx.ui.confirm(ABOUT_TO_WRITE, json.dumps(call))
 
 
 class Child:

@@ -3,11 +3,8 @@
 import asyncio
 
 from pi_textual.extensions import ExtensionAPI
-from pi_textual.extensions.helpers import PRIVATE, explain, write_atomically
+from pi_textual.extensions.helpers import MAX_BYTES, MAX_LINES, PRIVATE, explain, write_atomically
 
-# Those of the built-in tools.
-_MAX_LINES = 2000
-_MAX_BYTES = 50 * 1024
 # Left for the note, and for the words around a background answer.
 _SPARE_LINES = 10
 _SPARE_BYTES = 1024
@@ -29,8 +26,8 @@ async def within_limit(pi: ExtensionAPI, text: str, agent_id: str) -> str:
 def shortened(text: str) -> str:
     """The start and the end, as a conclusion may be at either."""
     data = text.encode(errors="replace")
-    if len(data) <= _MAX_BYTES and data.count(b"\n") < _MAX_LINES:
+    if len(data) <= MAX_BYTES and data.count(b"\n") < MAX_LINES:
         return text
-    size, lines = min(len(data), _MAX_BYTES - _SPARE_BYTES) // 2, (_MAX_LINES - _SPARE_LINES) // 2
+    size, lines = min(len(data), MAX_BYTES - _SPARE_BYTES) // 2, (MAX_LINES - _SPARE_LINES) // 2
     start, end = data[:size].split(b"\n")[:lines], data[-size:].split(b"\n")[-lines:]
     return b"\n".join([*start, "[…]".encode(), *end]).decode(errors="ignore")

@@ -1,18 +1,28 @@
 """The subagents of this session: who may start, and who is told of each one's end."""
 
-import asyncio
-from dataclasses import dataclass
-from itertools import count
+from __future__ import annotations
 
-from pi_textual.bundled.subagents import text
+import asyncio
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import TYPE_CHECKING
+
+from pi_textual.bundled.subagents import rows, text
+from pi_textual.bundled.subagents.agent_files import AgentFiles
 from pi_textual.bundled.subagents.limit import shortened, within_limit
-from pi_textual.bundled.subagents.subagent import Subagent
 from pi_textual.extensions import Channel, Context, Event, ExtensionAPI, Invocation, PitError, ToolResult, channels
 from pi_textual.extensions.helpers import Json, explain, one_line, plural, truncate
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+    from pi_textual.bundled.subagents.subagent import Subagent
 
 MAX_RUNNING = 4
 # Of their jobs, and of their messages.
 KIND = "subagent"
+# The entry with the transcript of a background subagent, whose call ended before it began.
+_TRANSCRIPT = "subagent-transcript"
 
 
 @dataclass(frozen=True)
@@ -26,34 +36,54 @@ class Awaited:
 
 
 class Pool:
-    def __init__(self, pi: ExtensionAPI) -> None:
-        self._pi = pi
+    def __init__(self, pi: ExtensionAPI, files: AgentFiles) -> None:
+        self._pi, self._files = pi, files
         self._slots = asyncio.Semaphore(MAX_RUNNING)
         self._numbers = count(1)
         self._background: list[Subagent] = []
         self._awaited = pi.state("subagents-awaited", Awaited, scope="session", summary=Awaited.summary)
         pi.on("session_start", self._report_lost)
-        self._panel = pi.register_panel("subagents", lines=lambda width: text.panel_rows(self._background))
+        self._panel = pi.register_panel("subagents", lines=lambda width: rows.panel_rows(self._background))
 
     async def execute(self, arguments: Json, call: Invocation) -> ToolResult:
+        from pi_textual.bundled.subagents.subagent import Subagent
+
         if not arguments["task"].strip():
             raise PitError("task is empty. Say what the subagent is to do.")
-        name = truncate(one_line(arguments.get("name", "")).lstrip("@ "), 60) or f"agent-{next(self._numbers)}"
-        agent = Subagent(self._pi, name, arguments["task"], background=arguments.get("background", False))
+        wanted = str(arguments.get("agent") or "").strip()
+        file = self._files.named(wanted) if wanted else None
+        name = truncate(one_line(arguments.get("name", "")).lstrip("@ "), 60)
+        name = name or f"{file.name if file else 'agent'}-{next(self._numbers)}"
+        agent = Subagent(self._pi, name, arguments["task"], file, background=arguments.get("background", False))
         self._announce(channels.SUBAGENTS_CREATED, agent, notifies=agent.background)
         if not agent.background:
-            agent.on_progress = lambda: call.update(ToolResult(details=text.details(agent)))
+            agent.on_progress = lambda: call.update(ToolResult(details=agent.details))
             agent.on_progress()
             try:
                 return await self._work(agent)
             except asyncio.CancelledError:
-                call.update(ToolResult(self._so_far(agent), text.details(agent)))
+                call.update(ToolResult(self._so_far(agent), agent.details))
                 raise
         agent.on_progress = self._panel.refresh
         self._background.append(agent)
         self._pi.start_job(name, self._work_in_background(agent), kind=KIND)
         self._record()
-        return ToolResult(text.started(agent), text.details(agent))
+        return ToolResult(text.started(agent), agent.details)
+
+    def result_rows(self, arguments: Json, result: ToolResult, expanded: bool) -> Text | None:
+        if expanded and arguments.get("background") is True and result.details:
+            result = replace(result, details=self._latest(result.details))
+        return rows.result_rows(arguments, result, expanded)
+
+    def _latest(self, details: Json) -> Json:
+        """A background subagent's result has only what was known as it began."""
+        for agent in self._background:
+            if agent.id == details["id"]:
+                return agent.details
+        for entry in reversed(self._pi.ctx.session.entries()):
+            if entry.get("customType") == _TRANSCRIPT and entry["data"]["id"] == details["id"]:
+                return dict(entry["data"])
+        return details
 
     async def _work(self, agent: Subagent) -> ToolResult:
         try:
@@ -70,7 +100,7 @@ class Pool:
         return await self._result(agent, answer or text.silent(agent))
 
     async def _result(self, agent: Subagent, said: str, *, is_error: bool = False) -> ToolResult:
-        return ToolResult(await within_limit(self._pi, said, agent.id), text.details(agent), is_error)
+        return ToolResult(await within_limit(self._pi, said, agent.id), agent.details, is_error)
 
     def _so_far(self, agent: Subagent) -> str:
         """For one that was stopped. It waits for nothing, as the user does."""
@@ -84,6 +114,7 @@ class Pool:
             raise
         finally:
             self._background.remove(agent)
+            self._pi.append_entry(_TRANSCRIPT, agent.details)
             self._record()
         # What halted the child would halt a run that it woke.
         wakes = not (agent.was_halted and self._pi.ctx.is_idle)

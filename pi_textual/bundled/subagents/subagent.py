@@ -7,8 +7,12 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from pi_textual.bundled.subagents.child import ABOUT_TO_WRITE, Child, started
+from pi_textual.bundled.subagents.agent_files import AgentFile
+from pi_textual.bundled.subagents.child import Child, started
+from pi_textual.bundled.subagents.in_child import ABOUT_TO_WRITE, AGENT_FLAG, WHICH_AGENT
+from pi_textual.bundled.subagents.rights import launch_for, tools_named
 from pi_textual.bundled.subagents.trail import Trail
+from pi_textual.bundled.subagents.transcript import Transcript
 from pi_textual.extensions import AgentEnd, Answer, ExtensionAPI, MessageEnd, PitError, channels
 from pi_textual.extensions.helpers import Json, one_line, truncate
 
@@ -16,8 +20,8 @@ _DIALOGS = ("confirm", "select", "input", "editor")
 
 
 class Subagent:
-    def __init__(self, pi: ExtensionAPI, name: str, task: str, *, background: bool) -> None:
-        self._pi, self._task = pi, task
+    def __init__(self, pi: ExtensionAPI, name: str, task: str, file: AgentFile | None, *, background: bool) -> None:
+        self._pi, self._task, self._file = pi, task, file
         self.id = os.urandom(4).hex()
         self.name, self.background = name, background
         self.activity = "queued"
@@ -26,9 +30,18 @@ class Subagent:
         self.was_halted = False
         self.on_progress: Callable[[], None] = lambda: None
         self.trail = Trail(pi)
+        self._transcript = Transcript(pi.mask)
         self._said = Answer()
         self._dialogs: list[asyncio.Task[None]] = []
         self._writing: dict[str, channels.Writer] = {}
+
+    @property
+    def details(self) -> Json:
+        """For its row, now and after a resume."""
+        known: Json = {"id": self.id, "name": self.name, "calls": self.calls, "cost": self.cost}
+        if self._file:
+            known |= {"agent": self._file.name, "model": self._reply.get("model") or self._file.model or ""}
+        return {**known, "activity": self.activity, "transcript": self._transcript.steps}
 
     async def run(self) -> str:
         """The child's answer, which may be empty. PitError if it did not get that far."""
@@ -47,7 +60,10 @@ class Subagent:
 
     async def _follow(self) -> str:
         self._progress("starting")
-        async with started(self._pi.ctx.launch(), self._pi.ctx.cwd, self._pi.ctx.ui.is_attended) as child:
+        launch = await launch_for(self._pi, self._file)
+        if self._file:
+            launch.argv.append(f"--{AGENT_FLAG}")
+        async with started(launch, self._pi.ctx.cwd, self._pi.ctx.ui.is_attended) as child:
             # The model's text must not be taken for a slash command.
             prompt = f"Task: {self._task}" if self._task.lstrip().startswith("/") else self._task
             child.send({"type": "prompt", "message": prompt})
@@ -81,7 +97,12 @@ class Subagent:
                 self._progress("thinking")
             case {"type": "tool_execution_start"}:
                 self.calls += 1
-                self._progress(self.trail.hear_call(record))
+                line = self.trail.hear_call(record)
+                self._transcript.hear_call(record.get("toolCallId"), line)
+                self._progress(line)
+            case {"type": "extension_ui_request", "title": title} if title == WHICH_AGENT and self._file:
+                role = {"prompt": self._pi.mask(self._file.prompt), "tools": tools_named(self._pi, self._file)}
+                child.send({"type": "extension_ui_response", "id": record["id"], "value": json.dumps(role)})
             case {"type": "extension_ui_request", "title": title} if title == ABOUT_TO_WRITE:
                 call = json.loads(record["message"])
                 ours = channels.Writer(id=f"{self.id}:{call['id']}", kind=call["kind"], command=call["command"])
@@ -103,12 +124,15 @@ class Subagent:
 
     def _hear_message(self, message: Any) -> None:
         self.trail.hear_message(message)
+        self._transcript.hear_message(message)
         self._said.hear(MessageEnd(message))
         self._said.hear(AgentEnd([], will_retry=False))  # no later reply replaces one that was whole
         self._record_usage(message.get("usage"))
         # A command that goes on as a job may write until the child has ended.
         if message.get("toolCallId") in self._writing and not message.get("outcome", {}).get("isAwaited"):
             self._end_writing(message["toolCallId"])
+        if message["role"] == "toolResult":
+            self.on_progress()
 
     @property
     def _reply(self) -> Json:
@@ -149,7 +173,13 @@ class Subagent:
 
     def _answer(self, settled: Json) -> str:
         said = self._said.text.strip()
-        if problem := settled.get("stopReason") or self._reply.get("errorMessage"):
+        if problem := settled.get("stopReason"):
+            raise PitError(problem)
+        if problem := self._reply.get("errorMessage"):
+            if self._file and self._file.model:  # only its service may know that it does not exist
+                problem = f"{self._file.path}: the model {self._file.model} failed. {problem}"
+                if not self._pi.ctx.has_ui:  # where the user does not see results
+                    self._pi.ctx.ui.notify(problem, "warning")
             raise PitError(problem)
         if not self._reply:
             raise PitError("its run ended before the model answered.")
