@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, overload
@@ -27,8 +28,9 @@ from pi_textual.extensions.state import Scope, State
 from pi_textual.extensions.typed_tool import tool_from_function
 from pi_textual.extensions.ui import Panel, Slot
 from pi_textual.llm.messages import CustomMessage, Usage, custom_message
-from pi_textual.llm.model import Model
+from pi_textual.llm.model import Model, ThinkingLevel
 from pi_textual.llm.provider import Provider
+from pi_textual.providers.matching import split_level
 from pi_textual.providers.registry import ModelRegistry
 from pi_textual.resources.settings import Settings
 from pi_textual.resources.settings_table import Setting
@@ -196,6 +198,17 @@ class ExtensionAPI:
         self._backend.models.register(name, provider, models)
         self._own.undoings.append(lambda: self._backend.models.unregister(name))
 
+    def usable_model(self, pattern: str) -> tuple[Model, ThinkingLevel | None]:
+        """As for `--model`, but an id that the current provider lists is taken there. PitError if it cannot be used."""
+        models, current = self._backend.models, self.ctx.model
+        if current and models.lists(current.provider, split_level(pattern)[0]):
+            model, level = models.resolve(pattern, current.provider)
+        else:
+            model, level = models.resolve(pattern)
+        if problem := models.missing_credentials(model.provider):
+            raise PitError(problem)
+        return model, level
+
     def add_skills(self, folder: Path) -> None:
         self._backend.add_skills(folder)
 
@@ -356,6 +369,12 @@ class ExtensionAPI:
     @property
     def home(self) -> Path:
         return self._backend.folders.home
+
+    @property
+    def config_dirs(self) -> list[Path]:
+        """Where the user's own files may be: the project's `.pi` if it is trusted, then the agent folder."""
+        folders = replace(self._backend.folders, cwd=self.ctx.cwd)
+        return [folders.project_dir, folders.agent_dir] if self.ctx.trusted else [folders.agent_dir]
 
     @property
     def data_dir(self) -> Path:

@@ -1,5 +1,6 @@
 """What a handler is told about the running agent, and what it can ask of it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
@@ -69,8 +70,13 @@ class Context(Protocol):
         If the model was finishing anyway, nothing happens. With `now`, a reply or a tool under way is cancelled too.
         """
 
-    def launch(self) -> Launch:
-        """PitError if a `tool_call` hook was given to the SDK as a function, which no other process can load."""
+    def launch(
+        self, without: Sequence[str] = (), model: Model | None = None, level: ThinkingLevel | None = None
+    ) -> Launch:
+        """`without` names further tools to withhold. `model` and `level` take the place of the current ones.
+
+        PitError if a `tool_call` hook was given to the SDK as a function, which no other process can load.
+        """
 
     # These wait for the run to end, so they are for commands and shortcuts. Within a run they raise PitError.
     # The last three give the destination session, or None if an extension cancelled the switch.

@@ -13,12 +13,15 @@ from pi_textual.base.process import signal_group
 from pi_textual.base.schema import Schema, SchemaError
 from pi_textual.base.text import cell_width, graphemes, one_line, sanitize, truncate, without_incidentals
 from pi_textual.base.units import format_age, format_bytes, format_cost, format_duration, parse_duration, plural
+from pi_textual.resources.frontmatter import read_frontmatter
+from pi_textual.tools.limits import MAX_BYTES, MAX_LINES
 
 __all__ = [
-    "PRIVATE", "GitError", "Head", "Json", "Schema", "SchemaError", "ask_git", "cell_width", "explain", "format_age",
-    "format_bytes", "format_cost", "format_duration", "graphemes", "json_line", "normalize_key", "one_line",
-    "parse_duration", "paths_named", "plural", "read_json", "resolve_path", "run_git", "sanitize", "schema_checker",
-    "shorten_path", "signal_group", "take_lock", "truncate", "without_incidentals", "write_atomically",
+    "MAX_BYTES", "MAX_LINES", "PRIVATE", "GitError", "Head", "Json", "Schema", "SchemaError", "ask_git", "cell_width",
+    "explain", "format_age", "format_bytes", "format_cost", "format_duration", "graphemes", "json_line",
+    "normalize_key", "one_line", "parse_duration", "paths_named", "plural", "read_frontmatter", "read_json",
+    "resolve_path", "run_git", "sanitize", "schema_checker", "shorten_path", "signal_group", "take_lock", "truncate",
+    "without_incidentals", "write_atomically",
 ]  # fmt: skip
 
 

@@ -102,6 +102,9 @@ class Credentials:
         self._overrides[provider] = key
         self._secrets.add(key.strip())
 
+    def is_overridden(self, provider: str) -> bool:
+        return provider in self._overrides
+
     def stored(self) -> list[str]:
         """The providers that have an API key in `auth.json`."""
         return [provider for provider in self._stored if self._stored_key(provider)]

@@ -31,7 +31,7 @@ class RuntimeContext:
     _models: ModelChoice
     _meter: Meter
     _display: Display
-    launch: Callable[[], Launch]
+    launch: Callable[..., Launch]
 
     def __post_init__(self) -> None:
         self.ui: UI = self._display
