@@ -1,6 +1,6 @@
 """What a handler is told about the running agent, and what it can ask of it."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
@@ -76,8 +76,13 @@ class Context(Protocol):
         No tool runs, and nothing is stored but the cost. Closing the generator cancels the request.
         """
 
-    def launch(self) -> Launch:
-        """PitError if a `tool_call` hook was given to the SDK as a function, which no other process can load."""
+    def launch(
+        self, without: Sequence[str] = (), model: Model | None = None, level: ThinkingLevel | None = None
+    ) -> Launch:
+        """`without` names further tools to withhold. `model` and `level` take the place of the current ones.
+
+        PitError if a `tool_call` hook was given to the SDK as a function, which no other process can load.
+        """
 
     # These wait for the run to end, so they are for commands and shortcuts. Within a run they raise PitError.
     # The last three give the destination session, or None if an extension cancelled the switch.

@@ -33,7 +33,7 @@ class RuntimeContext:
     _meter: Meter
     _asides: Asides
     _display: Display
-    launch: Callable[[], Launch]
+    launch: Callable[..., Launch]
 
     def __post_init__(self) -> None:
         self.ui: UI = self._display
