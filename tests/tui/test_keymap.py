@@ -59,7 +59,7 @@ def test_the_manual_lists_every_key_and_command():
         row[2].strip("`"): (re.findall("`(.+?)`", row[0]), row[1]) for row in rows if row[-1][:5] in ("`app.", "`tui.")
     }
     assert keys == {each.id: (each.defaults.split(), each.description) for each in ACTIONS.values()}
-    commands = {row[0].strip("`"): row[1] for row in rows if row[0].startswith("`/")}
+    commands = {row[0].strip("`"): row[1] for row in rows if re.match(r"`/\w", row[0])}
     assert commands == {f"/{each.name} {each.hint}".strip(): each.description for each in COMMANDS}
 
 

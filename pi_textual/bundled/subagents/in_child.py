@@ -23,7 +23,8 @@ def setup_child(pi: ExtensionAPI) -> None:
 async def _announce_writing(pi: ExtensionAPI, event: BeforeToolRun, ctx: Context) -> None:
     """The call waits until the parent has taken its checkpoint."""
     if event.writes:
-        call = {"id": event.tool_call_id, "kind": pi.tool_kinds[event.tool_name], "command": event.input.get("command")}
+        call: Json = {"id": event.tool_call_id, "kind": pi.tool_kinds[event.tool_name]}
+        call |= {name: event.input.get(name) for name in ("command", "path")}
         await ctx.ui.confirm(ABOUT_TO_WRITE, json.dumps(call))
 
 

@@ -104,8 +104,8 @@ class Subagent:
                 role = {"prompt": self._pi.mask(self._file.prompt), "tools": tools_named(self._pi, self._file)}
                 child.send({"type": "extension_ui_response", "id": record["id"], "value": json.dumps(role)})
             case {"type": "extension_ui_request", "title": title} if title == ABOUT_TO_WRITE:
-                call = json.loads(record["message"])
-                ours = channels.Writer(id=f"{self.id}:{call['id']}", kind=call["kind"], command=call["command"])
+                call: channels.Writer = json.loads(record["message"])
+                ours: channels.Writer = {**call, "id": f"{self.id}:{call['id']}"}
                 self._writing[call["id"]] = ours
                 self._dialogs.append(self._pi.spawn(self._allow_writing(ours, record["id"], child)))
             case {"type": "auto_retry_start"}:
