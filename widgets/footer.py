@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rich.style import Style
 from rich.text import Text
+from textual import events
+from textual.content import Content
 
 from pi_textual.widgets.lines import Lines
 from pi_textual.widgets.wrapping import clip
@@ -16,7 +19,7 @@ _SHORTEST_CUT = 16
 class Fact(NamedTuple):
     """Where room is short, the facts of least `weight` go first. One that `can_be_cut` is shortened if that will do.
 
-    One that has a `brief` form gives way to it before anything is dropped.
+    One that has a `brief` form gives way to it before anything is dropped. The `explanation` shows on hover.
     """
 
     text: Text
@@ -24,6 +27,7 @@ class Fact(NamedTuple):
     on_right: bool = False
     can_be_cut: bool = False
     brief: Text | None = None
+    explanation: str = ""
 
 
 class Footer(Lines):
@@ -36,6 +40,10 @@ class Footer(Lines):
 
     def compose_lines(self, width: int) -> Sequence[Text]:
         return [Text.assemble(" ", footer_line(self._facts, width - 2))]
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        explanation = event.style.meta.get("explanation")
+        self.tooltip = Content(explanation) if explanation else None
 
 
 def footer_line(facts: Sequence[Fact], width: int) -> Text:
@@ -55,8 +63,16 @@ def footer_line(facts: Sequence[Fact], width: int) -> Text:
 
 
 def _sides(facts: Sequence[Fact]) -> list[Text]:
-    sides = ([fact.text for fact in facts if fact.on_right == side] for side in (False, True))
+    sides = ([_marked(fact) for fact in facts if fact.on_right == side] for side in (False, True))
     return [_SEPARATOR.join(side) for side in sides]
+
+
+def _marked(fact: Fact) -> Text:
+    """Its cells carry its explanation, wherever the line puts them."""
+    text = fact.text.copy()
+    if fact.explanation:
+        text.stylize(Style.from_meta({"explanation": fact.explanation}))
+    return text
 
 
 def _needed(facts: Sequence[Fact]) -> int:

@@ -26,6 +26,7 @@ class StatusBar:
         self._client, self._clock = client, clock
         self._statuses: dict[str, Text] = {}
         self._named_folders: dict[str, str] = {}
+        self._explanations: dict[str, str] = {}
         self._labels: dict[str, str | None] = dict.fromkeys(("job", "run", "shell"))  # the first one set is shown
         self._retry: Retry | None = None
         self._usage: list[Fact] = []  # measuring a long session would hold up the first frame
@@ -64,8 +65,13 @@ class StatusBar:
             self._statuses.pop(key, None)
         self.draw_footer()
 
+    def explain_status(self, key: str, text: str) -> None:
+        self._explanations[key] = one_line(text)
+        self.draw_footer()
+
     def clear_statuses(self) -> None:
         self._statuses.clear()
+        self._explanations.clear()
         self.draw_footer()
 
     def draw_footer(self) -> None:
@@ -75,12 +81,15 @@ class StatusBar:
             [
                 self._folder(),
                 Fact(Text(one_line(client.snapshot.session.name or ""), "text"), _NAME, can_be_cut=True),
-                *(Fact(text, _STATUS, can_be_cut=True) for _, text in sorted(self._statuses.items())),
+                *map(self._status, sorted(self._statuses)),
                 *self._usage,
                 _right(one_line(model.id) if model else "no model", _MODEL, "text" if model else "warning"),
                 _right(level if model and model.reasoning else "", _THINKING, f"thinking{level.title()}"),
             ]
         )
+
+    def _status(self, key: str) -> Fact:
+        return Fact(self._statuses[key], _STATUS, can_be_cut=True, explanation=self._explanations.get(key, ""))
 
     def _folder(self) -> Fact:
         """Empty if a status names the folder, as the repository's does."""

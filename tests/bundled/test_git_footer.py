@@ -12,6 +12,7 @@ from pi_textual.extensions import Block
 from pi_textual.sessions.view import SessionView
 from tests.fakes.git import Programs, git, repository
 from tests.fakes.runtime import Say, call, scripted_agent, until
+from tests.fakes.tui import open_pit
 
 GITHUB = "git@github.com:acme/widget.git"
 
@@ -108,7 +109,8 @@ async def test_it_follows_the_strongest_evidence_of_each_window(folders):
         await run(agent, read(one / ".git/HEAD"), read(two / "f"), read(folders.home / "link/f"))
         await shows(agent, "repo? 2 · ?")
         await agent.prompt("/pr-footer")
-        assert f"Mode: automatic\nRoot: {two} (last confirmed)\nUsage: /pr-footer [" in agent.ui.notified("repo? 2")
+        assert f"Mode: automatic\nRoot: {two} (last confirmed)\n? means that" in agent.ui.notified("repo? 2")
+        assert "\nUsage: /pr-footer [" in agent.ui.notified("repo? 2")
 
 
 async def test_worktrees_submodules_and_odd_heads(folders):
@@ -285,3 +287,27 @@ async def test_names_that_are_not_utf_8_can_be_shown_and_stored(folders):
         assert [level for _, level in agent.ui.notices] == ["info"]
     async with start(folders, continue_session=True) as agent:
         await shows(agent, "📌 d\ufffd · main · !")
+
+
+@pytest.mark.parametrize(
+    ("remote", "gh", "cause"),
+    [
+        (None, "exit 1", "no remote on github.com"),
+        (GITHUB, "exit 4", "gh auth login"),
+        (GITHUB, "echo secret >&2; exit 1", "gh exited with code 1"),
+        (GITHUB, "echo nonsense", "could not be read"),
+    ],
+)
+async def test_the_mark_is_explained_by_the_command_and_on_hover(folders, programs, remote, gh, cause):
+    repository(folders.cwd, remote)
+    programs.add("gh", gh)
+    async with open_pit(folders, size=(160, 24)) as pit:
+        await pit.see("main · !")
+        bar = pit.app.chat.status_bar.footer
+        while cause not in str(bar.tooltip):  # until gh has answered
+            await pit.pilot.hover(offset=(pit.lines[-1].index("!"), 23))
+        await pit.see("│ ! means that the pull request is unknown.")
+        await pit.pilot.hover(offset=(155, 23))
+        await pit.until(lambda: "! means" not in pit.screen)
+        await pit.submit("/pr-footer")
+        assert "secret" not in await pit.see(cause)

@@ -24,7 +24,8 @@ class Footer:
         self._published: str | None = None
         self._is_in_use = self._is_closed = False
         repositories = Repositories(pi.env, time.monotonic)
-        self._segment = Segment(pi, repositories, Pulls(pi, time.monotonic), self.update)
+        self._pulls = Pulls(pi, time.monotonic)
+        self._segment = Segment(pi, repositories, self._pulls, self.update)
         pinned = _path(stored.pinned_root) if stored.mode == "pinned" else None
         self.tracker = Tracker(pi, repositories, self._segment, pinned, _path(stored.last_confirmed_root))
         self._starting = pi.spawn(self._start())
@@ -34,6 +35,7 @@ class Footer:
     def update(self) -> None:
         if self._segment.shown and not self._is_closed:
             self._draw()
+            self._pi.ctx.ui.explain_status(STATUS_KEY, self._explanation())
             self._store()
 
     def mark_in_use(self) -> None:
@@ -49,7 +51,8 @@ class Footer:
         if not self._segment.shown:
             await asyncio.wait([self._starting])
         pinned = self.tracker.pinned
-        return text.report(self._status(), bool(pinned), pinned or self._segment.root, self.tracker.last_confirmed)
+        report = text.report(self._status(), bool(pinned), pinned or self._segment.root, self.tracker.last_confirmed)
+        return f"{report}\n{self._explanation()}".removesuffix("\n")
 
     async def _start(self) -> None:
         await asyncio.sleep(WINDOW_SECONDS)  # the first frame goes first
@@ -71,6 +74,9 @@ class Footer:
     def _status(self) -> str:
         age = (self._pi.now() - self._started_at).total_seconds()
         return text.status_line(self._segment.shown or "unavailable", bool(self.tracker.pinned), age)
+
+    def _explanation(self) -> str:
+        return text.explanation(self._segment.shown or "unavailable", self._pulls.why_unknown)
 
     def _draw(self) -> None:
         if (status := self._status()) != self._published:

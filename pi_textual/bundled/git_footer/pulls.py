@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from typing import NamedTuple
 from pi_textual.bundled.git_footer.cache import Cache
 from pi_textual.bundled.git_footer.state import Pull, PullRequest
 from pi_textual.extensions import ExtensionAPI, PitError
+
+_NEEDS_LOGIN = 4  # the exit code of gh
 
 
 class Query(NamedTuple):
@@ -21,9 +24,15 @@ class Pulls:
         self._pi = pi
         self._answers: Cache[Query, Pull] = Cache(clock, size=32, lifetime=60, degraded_lifetime=10)
         self._asking: dict[Query, asyncio.Task[Pull]] = {}
+        self._troubles: Cache[Query, str] = Cache(clock, size=32, lifetime=math.inf, degraded_lifetime=math.inf)
 
     def cached(self, query: Query) -> Pull | None:
         return self._answers.get(query)
+
+    def why_unknown(self, query: Query) -> str:
+        """A sentence. Nothing that `gh` printed is in it."""
+        trouble = None if query in self._asking else self._troubles.get(query)
+        return trouble or "GitHub has yet to answer."
 
     async def ask(self, query: Query) -> Pull:
         """Callers with the same query share one `gh`."""
@@ -41,12 +50,22 @@ class Pulls:
         try:
             done = await self._pi.exec([*command, "--limit", "1", "--json", "number,state,isDraft,url"], cwd=Path("/"))
             pull = "unknown" if done.code else parse_answer(done.stdout)
-        except PitError:
-            pull = "unknown"
+            trouble = _trouble_with(done.code)
+        except PitError as error:
+            pull, trouble = "unknown", str(error)
         if self._asking.get(query) is asyncio.current_task():
             del self._asking[query]
             self._answers.put(query, pull, is_degraded=pull == "unknown")
+            self._troubles.put(query, trouble if pull == "unknown" else "", is_degraded=False)
         return pull
+
+
+def _trouble_with(code: int) -> str:
+    if code == _NEEDS_LOGIN:
+        return "gh is not signed in. Run gh auth login, then /pr-footer refresh."
+    if code:
+        return f"gh exited with code {code}. Run gh pr list to see why."
+    return "The answer of gh could not be read."
 
 
 def parse_answer(output: str) -> Pull:

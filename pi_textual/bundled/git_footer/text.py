@@ -1,7 +1,9 @@
 """The footer's wording."""
 
+from collections.abc import Callable
 from pathlib import Path
 
+from pi_textual.bundled.git_footer.pulls import Query
 from pi_textual.bundled.git_footer.state import Ambiguous, Known, PullRequest, Shown
 from pi_textual.extensions.helpers import one_line
 
@@ -37,6 +39,26 @@ def _segments(shown: Shown) -> list[str]:
     if isinstance(pull, PullRequest):
         return [*local, f"{'draft ' if pull.is_draft else ''}PR #{pull.number}"]
     return local if pull == "none" else [*local, "!"]
+
+
+def explanation(shown: Shown, why_unknown: Callable[[Query], str]) -> str:
+    """Of the `!`, `?` or `~` in the status. Empty if it has none."""
+    if isinstance(shown, Ambiguous):
+        return f"? means that the agent used {shown.candidates} repositories at once. /pr-footer pin <path> picks one."
+    if shown == "stale":
+        return "~ means that the stored repository could not be checked. /pr-footer refresh tries again."
+    if not isinstance(shown, Known):
+        return "! means that there is no git repository here, or that git cannot read it."
+    checkout, pull = shown
+    if pull != "unknown":
+        return ""
+    if not checkout.branch:
+        cause = "HEAD is detached, so there is no branch to ask about."
+    elif not checkout.github:
+        cause = "This repository has no remote on github.com."
+    else:
+        cause = why_unknown(Query(checkout.github, checkout.branch))
+    return f"! means that the pull request is unknown. {cause}"
 
 
 def session_age(seconds: float) -> str:
