@@ -78,7 +78,7 @@ def test_the_rail_counts_what_it_hides():
 def test_the_peek_is_the_best_pin_on_one_line():
     assert plain(peek(SEVEN.ranked, 33, NOW, KEY)) == [
         "╭ 📌 Pinned · 3 warnings · 2 n… ╮",
-        "│  ! Deploy is blocked … #4 2h  │",
+        "│  ! Deploy is blocke…   #4 2h  │",
         "╰ ctrl+alt+p to reply ──────────╯",
     ]
 
@@ -101,7 +101,7 @@ def test_a_replied_pin_sinks_and_is_marked_without_colour():
     state = pins(pin(1, "open", "action"), pin(2, "done", "action", replied_at="?"))
     assert rail(state)[1:] == [" ? #1 3h  open", " ? #2 3h  ↩ done"]
     row = framed(state, 57, 9).rows[2].text
-    assert "? ↩ done" in row.plain and {span.style for span in row.spans} == {"dim", "border"}
+    assert "? ↩ done" in row.plain and {span.style for span in row.spans} == {"dim", "bold accent"}
 
 
 def test_a_compact_pin_expands_under_the_bar_and_always_has_its_options():
@@ -114,9 +114,34 @@ def test_a_compact_pin_expands_under_the_bar_and_always_has_its_options():
 def test_options_that_do_not_fit_are_left_off_whole_and_the_rest_can_be_clicked():
     state = pins(pin(1, "Which?", options=("Roll it back", "漢字", "Wait for the fix")))
     drawn = framed(state, 33, 9)
-    assert plain(drawn)[2] == "│ 1 Roll it back   2 漢字       │"
+    assert plain(drawn)[2] == "│ 1 Roll it back   2 漢字  +1   │"
     hits = [(drawn.option_at(x, 2) or [None, None])[1] for x in (1, 2, 15, 16, 19, 24, 25)]
     assert hits == [None, 0, 0, None, 1, 1, None] and drawn.option_at(3, 1) is None
+
+
+def test_the_selected_pin_shows_every_option_at_any_width():
+    state = pins(pin(1, "Which?", options=("Roll it back", "漢字", "Wait for the fix")))
+    drawn = framed(state, 33, 9, state.numbered(1))
+    assert [line[1:-1].strip() for line in plain(drawn)[2:4]] == ["1 Roll it back   2 漢字", "3 Wait for the fix"]
+    assert drawn.option_at(2, 3)[1] == 2
+    assert [line[1:-1].strip() for line in lines(state, 16, selected=1)[-3:-1]] == ["3 Wait for", "the fix"]
+
+
+def test_a_pin_that_waits_is_loud_and_its_id_stands_apart():
+    def styles(state):
+        return {span.style for row in framed(state, 40, 20).rows for span in row.text.spans}
+
+    question = pins(pin(1, "a b " * 20, "action"))
+    assert {"bold accent", "bold reverse accent"} <= styles(question)
+    assert not any("accent" in style for style in styles(pins(pin(1, "done", "info"))))
+    assert "   #1" in lines(question, 40)[1] and "   3h" in lines(question, 40)[2]
+
+
+def test_a_rail_of_one_line_shows_the_pin_that_waits():
+    state = pins(pin(1, "Which one?", "action"), pin(2, "seen", "warning", replied_at="?"))
+    assert [line.plain for line in rail_lines(state.ranked, 60, 1, NOW, KEY)] == [
+        "📌 ? #1 3h  Which one? +1 · ctrl+alt+p"
+    ]
 
 
 def test_the_heading_stays_with_the_bar_unless_the_pin_needs_its_row():

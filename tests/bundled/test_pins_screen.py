@@ -123,10 +123,43 @@ async def test_one_surface_draws_the_pins_and_the_choice_is_kept(folders):
         await pit.press(FOCUS)
         await pit.pilot.resize_terminal(99, 30)
         await comes_to(pit, "rail")
-        await pit.press(FOCUS, "d")
+        await pit.submit("/pins show")
         await pit.see("The pins panel needs at least 100 columns; use /pins.")
+        await pit.press("d")
         assert pit.ui.editor_text == "d"
         await pit.pilot.resize_terminal(100, 30)
+        await comes_to(pit, "peek")
+
+
+@pytest.mark.parametrize("columns", [30, 80, 99])
+async def test_on_a_narrow_screen_a_pin_is_read_whole_and_answered_in_a_sheet(folders, columns):
+    question = {**QUESTION, "text": "Shall I " + "really " * 50 + "go-on?"}
+    async with open_pit(folders, pinning(question, BOARD[3]), size=(columns, 24)) as pit:
+        await pit.ask("go")
+        await comes_to(pit, "rail")
+        await pit.press(FOCUS)
+        await comes_to(pit, "frame")
+        await pit.press("pagedown", "pagedown", "pagedown")
+        await pit.until(lambda: all(words in "".join(pit.lines[pit.row("╭") :]) for words in ("go-on?", "2 Keep B")))
+        await pit.press("escape")
+        await comes_to(pit, "rail")
+        await pit.type("x")
+        await pit.press(FOCUS, "j", "d", "2")
+        assert pit.ui.editor_text == "Re #1: Keep B x"
+        await pit.see("Pinned for you (1)")
+        await pit.press(FOCUS, "d")
+        await comes_to(pit, "")
+        await pit.type("d")
+        assert pit.ui.editor_text == "Re #1: Keep B xd"
+
+
+async def test_the_sheet_keeps_the_keyboard_when_the_screen_grows(folders):
+    async with open_pit(folders, pinning(QUESTION)) as pit:
+        await pit.ask("go")
+        await pit.press(FOCUS)
+        await pit.pilot.resize_terminal(*WIDE)
+        await pit.click("1 Keep A")
+        assert pit.ui.editor_text == "Re #1: Keep A "
         await comes_to(pit, "peek")
 
 

@@ -8,7 +8,7 @@ from pi_textual.bundled.pins import text
 from pi_textual.bundled.pins.board import Board
 from pi_textual.bundled.pins.commands import register_commands
 from pi_textual.bundled.pins.config import is_disabled, read_config
-from pi_textual.bundled.pins.controller import PANEL, PanelController
+from pi_textual.bundled.pins.controller import PANEL, RAIL, PanelController
 from pi_textual.bundled.pins.reminder import remind_after_compaction
 from pi_textual.bundled.pins.tool import pin_tool
 from pi_textual.extensions import Context, ExtensionAPI, Input, MessageEnd, SessionStart, Transform, channels, text_of
@@ -72,6 +72,6 @@ def _register_panels(pi: ExtensionAPI, controller: PanelController) -> None:
 
     rail_lines = partial(controller.rail, height=_RPC_LINES)
     controller.panels += [
-        pi.register_panel("pi-sticky", lines=rail_lines, widget=partial(widget, is_rail=True)),
+        pi.register_panel(RAIL, lines=rail_lines, widget=partial(widget, is_rail=True)),
         pi.register_panel(PANEL, slot="top_right", widget=partial(widget, is_rail=False)),
     ]

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from pi_textual.bundled.pins.frame import Frame
 
-PANEL = "pins-panel"
+PANEL, RAIL = "pins-panel", "pi-sticky"
 _PANEL_COLUMNS = 100
 _STEPS = {"up": -1, "k": -1, "down": 1, "j": 1}
 
@@ -37,6 +37,7 @@ class PanelController:
         self._pi, self._ctx, self.board, self._config = pi, pi.ctx, board, board.config
         self._choice = pi.state("pi-sticky.ui", Choice, scope="session")
         self._presence = Presence()
+        self._is_sheet = False
         self._selected: Pin | None = None
         self._order: list[Pin] = []
         self._scroll = Scroll()
@@ -47,8 +48,13 @@ class PanelController:
 
     @property
     def surface(self) -> Surface:
-        """What the panel draws. The rail draws exactly when this is `hidden`."""
-        return "hidden" if self._obstacle else self._presence.surface(self._config.rests_open)
+        """What the panel draws. The rail, or the sheet in its place, draws exactly when this is `hidden`."""
+        return "hidden" if self._obstacle or self.is_sheet else self._presence.surface(self._config.rests_open)
+
+    @property
+    def is_sheet(self) -> bool:
+        """The frame was focused on a screen too narrow for the panel, and is above the editor until it is left."""
+        return self.is_focused and self._is_sheet
 
     @property
     def is_focused(self) -> bool:
@@ -59,11 +65,16 @@ class PanelController:
         return self._selected if self.is_focused else None
 
     def draw(self, width: int, height: int) -> Frame:
-        from pi_textual.bundled.pins.frame import Frame, frame, peek
+        from pi_textual.bundled.pins.frame import Frame, peek
+
+        if self.surface == "peek":
+            return peek(self.board.value.ranked, width, self._pi.now(), self._config.focus_key)
+        return self.draw_frame(width, height) if self.surface == "frame" else Frame()
+
+    def draw_frame(self, width: int, height: int) -> Frame:
+        from pi_textual.bundled.pins.frame import frame
 
         ranked, now, key = self.board.value.ranked, self._pi.now(), self._config.focus_key
-        if self.surface != "frame":
-            return peek(ranked, width, now, key) if self.surface == "peek" else Frame()
         drawn = frame(ranked, width, height, now, key, self.selected, self._scroll)
         self._scroll = drawn.scroll
         return drawn
@@ -73,7 +84,8 @@ class PanelController:
             return []
         from pi_textual.bundled.pins.rail import rail_lines
 
-        return rail_lines(self.board.value.ranked, width, min(self._config.max_lines, height), self._pi.now())
+        key = self._config.focus_key if self._ctx.ui.has_screen else None
+        return rail_lines(self.board.value.ranked, width, min(self._config.max_lines, height), self._pi.now(), key)
 
     def restore(self) -> None:
         """For a session that has just started: the user's own choice, and nothing else."""
@@ -91,12 +103,13 @@ class PanelController:
         self._tell_obstacle()
 
     def focus(self) -> None:
-        if self._obstacle:
+        if not (self.board.value.pins and self._ctx.ui.has_screen):
             self._tell_obstacle()
             return
+        self._is_sheet = self._ctx.ui.width < _PANEL_COLUMNS
         self._selected, self._scroll = self._order[0], Scroll()
         self.move("focus")
-        self._ctx.ui.focus_panel(PANEL)
+        self._ctx.ui.focus_panel(RAIL if self._is_sheet else PANEL)
 
     def move(self, move: Move) -> None:
         self._set_presence(self._presence.after(move))

@@ -21,6 +21,8 @@ _AMPLE_TEXT, _WIDEST_TAIL = 38, 11
 _NARROWEST_TEXT = 12
 _LONGEST_AGE = len("59m")
 _OPTION_GAP = 3
+# Between the words and the column of ids and ages, which would otherwise read as part of them.
+_TAIL_GAP = 3
 
 
 class Row(NamedTuple):
@@ -46,7 +48,7 @@ class Frame(NamedTuple):
 def peek(ranked: Sequence[Pin], width: int, now: datetime, focus_key: str | None) -> Frame:
     best, inner = ranked[0], width - 2 * _EDGE
     rows = _pin_rows(best, inner, _tail_width([best], inner, now), now, is_selected=False, is_cut=True)
-    return Frame(_bordered(rows, ranked, width, _hint(None, focus_key), "border"))
+    return Frame(_bordered(rows, ranked, width, _hint(None, focus_key), _border_role(ranked, None)))
 
 
 def frame(
@@ -61,9 +63,15 @@ def frame(
     """The full frame, scrolled as near to `scroll` as keeps the selected pin in view. Only a focused one has a bar."""
     table, room = _table(ranked, width - 2 * _EDGE, now, selected), max(1, height - 2)
     rows, scroll = _window(table, room, selected, scroll)
-    role = "borderAccent" if selected else "border"
+    role = _border_role(ranked, selected)
     more = (scroll.top > 0, scroll.top + room < len(table))
     return Frame(_bordered(rows, ranked, width, _hint(selected, focus_key), role, more), scroll, any(more))
+
+
+def _border_role(ranked: Sequence[Pin], selected: Pin | None) -> str:
+    if waiting := next((pin for pin in ranked if pin.is_open), None):
+        return f"bold {LEVEL_ROLES[waiting.level]}"
+    return "borderAccent" if selected else "border"
 
 
 def _table(ranked: Sequence[Pin], width: int, now: datetime, selected: Pin | None) -> list[Row]:
@@ -74,7 +82,7 @@ def _table(ranked: Sequence[Pin], width: int, now: datetime, selected: Pin | Non
         for pin in pins:
             is_selected = pin == selected
             rows += _pin_rows(pin, width, tail, now, is_selected=is_selected, is_cut=pin.compact and not is_selected)
-            rows += _option_rows(pin, width)
+            rows += _option_rows(pin, width) if is_selected else _first_options(pin, width)
     return rows
 
 
@@ -98,7 +106,7 @@ def _window(table: list[Row], room: int, selected: Pin | None, scroll: Scroll) -
 def _heading_row(heading: Heading) -> Row:
     if heading.level is None:
         return Row(Text(" " * _MARKER_WIDTH + heading.name, "bold text"))
-    return Row(Text(f" {GLYPHS[heading.level]} {heading.name}", f"bold {LEVEL_ROLES[heading.level]}"))
+    return Row(Text(f" {GLYPHS[heading.level]} {heading.name}", "muted"))
 
 
 def _tail_width(pins: Sequence[Pin], width: int, now: datetime) -> int:
@@ -114,6 +122,8 @@ def _tail_width(pins: Sequence[Pin], width: int, now: datetime) -> int:
 def _pin_rows(pin: Pin, width: int, tail: int, now: datetime, *, is_selected: bool, is_cut: bool) -> list[Row]:
     column = max(0, width - tail - 1)
     room = column - _MARKER_WIDTH
+    if room > _NARROWEST_TEXT:
+        room -= _TAIL_GAP - 1
     if is_cut:
         first, *rest = [clip(words(pin), room)]
     else:
@@ -133,27 +143,40 @@ def _pin_rows(pin: Pin, width: int, tail: int, now: datetime, *, is_selected: bo
     return [Row(line, pin) for line in lines]
 
 
+def _first_options(pin: Pin, width: int) -> list[Row]:
+    """One row, or none. Options that do not fit are left off whole, and counted."""
+    if not pin.options or cell_width(f"1 {pin.options[0]}") > width:
+        return []
+    row = _option_rows(pin, width)[0]
+    more = Text(f"  +{len(pin.options) - len(row.options)}", "dim")
+    if len(row.options) < len(pin.options) and row.text.cell_len + more.cell_len <= width:
+        row = row._replace(text=Text.assemble(row.text, more))
+    return [row]
+
+
 def _option_rows(pin: Pin, width: int) -> list[Row]:
-    """One row, or none. Options that do not fit are left off whole."""
-    line = Text()
-    columns: list[range] = []
-    for digit, label in enumerate(pin.options, 1):
-        gap = " " * _OPTION_GAP if columns else ""
-        start = line.cell_len + len(gap)
-        if (end := start + cell_width(f"{digit} {label}")) > width:
-            break
-        line.append(gap).append(f"{digit} ", "dim" if pin.is_replied else "bold accent")
-        line.append(label, "dim" if pin.is_replied else "text")
-        columns.append(range(_EDGE + start, _EDGE + end))
-    return [Row(line, pin, columns)] if columns else []
+    """An option that does not fit goes to the next row whole, and is wrapped only if no row could hold it."""
+    rows: list[Row] = []
+    for index, label in enumerate(pin.options):
+        digit = Text(f"{index + 1} ", "dim" if pin.is_replied else "bold accent")
+        for part in wrap(Text(label, "dim" if pin.is_replied else "text"), width, digit):
+            text, start = part.text, rows[-1].text.cell_len + _OPTION_GAP if rows else 0
+            if rows and start + digit.cell_len + cell_width(label) <= width:
+                before = rows.pop()
+                text, columns = Text.assemble(before.text, " " * _OPTION_GAP, text), before.options
+            else:
+                start, columns = 0, [range(0)] * index
+            rows.append(Row(text, pin, [*columns, range(_EDGE + start, _EDGE + text.cell_len)]))
+    return rows
 
 
 def _title(pins: Sequence[Pin]) -> Text:
     warnings, actions, facts = (sum(pin.level == level for pin in pins) for level in LEVELS)
     title = Text.assemble(("📌 Pinned", "bold text"))
+    waiting = {pin.level for pin in pins if pin.is_open}
     for count, label, role in (
-        (warnings, plural(warnings, "warning"), "warning"),
-        (actions, f"{actions} needs you", "accent"),
+        (warnings, plural(warnings, "warning"), "bold reverse warning" if "warning" in waiting else "warning"),
+        (actions, f"{actions} needs you", "bold reverse accent" if "action" in waiting else "accent"),
         (facts, f"{facts} more" if warnings or actions else str(facts), "muted"),
     ):
         if count:
@@ -163,7 +186,7 @@ def _title(pins: Sequence[Pin]) -> Text:
 
 def _hint(selected: Pin | None, focus_key: str | None) -> Text:
     if selected is None:
-        return Text(f"{focus_key} to reply" if focus_key else "", "dim")
+        return Text(f"{focus_key} to reply" if focus_key else "", "muted")
     answer = f"1–{len(selected.options)} answer · " if selected.options else ""
     return Text(f"{answer}↑↓/jk move · Enter reply · d dismiss · Esc back", "muted")
 

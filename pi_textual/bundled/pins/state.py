@@ -49,6 +49,11 @@ class Pin:
         return self.replied_at is not None
 
     @property
+    def is_open(self) -> bool:
+        """Whether it waits for the user."""
+        return self.level != "info" and not self.is_replied
+
+    @property
     def is_raised(self) -> bool:
         """Whether pit made it, rather than the model."""
         return self.uid.startswith(_RAISED_PREFIX)
@@ -79,7 +84,7 @@ class Pins:
     @property
     def open(self) -> list[Pin]:
         """Those that are waiting for the user."""
-        return [pin for pin in self.ranked if pin.level != "info" and not pin.is_replied]
+        return [pin for pin in self.ranked if pin.is_open]
 
     @property
     def used(self) -> int:

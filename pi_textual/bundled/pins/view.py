@@ -1,4 +1,4 @@
-"""The widgets. They draw what `PanelController` gives them, and the panel passes on keys and clicks."""
+"""The widgets. They draw what `PanelController` gives them, and pass on keys and clicks."""
 
 from collections.abc import Sequence
 
@@ -13,17 +13,6 @@ _PAGES = {"pageup": -1, "pagedown": 1}
 _MOST_KEPT_ROWS = 4
 
 
-class PinRail(FittedLines):
-    def __init__(self, controller: PanelController) -> None:
-        super().__init__(controller.rail)
-        self._controller = controller
-
-    @property
-    def least_rows(self) -> int:
-        """The pins that wait for the user, between the heading and the count of the rest, but never all the room."""
-        return min(count + 2, _MOST_KEPT_ROWS) if (count := len(self._controller.board.value.open)) else 1
-
-
 class PinPanel(FittedLines):
     def __init__(self, controller: PanelController) -> None:
         super().__init__(self._compose_frame)
@@ -32,7 +21,7 @@ class PinPanel(FittedLines):
 
     def allow_focus(self) -> bool:
         """Only when the user asks for it, so that a pin never takes what they are typing."""
-        return self._controller.is_focused
+        return self._controller.is_focused and not self._controller.is_sheet
 
     def on_key(self, event: events.Key) -> None:
         key = key_name(event)
@@ -49,7 +38,7 @@ class PinPanel(FittedLines):
 
     def on_blur(self) -> None:
         # Switching to another window blurs it too, and that is not leaving the frame.
-        if self._controller.is_focused and self.app.app_focus and self.screen.focused is not self:
+        if self.allow_focus() and self.app.app_focus and self.screen.focused is not self:
             self._controller.move("leave")
 
     def on_click(self, event: events.Click) -> None:
@@ -70,4 +59,26 @@ class PinPanel(FittedLines):
 
     def _compose_frame(self, width: int, rows: int) -> Sequence[Text]:
         self._frame = self._controller.draw(width, rows)
+        return [row.text for row in self._frame.rows]
+
+
+class PinRail(PinPanel):
+    """The rail, and on a narrow screen the focused frame in its place."""
+
+    @property
+    def least_rows(self) -> int:
+        """The pins that wait for the user, between the heading and the count of the rest, but never all the room."""
+        return min(count + 2, _MOST_KEPT_ROWS) if (count := len(self._controller.board.value.open)) else 1
+
+    def allow_focus(self) -> bool:
+        return self._controller.is_sheet
+
+    def focus_on_click(self) -> bool:
+        return False
+
+    def _compose_frame(self, width: int, rows: int) -> Sequence[Text]:
+        if not self._controller.is_sheet:
+            self._frame = Frame()
+            return self._controller.rail(width, rows)
+        self._frame = self._controller.draw_frame(width, rows)
         return [row.text for row in self._frame.rows]
