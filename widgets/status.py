@@ -10,6 +10,7 @@ from textual.message import Message
 from pi_textual.base.text import one_line
 from pi_textual.base.units import format_duration
 from pi_textual.widgets.bindings import bindings_of
+from pi_textual.widgets.fitted import FittedLines
 from pi_textual.widgets.lines import Lines
 from pi_textual.widgets.wrapping import clip
 
@@ -108,18 +109,25 @@ class StatusRule(Lines):
         return clip(Text.assemble(doing, clip(cause, room - doing.cell_len - hint.cell_len), hint), room)
 
 
-class Queued(Lines):
+class Queued(FittedLines):
     """Steering messages and follow-ups that the agent has not taken yet."""
 
-    _messages: Sequence[tuple[str, str]] = ()
+    def __init__(self) -> None:
+        super().__init__(self._lines)
+        self._messages: Sequence[tuple[str, str]] = ()
+
+    @property
+    def wanted_rows(self) -> int:
+        return min(len(self._messages), _MOST_QUEUED)
 
     def show(self, steering: Sequence[str], follow_up: Sequence[str]) -> None:
         self._messages = [*(("steering", text) for text in steering), *(("follow-up", text) for text in follow_up)]
         self.redraw()
 
-    def compose_lines(self, width: int) -> Sequence[Text]:
+    def _lines(self, width: int, rows: int) -> Sequence[Text]:
         key = bindings_of(self).label("app.message.dequeue")
-        shown, hidden = self._messages[:_MOST_QUEUED], len(self._messages) - _MOST_QUEUED
+        shown = self._messages[: min(rows, _MOST_QUEUED)]
+        hidden = len(self._messages) - len(shown)
         notes = [f"{hidden} more" if hidden > 0 else "", f"{key} to edit" if key else ""]
         lines = []
         for number, (kind, text) in enumerate(shown, 1):

@@ -27,6 +27,7 @@ EMPTY_FOLDER = "(empty directory)"
 EMPTY_FILE = "(empty file)"
 
 _PREVIEW_LINES = 5
+_BRIEF_LINES = 3
 _DIFF_LINES = 24
 _DIFF_CONTEXT = 2
 # Longer lines are cut in a folded row, since they would wrap into a wall.
@@ -51,6 +52,11 @@ def read_call(arguments: Json, result: ToolResult | None) -> Text:
     if result and (encoding := _word(result.details, "notDecodedAs")):
         headline.append(" · ", "muted").append(f"some bytes are not {encoding}", "warning")
     return headline
+
+
+def has_caveat(result: ToolResult) -> bool:
+    """Whether `read_call` warns that the model did not get the file as it is."""
+    return bool(result.outcome.get("isImageLeftOut") or _string(result.details, "notDecodedAs"))
 
 
 def folded_result(arguments: Json, result: ToolResult, expanded: bool) -> Text | None:
@@ -86,9 +92,12 @@ def edit_result(arguments: Json, result: ToolResult, expanded: bool) -> Text | N
 
 def bash_call(arguments: Json, result: ToolResult | None) -> Text:
     lines = _string(arguments, "command").strip().split("\n")
-    shown = "\n".join(sanitize(_cut(line, 4 * _FOLDED_LENGTH)).expandtabs(4) for line in lines[:_PREVIEW_LINES])
-    facts = [f"{len(lines):,} lines"] if len(lines) > _PREVIEW_LINES else []
-    headline = _headline("$", f"{shown} …" if facts else shown, facts, "toolTitle")
+    facts = []
+    if len(lines) > _PREVIEW_LINES:
+        # What a script is for often stands in its last line.
+        facts, lines = [f"{len(lines):,} lines"], [lines[0], f"{lines[1]} …", lines[-1]]
+    shown = "\n".join(sanitize(_cut_middle(line, 4 * _FOLDED_LENGTH)).expandtabs(4) for line in lines)
+    headline = _headline("$", shown, facts, "toolTitle")
     if result and (failure := _failure_in(result.outcome)):
         headline.append(" · ", "muted").append(failure, "error")
     if result and "job" in result.outcome:
@@ -96,13 +105,16 @@ def bash_call(arguments: Json, result: ToolResult | None) -> Text:
     return headline
 
 
-def bash_result(arguments: Json, result: ToolResult, expanded: bool) -> Text:
+def bash_result(arguments: Json, result: ToolResult, expanded: bool, is_brief: bool = False) -> Text:
+    """Folded, the end of the output. With `is_brief` that is its last line, unless there is hardly more."""
     text = result.output
     path, error = _string(result.details, "fullOutputPath"), _string(result.details, "fullOutputError")
     if path or error:
         text = without_note(text)
-    rows = [] if text == NO_OUTPUT else _output(text.strip("\n"))
+    rows = [] if text == NO_OUTPUT else _output(text.rstrip().lstrip("\n"))
     hidden = max(len(rows) - (_EXPANDED_LINES if expanded else _PREVIEW_LINES), 0)
+    if is_brief and not expanded and len(rows) > _BRIEF_LINES:
+        hidden = len(rows) - 1
     rows = rows[hidden:]
     if not expanded:
         rows = [(_cut_start(line, _FOLDED_LENGTH), role) for line, role in rows]
@@ -152,6 +164,10 @@ def _cut(text: str, length: int) -> str:
 
 def _cut_start(text: str, length: int) -> str:
     return text if len(text) <= length else "…" + text[1 - length :]
+
+
+def _cut_middle(text: str, length: int) -> str:
+    return text if len(text) <= length else _cut(text, length // 2) + text[-(length // 2) :]
 
 
 def count_lines(text: str) -> int:

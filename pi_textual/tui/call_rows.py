@@ -3,18 +3,19 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, get_args
 
 from pydantic_core import from_json
 from rich.text import Text
 
-from pi_textual.agent.tool import Tool, ToolResult
+from pi_textual.agent.tool import Tool, ToolKind, ToolResult
 from pi_textual.base.files import Json
 from pi_textual.base.text import one_line, sanitize, without_incidentals
 from pi_textual.base.units import format_duration, plural
 from pi_textual.extensions.host import FAULTS
 from pi_textual.llm.messages import BashExecutionMessage
-from pi_textual.tools.render import bash_call, bash_result
+from pi_textual.tools.render import bash_call, bash_result, has_caveat
 from pi_textual.widgets.transcript.activity import ActivityItem, State
 
 _PREVIEW_LINES = 5
@@ -37,6 +38,20 @@ class ToolItem(ActivityItem):
         self._arriving: list[str] = []
         self._result: ToolResult | None = None
         self._duration_ms: object = None
+        self.kind: ToolKind = "other"
+        # The model made no call after this one's, and so has not mended its failure.
+        self.ends_run = False
+
+    @property
+    def is_quiet(self) -> bool:
+        return self.state == "failed" and not self.ends_run
+
+    @property
+    def is_routine(self) -> bool:
+        """Whether it shows nothing that the user would miss: no failure, wait, picture or warning."""
+        if self._result is None:
+            return self.state != "interrupted" and not self.seconds
+        return self.state == "done" and not self.pictures and not has_caveat(self._result)
 
     @property
     def arguments(self) -> Json:
@@ -79,7 +94,10 @@ class ToolItem(ActivityItem):
         if result is None and self.state != "interrupted":
             return None
         result = result or ToolResult(is_error=True)
-        body = _rendered(tool and tool.render_result, self.arguments, result, expanded)
+        renderer = tool and tool.render_result
+        if renderer is bash_result:
+            renderer = partial(bash_result, is_brief=self.state == "done" or self.is_quiet)
+        body = _rendered(renderer, self.arguments, result, expanded)
         # A renderer that passes on a failure leaves it to be shown plainly.
         is_plain = body is None or (result.is_error and body is _NOT_DRAWN)
         return self._plain_body(result, expanded) if is_plain else body
@@ -104,6 +122,11 @@ class ToolItem(ActivityItem):
     def _plain_body(self, result: ToolResult, expanded: bool) -> Text:
         lines = sanitize(result.text).strip("\n").split("\n")
         hidden = 0 if expanded else max(0, len(lines) - _PREVIEW_LINES)
+        if self.is_quiet and not expanded:
+            hidden = len(lines) - 1
+            if self.kind == "execute":
+                return Text.assemble(_hint(hidden, "earlier line", "{}\n"), lines[-1])
+            return Text.assemble(lines[0], _hint(hidden, "more line", "\n{}"))
         if result.is_error:
             return Text.assemble(_hint(hidden, "earlier line", "{}\n"), ("\n".join(lines[hidden:]), "error"))
         shown = "\n".join(lines[: len(lines) - hidden])
@@ -179,7 +202,7 @@ class ReportItem(ActivityItem):
         return Text.assemble(label, bash_call(self._arguments, None), (" · ", "muted"), status)
 
     def body(self, expanded: bool) -> Text:
-        return bash_result(self._arguments, ToolResult(self._output), expanded)
+        return bash_result(self._arguments, ToolResult(self._output), expanded, is_brief=self.state == "done")
 
     def _suffix(self) -> Text:
         return Text()

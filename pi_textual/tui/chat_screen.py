@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.screen import Screen
 
 from pi_textual.agent.events import BranchChanged, Event, ModelChanged, Reloaded, TurnEnd
+from pi_textual.base.errors import PitError
 from pi_textual.extensions.ui import UI
 from pi_textual.resources.settings_table import CACHE_NOTICES, CACHE_NOTICES_ALIAS, HIDE_THINKING
 from pi_textual.runtime.client import Client
@@ -19,6 +20,7 @@ from pi_textual.tui.banner import Banner
 from pi_textual.tui.cache_miss import cache_miss
 from pi_textual.tui.clipboard import copy_text
 from pi_textual.tui.composer import Composer
+from pi_textual.tui.gallery import Gallery
 from pi_textual.tui.internals.ordered_keys import terminal_of
 from pi_textual.tui.panels import Panels
 from pi_textual.tui.presenter import Presenter
@@ -26,6 +28,7 @@ from pi_textual.tui.status_bar import StatusBar
 from pi_textual.tui.theme import Themes
 from pi_textual.widgets.bindings import bindings_of, key_name
 from pi_textual.widgets.sheet import Sheet, ask
+from pi_textual.widgets.transcript.pictures import Picture
 from pi_textual.widgets.transcript.view import Transcript
 
 T = TypeVar("T")
@@ -35,6 +38,9 @@ _FIXED_ROWS = 2  # the rule above the editor, and the footer
 class ChatScreen(Screen[None], inherit_bindings=False):
     DEFAULT_CSS = """
     ChatScreen, ChatScreen:ansi { layers: base overlay; overflow: hidden; background: $background; color: $foreground; }
+    ChatScreen > Tooltip, ChatScreen > Tooltip:ansi {
+        margin: 0; padding: 0 1; max-width: 60; border: round $border; background: $background; color: $foreground;
+    }
     """
     ALLOW_SELECT = False
 
@@ -49,7 +55,8 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         self.panels = Panels(self, client.extensions.report_panel)
         self.status_bar = StatusBar(client, self._now)
         self.composer = Composer(self)
-        self._presenter = Presenter(self.transcript, client.extensions.tool, self._now)
+        self._gallery = Gallery(self.transcript, client.env)
+        self._presenter = Presenter(self.transcript, self._gallery, client.extensions, self._now)
         self._banner = Banner(client, lambda: bindings_of(self))
 
     def compose(self) -> ComposeResult:
@@ -68,6 +75,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
 
     def on_unmount(self) -> None:
         self.is_open = False
+        self._gallery.close()
 
     # For the commands
 
@@ -125,6 +133,17 @@ class ChatScreen(Screen[None], inherit_bindings=False):
     def on_transcript_selected(self, message: Transcript.Selected) -> None:
         self.run_worker(self._copy(message.text))
 
+    def on_transcript_picture_chosen(self, message: Transcript.PictureChosen) -> None:
+        self.run_worker(self._open(message.picture))
+
+    async def _open(self, picture: Picture) -> None:
+        try:
+            await self._gallery.open(picture)
+            self.flash("Opening the image")
+        except PitError as error:
+            self.ui.notify(str(error), "warning")
+            self.transcript.scroll_to_bottom()
+
     async def _copy(self, text: str) -> None:
         self.flash(await copy_text(self.app, text))
 
@@ -166,6 +185,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         for problem in self.themes.reload(self.client.resources.theme_files):
             self.ui.notify(problem, "warning")
         self._apply_settings()
+        self._presenter.fold_all()
         self.transcript.invalidate()  # other tools may draw the rows now
 
     def _apply_settings(self) -> None:
@@ -197,11 +217,12 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         self.transcript.make_room(max(0, height - all_rows))
 
     def _fit_panels(self) -> None:
-        """The transcript keeps half the rows, or three if the user has asked to see everything."""
-        taken = _FIXED_ROWS + self.composer.outer_size.height + self.status_bar.queued.outer_size.height
-        below_transcript = self.size.height - 3 if self.ui.tools_expanded else self.size.height // 2
-        self.panels.fit(below_transcript - taken)
-        self.panels.above.styles.max_height = max(0, self.size.height - taken - 1)
+        """The transcript keeps half the rows, or three if the user has asked to see everything or works in a panel."""
+        taken, queued = _FIXED_ROWS + self.composer.outer_size.height, self.status_bar.queued
+        most = self.size.height - 3
+        below_transcript = most if self.ui.tools_expanded else self.size.height // 2
+        self.panels.fit(below_transcript - taken, max(0, most - below_transcript), {queued: queued.wanted_rows})
+        self.panels.above.styles.max_height = max(0, self.size.height - taken - queued.outer_size.height - 1)
         if self.app.screen is not self:
             self._fit_dialogs()
         if self.app.app_focus and not (self.focused and self.focused.outer_size.height and self.focused.display):

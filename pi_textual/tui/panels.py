@@ -1,6 +1,6 @@
 """Puts the extensions' panels on the screen, and keeps them from crowding or crashing it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from textual.containers import VerticalGroup
@@ -64,13 +64,17 @@ class Panels:
     def has_focus(self) -> bool:
         return any(widget.has_focus_within for widget in self._widgets.values())
 
-    def fit(self, rows: int) -> None:
-        """Share `rows` among the panels beside the editor, and give the overlays at most half the screen."""
+    def fit(self, rows: int, spare: int, others: Mapping[Widget, int]) -> None:
+        """Share `rows` among the panels beside the editor and `others`, which come with the rows that they want.
+
+        A focused panel may take `spare` rows more. The overlays get at most half the screen.
+        """
         overlays = [widget for panel, widget in self._widgets.items() if panel.slot == "top_right"]
         width, height = self._screen.size
         # The text form tells how tall a panel would like to be. Its widget's own height depends on what it was given.
         beside = ((panel, widget) for panel, widget in self._widgets.items() if widget not in overlays)
-        share_rows({widget: len(panel.lines(width)) if panel.lines else 1 for panel, widget in beside}, rows)
+        wishes = {widget: len(panel.lines(width)) if panel.lines else 1 for panel, widget in beside}
+        share_rows({**wishes, **others}, rows, spare)
         stack_overlays(overlays, width, height // 2)
 
     def _mount(self, panel: Panel) -> Widget:

@@ -1,15 +1,15 @@
 """Turns a conversation into transcript items. A stored message and a live one take the same path."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from pi_textual.agent import events
+from pi_textual.agent.tool import Tool, ToolKind
 from pi_textual.base.files import Json
-from pi_textual.base.units import format_bytes, format_tokens
+from pi_textual.base.units import format_tokens
 from pi_textual.llm.messages import (
     CONTINUATION,
     AssistantMessage,
-    Content,
     CustomMessage,
     Message,
     ToolResultMessage,
@@ -18,7 +18,9 @@ from pi_textual.llm.messages import (
 from pi_textual.sessions.entries import Entry, message_of
 from pi_textual.sessions.projection import stop_reason_in
 from pi_textual.tools.stored import result_of
-from pi_textual.tui.call_rows import FindTool, ReportItem, ShellItem, ToolItem
+from pi_textual.tui.call_rows import ReportItem, ShellItem, ToolItem
+from pi_textual.tui.gallery import Gallery
+from pi_textual.tui.lookups import fold_lookups, start_of_lookups
 from pi_textual.widgets.bindings import bindings_of
 from pi_textual.widgets.transcript import items
 from pi_textual.widgets.transcript.activity import ActivityItem
@@ -27,9 +29,18 @@ from pi_textual.widgets.transcript.view import Transcript
 _PROSE = {"text": items.MarkdownItem, "thinking": items.ThinkingItem}
 
 
+class Tools(Protocol):
+    def tool(self, name: str) -> Tool | None: ...
+
+    def tool_kinds(self) -> Mapping[str, ToolKind]: ...
+
+
 class Presenter:
-    def __init__(self, transcript: Transcript, find_tool: FindTool, clock: Callable[[], float]) -> None:
-        self._transcript, self._find_tool, self._clock = transcript, find_tool, clock
+    def __init__(self, transcript: Transcript, gallery: Gallery, tools: Tools, clock: Callable[[], float]) -> None:
+        self._transcript, self._gallery, self._tools, self._clock = transcript, gallery, tools, clock
+        self._last_calls: list[ToolItem] = []  # of the run's newest reply that made any
+        self._goes_on = False  # the newest reply made calls, and none was interrupted
+        self._is_replaying = False
         self._blocks: dict[int, items.Item] = {}  # of the reply in progress, by their place in it
         self._calls: dict[str, ToolItem] = {}  # that have no result yet
         self._started: dict[ActivityItem, float] = {}
@@ -40,15 +51,23 @@ class Presenter:
     def show_history(self, top: Sequence[items.Item], entries: Iterable[Entry], was_cut_off: bool) -> None:
         self._transcript.replace(list(top))
         self._blocks, self._calls, self._started, self._failed_attempt, self._shell = {}, {}, {}, [], None
+        self._last_calls, self._is_replaying = [], True
         for entry in entries:
             if message := message_of(entry):
                 self._add(message)
             elif reason := stop_reason_in(entry):
+                self._goes_on = False
                 self._warn(reason)
-        self._interrupt_calls()
+        self._end_run()
+        self._is_replaying = False
+        self.fold_all()
         shown = self._transcript.document.items
         if was_cut_off and not (shown and isinstance(shown[-1], items.NoticeItem)):
             self._warn("The run was interrupted here. Send a message to go on.")
+
+    def fold_all(self) -> None:
+        """Again whenever the tools may have changed, since their kinds say what folds."""
+        self._transcript.rearrange(0, fold_lookups(self._transcript.document.items, self._tools.tool_kinds()))
 
     def handle(self, event: events.Event) -> None:
         match event:
@@ -80,7 +99,7 @@ class Presenter:
             case events.CompactionEnd(error_message=str(problem)) if event.reason != "manual" and not event.aborted:
                 self._transcript.append(items.NoticeItem(problem, "error"))
             case events.AgentSettled():
-                self._interrupt_calls()
+                self._end_run()
                 self._failed_attempt = []
                 if event.stop_reason:
                     self._warn(event.stop_reason)
@@ -91,6 +110,8 @@ class Presenter:
             if (seconds := int(self._clock() - started)) != item.seconds:
                 item.seconds = seconds
                 self._changed(item)
+                if seconds and item.group:
+                    self._fold_around(item)
 
     def _warn(self, text: str) -> None:
         self._transcript.append(items.NoticeItem(text, "warning"))
@@ -104,9 +125,12 @@ class Presenter:
         elif message["role"] == "toolResult":
             self._add_result(message)
         elif message["role"] == "user":
-            self._interrupt_calls()
+            if self._calls or not self._goes_on:  # or else it steers the run
+                self._end_run()
+                self._last_calls = []
             self._failed_attempt = []
-            self._transcript.append(items.PromptItem(text_of(message["content"]), _image_labels(message["content"])))
+            content = message["content"]
+            self._transcript.append(items.PromptItem(text_of(content), self._gallery.pictures_in(content)))
         elif message["role"] == "bashExecution":
             shell, self._shell = self._shell, None
             if shell is None:
@@ -145,11 +169,12 @@ class Presenter:
         elif phase == "delta" and kind in _PROSE and step["delta"].strip():
             self._add_block(index, _PROSE[kind](step["delta"]))
         elif step["type"] == "toolcall_start":
-            self._add_block(index, ToolItem(step.get("toolName", ""), self._find_tool, self._expand_key))
+            self._add_block(index, ToolItem(step.get("toolName", ""), self._tools.tool, self._expand_key))
 
     def _add_block(self, index: int, item: items.Item) -> None:
         self._blocks[index] = item
         self._transcript.append(item)
+        self._fold_around(item)
 
     def _add_reply(self, message: AssistantMessage) -> None:
         self._forget_failed_attempt()
@@ -158,13 +183,18 @@ class Presenter:
         for index, block in enumerate(blocks):
             kind = block["type"]
             if index not in self._blocks and kind == "toolCall":
-                self._add_block(index, ToolItem(block["name"], self._find_tool, self._expand_key))
+                self._add_block(index, ToolItem(block["name"], self._tools.tool, self._expand_key))
             elif index not in self._blocks and kind in _PROSE and block[kind].strip():
                 self._add_block(index, _PROSE[kind](block[kind]))
             if isinstance(call := self._blocks.get(index), ToolItem):
                 call.complete(block["name"], block["arguments"])
                 self._calls[block["id"]] = call
         shown, self._blocks = list(self._blocks.values()), {}
+        self._goes_on = bool(self._calls) and message["stopReason"] not in ("error", "aborted", "pending")
+        if self._goes_on:
+            self._mark_last_calls(ends_run=False)  # a job may have woken the model again
+            self._last_calls = list(self._calls.values())
+            self._fold_around(self._last_calls[0])
         notice = _ending(message)
         self._cut_off_notice = notice if message["stopReason"] == "length" else None
         if notice:
@@ -183,7 +213,11 @@ class Presenter:
     def _add_result(self, message: ToolResultMessage) -> None:
         if (call := self._calls.pop(message["toolCallId"], None)) is None:
             return
-        call.finish(result_of(message), message.get("durationMs"))
+        result = result_of(message)
+        call.finish(result, message.get("durationMs"))
+        call.pictures = self._gallery.pictures_in(result.content)
+        if call.state == "interrupted":
+            self._goes_on = False
         self._stop(call)
         document = self._transcript.document
         index = document.index(call)
@@ -191,11 +225,30 @@ class Presenter:
         if isinstance(previous, ToolItem) and call.repeats(previous):
             call.count += previous.count
             self._transcript.discard(previous)
+            self._fold_around(call)
 
     def _add_compaction(self, compaction: Mapping[str, Any]) -> None:
         before = compaction.get("tokensBefore")
         title = f"Compacted from {format_tokens(before)} tokens" if isinstance(before, int) else "Compacted"
         self._transcript.append(items.SummaryItem(title, compaction["summary"]))
+
+    def _end_run(self) -> None:
+        self._interrupt_calls()
+        self._goes_on = False
+        self._mark_last_calls(ends_run=True)
+
+    def _mark_last_calls(self, ends_run: bool) -> None:
+        for call in self._last_calls:
+            if call.ends_run != ends_run:
+                call.ends_run = ends_run
+                call.revision += 1
+        self._transcript.redraw()
+
+    def _fold_around(self, item: items.Item) -> None:
+        document = self._transcript.document
+        if isinstance(item, ToolItem) and not self._is_replaying and (index := document.index(item)) is not None:
+            start = start_of_lookups(document.items, index)
+            self._transcript.rearrange(start, fold_lookups(document.items[start:], self._tools.tool_kinds()))
 
     def _interrupt_calls(self) -> None:
         for call in self._calls.values():
@@ -211,10 +264,13 @@ class Presenter:
     def _stop(self, item: ActivityItem) -> None:
         self._started.pop(item, None)
         item.revision += 1
+        self._fold_around(item)
         self._transcript.redraw()
 
     def _changed(self, item: items.Item) -> None:
         item.revision += 1
+        if item.group:
+            item.group.revision += 1
         self._transcript.redraw_soon()
 
 
@@ -229,8 +285,3 @@ def _ending(message: AssistantMessage) -> items.NoticeItem | None:
         case "stop" if not message["content"]:
             return items.NoticeItem("The model's answer was empty.")
     return None
-
-
-def _image_labels(content: str | Sequence[Content]) -> list[str]:
-    images = [] if isinstance(content, str) else [block for block in content if block["type"] == "image"]
-    return [f"{each.get('name') or each['mimeType']} · {format_bytes(len(each['data']) * 3 // 4)}" for each in images]

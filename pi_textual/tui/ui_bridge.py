@@ -18,7 +18,7 @@ from pi_textual.tui.tmux import is_hidden_in_tmux
 from pi_textual.widgets.dialogs import ConfirmDialog, EditorDialog, InputDialog, Pager
 from pi_textual.widgets.markdown import markdown_lines
 from pi_textual.widgets.picker import Picker
-from pi_textual.widgets.transcript.items import NoticeItem
+from pi_textual.widgets.transcript.items import FoldedNoticeItem, NoticeItem
 
 T = TypeVar("T")
 _LONGEST_ALERT = 200
@@ -44,6 +44,14 @@ class ScreenDisplay(Display):
                 self.on_warning(str(message))
         else:
             super().notify(message, level)
+
+    def notify_folded(self, summary: str | Text, message: str, level: Level = "info") -> None:
+        if self._chat.is_open:
+            self._chat.transcript.append(FoldedNoticeItem(summary, message, level))
+            if level != "info":
+                self.on_warning(str(summary))
+        else:
+            super().notify(summary, level)
 
     async def confirm(self, title: str, message: str = "", *, markdown: bool = False) -> bool:
         body = Text("\n").join(markdown_lines(message, self.width - 2)) if markdown else message
@@ -82,6 +90,9 @@ class ScreenDisplay(Display):
 
     def set_status(self, key: str, text: str | Text | None, *, folder: str = "") -> None:
         self._chat.status_bar.set_status(key, text, folder)
+
+    def explain_status(self, key: str, text: str) -> None:
+        self._chat.status_bar.explain_status(key, text)
 
     def clear_statuses(self) -> None:
         self._chat.status_bar.clear_statuses()

@@ -55,8 +55,9 @@ async def test_a_command_shows_the_end_of_its_output(row):
 
 async def test_a_long_script_is_whole_when_expanded(row):
     script = "\n".join(f": step {n}" for n in range(9))
-    assert (await row("bash", command=script))[-1] == ": step 4 … · 9 lines"
-    assert ": step 8" in await row("bash", expanded=True, command=script)
+    assert await row("bash", command=script) == ["$ : step 0", ": step 1 …", ": step 8 · 9 lines"]
+    assert ": step 5" in await row("bash", expanded=True, command=script)
+    assert (await row("bash", command=f": {'x' * 5000}; : the end"))[0].endswith("x; : the end")
 
 
 def test_results_that_pi_wrote(tools):

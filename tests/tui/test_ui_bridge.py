@@ -52,8 +52,8 @@ async def test_panels_fold_so_that_the_transcript_keeps_half_the_rows(folders):
     async with open_pit(folders, setups=[setup]) as pit:
         await pit.until(lambda: pit.app.chat.transcript.size.height == 12)
         assert [line.strip() for line in pit.lines[12:-1] if line[1:2].isalpha()] == [
-            *(f"first {n}" for n in range(3)),
-            *("second 0", "second 1", "second 2", "under 0", "under 1"),
+            *("first 0", "first 1", "first 2 · +7 more"),
+            *("second 0", "second 1", "second 2 · +2 more", "under 0", "under 1"),
         ]
         await pit.pilot.resize_terminal(80, 50)
         await pit.until(lambda: all(text in pit.screen for text in ("first 9", "second 4", "under 1")))

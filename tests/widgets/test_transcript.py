@@ -10,6 +10,7 @@ from pi_textual.tui.keymap import ACTIONS
 from pi_textual.tui.theme import palette_theme
 from pi_textual.widgets.bindings import Bindings, use_bindings
 from pi_textual.widgets.transcript.items import MarkdownItem, NoticeItem, PromptItem, SummaryItem, ThinkingItem
+from pi_textual.widgets.transcript.pictures import Picture
 from pi_textual.widgets.transcript.search_bar import SearchBar
 from pi_textual.widgets.transcript.view import Transcript
 from pi_textual.widgets.wrapping import unwrap, wrap
@@ -169,9 +170,21 @@ def test_a_long_paste_is_a_chip_between_its_ends():
 
 
 def test_a_skill_and_an_image_are_chips():
-    prompt = PromptItem('<skill name="pdf" location="/s">\nsteps\n</skill>\n\nread it', ["a.png · 2 KB"])
-    assert rows(prompt) == ["› [skill pdf]", "  read it", "  [image a.png · 2 KB]"]
+    picture = Picture("a.png · 2 KB", "", lambda picture: None)
+    prompt = PromptItem('<skill name="pdf" location="/s">\nsteps\n</skill>\n\nread it', [picture])
+    assert rows(prompt) == ["› [skill pdf]", "  read it", "  [image a.png · 2 KB] click or /image to open"]
     assert "  steps" in rows(prompt, expanded=True)
+
+
+async def test_a_picture_fits_any_width_and_is_not_copied():
+    picture = Picture("a.png", "", lambda picture: None)
+    picture.pixels = [[(255, 0, 0)] * 48] * 19
+    assert all(row.text.cell_len <= 12 for row in PromptItem("", [picture]).lay_out(12, False))
+    app = Host([PromptItem("see", [picture]), NoticeItem("after")])
+    async with app.run_test(size=(60, 20)) as pilot:
+        assert app.shown.count("▀" * 48) == 10
+        await drag(pilot, (0, 0), (59, 18))
+        assert app.copied == ["see\n[image a.png] click or /image to open\n\nafter"]
 
 
 @pytest.mark.parametrize("kind", [PromptItem, MarkdownItem, NoticeItem])

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from pi_textual.base.units import format_duration
 from pi_textual.widgets.transcript.items import Item
+from pi_textual.widgets.transcript.pictures import picture_rows
 from pi_textual.widgets.wrapping import Row, clip, split_lines, wrap
 
 State = Literal["waiting", "running", "done", "failed", "interrupted"]
@@ -18,6 +19,8 @@ _GLYPHS: dict[State, Text] = {
     "failed": Text("✗ ", "error"),
     "interrupted": Text("⊘ ", "warning"),
 }
+_QUIET_GLYPH = Text("✗ ", "dim")
+_GROUP_INDENT = Text("  ")
 _BODY_INDENT = Text("    ")
 _DEFAULT_HINT = " (ctrl+o)"
 _FOLDED_ROWS = 3  # for a headline, and for each line of a body
@@ -35,6 +38,11 @@ class ActivityItem(Item):
     def __init__(self, expand_key: Callable[[], str]) -> None:
         self._expand_key = expand_key
 
+    @property
+    def is_quiet(self) -> bool:
+        """Whether it is a failure that need not concern the user."""
+        return False
+
     def headline(self) -> Text:
         raise NotImplementedError
 
@@ -42,14 +50,18 @@ class ActivityItem(Item):
         raise NotImplementedError
 
     def lay_out(self, width: int, expanded: bool) -> list[Row]:
-        rows = wrap(Text.assemble(self.headline(), self._suffix()), width, _GLYPHS[self.state], hang=True)
+        glyph, headline, body = _GLYPHS[self.state], self.headline(), self.body(expanded) or Text()
+        if self.is_quiet:
+            glyph, headline = _QUIET_GLYPH, Text(headline.plain, "muted")
+            body = Text(body.plain, "toolOutput" if expanded else "dim")
+        if self.group:
+            glyph = Text.assemble(_GROUP_INDENT, glyph)
+        rows = wrap(Text.assemble(headline, self._suffix()), width, glyph, hang=True)
         rows = rows if expanded else _shorten(rows, width)
-        if not (body := self.body(expanded)):
-            return rows
-        for line in split_lines(body):
+        for line in split_lines(body) if body else ():
             wrapped = wrap(self._with_own_key(line), width, _BODY_INDENT, hang=True)
             rows += wrapped if expanded else _shorten(wrapped, width)
-        return rows
+        return rows + picture_rows(self.pictures, width, expanded, _BODY_INDENT)
 
     def searchable(self) -> str:
         return f"{self.headline().plain}\n{self.body(True) or ''}"
@@ -59,7 +71,7 @@ class ActivityItem(Item):
         if not (line.plain.startswith("… ") and line.plain.endswith(_DEFAULT_HINT)):
             return line
         key = self._expand_key()
-        return Text(line.plain.removesuffix(_DEFAULT_HINT) + (f" ({key})" if key else ""), "muted")
+        return Text(line.plain.removesuffix(_DEFAULT_HINT) + (f" ({key})" if key else ""), "dim")
 
     def _suffix(self) -> Text:
         suffix = Text()
@@ -68,7 +80,8 @@ class ActivityItem(Item):
         if self.state == "interrupted":
             suffix.append(" · interrupted", "warning")
         if self.count > 1:
-            suffix.append(f" ×{self.count}", "bold warning" if self.state == "failed" else "bold")
+            is_alarming = self.state == "failed" and not self.is_quiet
+            suffix.append(f" ×{self.count}", "bold warning" if is_alarming else "bold")
         return suffix
 
 

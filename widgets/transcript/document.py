@@ -49,12 +49,20 @@ class Document:
     def is_expanded(self, item: Item) -> bool:
         return item.fold is not None and self._toggled_alone.get(item, self._folds[item.fold])
 
+    def uncover(self, item: Item) -> None:
+        """Expand the group that stands for an item, if there is one."""
+        if item.group:
+            self._toggled_alone[item.group] = True
+
     def toggle(self, item: Item) -> None:
         self._toggled_alone[item] = not self.is_expanded(item)
 
     def rows(self, index: int) -> list[Row]:
         """An item's rows, the blank line above it included."""
-        item, expanded = self.items[index], self.is_expanded(self.items[index])
+        item = self.items[index]
+        if item.group and not self.is_expanded(item.group):
+            return []
+        expanded = self.is_expanded(item)
         has_gap = index > 0 and not (item.dense and self.items[index - 1].dense)
         key = (self.width, expanded, has_gap, item.revision)
         layout = self._layouts.pop(item, None)

@@ -9,6 +9,7 @@ from rich.text import Text
 from pi_textual.base.text import one_line, sanitize
 from pi_textual.base.units import plural
 from pi_textual.widgets.markdown import Markdown
+from pi_textual.widgets.transcript.pictures import Picture, picture_rows
 from pi_textual.widgets.wrapping import Row, clip, wrap, wrap_columns
 
 Fold = Literal["tools", "thinking"]
@@ -26,6 +27,9 @@ class Item:
     fold: ClassVar[Fold | None] = None
     # Whoever changes an item raises this, so that a stale layout is noticed.
     revision = 0
+    # An item above, which stands for this one until it is expanded.
+    group: "Item | None" = None
+    pictures: Sequence[Picture] = ()
 
     def lay_out(self, width: int, expanded: bool) -> list[Row]:
         raise NotImplementedError
@@ -53,13 +57,32 @@ class NoticeItem(Item):
         return str(self._text)
 
 
+class FoldedNoticeItem(NoticeItem):
+    """A summary, with the whole message below it when expanded."""
+
+    fold = "tools"
+
+    def __init__(self, summary: str | Text, message: str, level: Level) -> None:
+        super().__init__(summary, level)
+        self._message = message
+
+    def lay_out(self, width: int, expanded: bool) -> list[Row]:
+        rows = super().lay_out(width, expanded)
+        if expanded:
+            rows += wrap(Text(sanitize(self._message), "dim"), width, Text("  "))
+        return rows
+
+    def searchable(self) -> str:
+        return f"{super().searchable()}\n{self._message}"
+
+
 class PromptItem(Item):
     """What the user said. A skill's text and the bulk of a long paste are chips until expanded."""
 
     fold = "tools"
 
-    def __init__(self, text: str, images: Sequence[str] = ()) -> None:
-        self._text, self._images = text, images
+    def __init__(self, text: str, pictures: Sequence[Picture] = ()) -> None:
+        self._text, self.pictures = text, pictures
 
     def lay_out(self, width: int, expanded: bool) -> list[Row]:
         text, parts = sanitize(self._text).strip("\n"), []
@@ -68,15 +91,15 @@ class PromptItem(Item):
             text = text[skill.end() :]
         if text:
             parts += [_user_words(text)] if expanded else _abridge(text)
-        if self._images:
-            parts.append(Text(" ").join(_chip(f"image {one_line(label)}") for label in self._images))
-        rows = wrap(Text("\n").join(parts), width, Text("› ", "bold accent"), hang=True)
+        marker = Text("› ", "bold accent")
+        rows = wrap(Text("\n").join(parts), width, marker, hang=True) if parts or not self.pictures else []
+        rows += picture_rows(self.pictures, width, expanded, Text("  ") if rows else marker)
         for row in rows:
             row.fill = "on userMessageBg"
         return rows
 
     def searchable(self) -> str:
-        return "\n".join((self._text, *self._images))
+        return "\n".join((self._text, *(picture.label for picture in self.pictures)))
 
 
 def _chip(label: str) -> Text:

@@ -15,6 +15,7 @@ from pi_textual.widgets.bindings import bindings_of
 from pi_textual.widgets.transcript.document import START, Document, Position
 from pi_textual.widgets.transcript.items import Fold, Item, PromptItem
 from pi_textual.widgets.transcript.painter import MARGIN, Painter
+from pi_textual.widgets.transcript.pictures import Picture, PictureRow
 from pi_textual.widgets.transcript.search import Search
 from pi_textual.widgets.transcript.selection import Selection, cell_at, spanning, word_at
 from pi_textual.widgets.wrapping import BLANK, Row
@@ -35,6 +36,13 @@ class Transcript(Widget):
         def __init__(self, text: str) -> None:
             super().__init__()
             self.text = text
+
+    class PictureChosen(Message):
+        """The user wants to see the image itself."""
+
+        def __init__(self, picture: Picture) -> None:
+            super().__init__()
+            self.picture = picture
 
     def __init__(self) -> None:
         super().__init__()
@@ -73,6 +81,18 @@ class Transcript(Widget):
             self._held = Position(index, 0)
         if self._selection and self._selection.end.position.item >= index:
             self._selection = None
+        self.redraw()
+
+    def rearrange(self, start: int, items: list[Item]) -> None:
+        """These take the place of the items from `start` on. The view stays with the item that it is on."""
+        before = self.document.items[start:]
+        if before != items:
+            self.document.items[start:] = items
+            if self._held and 0 <= self._held.item - start < len(before):
+                top = before[self._held.item - start]
+                self._held = Position(start + items.index(top), self._held.row) if top in items else Position(start, 0)
+            if self._selection and self._selection.end.position.item >= start:
+                self._selection = None
         self.redraw()
 
     def redraw(self) -> None:
@@ -203,7 +223,10 @@ class Transcript(Widget):
             return
         toggled, self._toggled = self._toggled, None
         position, row, _ = self._under(event)
-        if event.chain > 1:
+        if isinstance(row, PictureRow) and event.y < self._page:
+            if event.chain == 1:
+                self.post_message(self.PictureChosen(row.picture))
+        elif event.chain > 1:
             if toggled:  # the first click of the two was not meant to expand anything
                 item, self._held = toggled
                 self.document.toggle(item)
