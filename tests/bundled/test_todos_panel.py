@@ -4,7 +4,7 @@ from textual import events
 
 from pi_textual.bundled.todos import setup
 from pi_textual.bundled.todos.board import Board
-from pi_textual.bundled.todos.drawing import Painter, call_row, result_rows
+from pi_textual.bundled.todos.drawing import Painter, call_row, result_rows, with_code
 from pi_textual.bundled.todos.locales import labels_for
 from pi_textual.bundled.todos.workers import Workers
 from pi_textual.extensions import ToolResult
@@ -160,3 +160,25 @@ def test_a_long_list_on_a_small_screen(snap_compare, folders, keys):
 
     ops = [*(create(f"Migrate table {n}") for n in range(1, 31)), *map(complete, range(1, 5))]
     assert matches_snapshot(snap_compare, folders, scene, calling(batch(*ops)), bare=True, setups=[setup])
+
+
+@pytest.mark.parametrize(
+    ("subject", "shown", "code"),
+    [
+        ("Fix `a()` in `b.py`", "Fix a() in b.py", ["a()", "b.py"]),
+        ("Quote `` `x` `` too", "Quote `x` too", ["`x`"]),
+        ("A lone ` and *stars*", "A lone ` and *stars*", []),
+    ],
+)
+def test_code_spans_are_drawn_as_code(subject, shown, code):
+    text = with_code(subject, "accent")
+    assert [text.plain[span.start : span.end] for span in text.spans if span.style == "mdCode"] == code
+    assert drawn(board_of(after(create(subject))))[1] == f"└─ ○ {shown}"
+
+
+async def test_the_report_is_in_plain_words_until_it_is_expanded(folders):
+    async with open_pit(folders, calling(create("Survey"), start(1))) as pit:
+        await pit.ask("go")
+        assert "todo-owned" not in await pit.see("#1 Survey · nobody is working on it")
+        await pit.click("still in progress")
+        await pit.see("Run ended with 1 in_progress todo")

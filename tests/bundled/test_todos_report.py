@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from pi_textual.bundled.todos.plain_report import plain_report
 from pi_textual.bundled.todos.report import Group, classify, report, unattended
 from pi_textual.bundled.todos.state import TodoList
 from pi_textual.bundled.todos.workers import MAX_AGENTS, Workers, read_ancestors
@@ -151,3 +152,22 @@ def test_the_chain_of_ancestors_ends_at_an_unreadable_file_or_a_loop(tmp_path):
         (tmp_path / name).write_text(json.dumps({"parentSession": parent}) + "\n{}\n")
     assert read_ancestors(first) == [first, second, moved]
     assert read_ancestors(str(tmp_path / "loop")) == [str(tmp_path / "loop")] and read_ancestors(None) == []
+
+
+def test_the_plain_report_puts_the_alarming_first_and_counts_the_rest():
+    owners = ["running", "silent", "kin", "done", "failed", None, "queued"]
+    todos = listed(*(task(number, owner=owner) for number, owner in enumerate(owners, 1)))
+    assert plain_report(todos, crew(), "warning").plain.split("\n") == [
+        "7 todos are still in progress. The agent goes on when its background work reports.",
+        "◐ #5 t5 · @failed failed",
+        "◐ #3 t3 · @kin is on it, and reports to another session",
+        "◐ #4 t4 · @done has finished, but it is not marked done",
+        "◐ #6 t6 · nobody is working on it",
+        "◐ #2 t2 · @silent is on it, but will not say when it is done",
+        "and 2 more · /todos",
+    ]
+    stuck = listed(task(1, blockers=[2]), task(2, "deferred"))
+    assert plain_report(stuck, Workers("s"), "warning").plain.split("\n") == [
+        "1 todo is still in progress. Send a message to go on.",
+        "◐ #1 t1 · waits for #2, which nobody is working on",
+    ]

@@ -1,5 +1,6 @@
 """The panel, `/todos` and the tool's transcript rows, as styled text."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -23,6 +24,7 @@ _AGENT_ROLES = {"queued": "dim", "running": "accent", "done": "success", "failed
 _MARK_ROLES = {"verified": "success", "contradicted": "bold error", "claimed": "dim"}
 _LONGEST_EVIDENCE = 400
 _ACTION_GLYPHS = {"create": "+", "update": "→", "delete": "×", "get": "›", "list": "☰", "clear": "∅"}
+_CODE_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`)(.+?)(?<!`)\1(?!`)")
 _SECTIONS: tuple[Status, ...] = ("pending", "in_progress", "deferred", "completed")
 
 
@@ -67,7 +69,7 @@ class Painter:
     def _listed(self, task: Task) -> list[Text]:
         lines = [Text.assemble("  ", *self._parts(task, True, gap="    "))]
         if task["status"] == "completed" and (evidence := one_line(task.get("evidence", ""))):
-            lines.append(Text(f"    {truncate(evidence, _LONGEST_EVIDENCE)}", "dim"))
+            lines.append(with_code(f"    {truncate(evidence, _LONGEST_EVIDENCE)}", "dim"))
         return lines
 
     def _heading(self, todos: TodoList, marker: str) -> Text:
@@ -90,10 +92,10 @@ class Painter:
     def _parts(self, task: Task, with_id: bool, gap: str) -> tuple[Text, Text]:
         status = task["status"]
         head = Text.assemble((_GLYPHS[status], _ROLES[status]), " ", (f"#{task['id']} " if with_id else "", "dim"))
-        head.append(one_line(task["subject"]), _SUBJECT_STYLES[status])
+        head.append_text(with_code(one_line(task["subject"]), _SUBJECT_STYLES[status]))
         notes = {"in_progress": task.get("activeForm"), "deferred": task.get("reason")}
         if note := one_line(notes.get(status) or ""):
-            head.append(f" ({note})", "muted")
+            head.append_text(with_code(f" ({note})", "muted"))
         tail = Text.assemble((" [plan]" if is_plan_item(task) else "", "dim"))
         if verdict := self._mark_of(task):
             tail.append(" · ", "dim").append(self._labels[f"mark.{verdict}"], _MARK_ROLES[verdict])
@@ -105,6 +107,17 @@ class Painter:
         if task.get("blockedBy"):
             tail.append(f"{gap}⛓ {id_list(task['blockedBy'])}", "dim")
         return head, tail
+
+
+def with_code(line: str, style: str) -> Text:
+    """Code spans are drawn as code, and their backticks take no room. Nothing else is Markdown."""
+    text = Text(style=style)
+    for index, piece in enumerate(_CODE_SPAN.split(line)):
+        if index % 3 == 0:
+            text.append(piece)
+        elif index % 3 == 2:
+            text.append(piece.strip(), "" if "strike" in style else "mdCode")
+    return text
 
 
 def call_row(arguments: Json, result: ToolResult | None, live: TodoList, labels: Labels, width: int) -> Text:
@@ -126,14 +139,14 @@ def call_row(arguments: Json, result: ToolResult | None, live: TodoList, labels:
     outcomes = outcomes if result and not _is_refusal(result) else []
     tail = Text().join(Text.assemble((" · ", "muted"), each) for each in outcomes)
     head = Text.assemble(("todo", "bold toolTitle"), (f" {_ACTION_GLYPHS.get(action, '')}".rstrip(), "muted"))
-    head.append(f" {one_line(target)}".rstrip(), "accent")
+    head.append_text(with_code(f" {one_line(target)}".rstrip(), "accent"))
     # The transcript's margins and the row's own glyph take the rest.
     return _fit(head, tail, width - 6)
 
 
 def result_rows(arguments: Json, result: ToolResult, expanded: bool) -> Text | None:
     if _is_refusal(result):
-        return Text(sanitize(result.text), "error")
+        return Text(sanitize(result.text), "error" if result.is_error else "dim")
     if not expanded:
         return None
     grounds = [f"{name}: {text}" for name in ("evidence", "reason") if (text := _string(arguments, name))]

@@ -70,7 +70,10 @@ class Reminders:
             return
         found = report(self._todos.value, self._tracker.workers)
         if found and (found.level == "warning" or found.substance != self._reported):
-            ctx.ui.notify(found.text, found.level)
+            from pi_textual.bundled.todos.plain_report import plain_report
+
+            summary = plain_report(self._todos.value, self._tracker.workers, found.level)
+            ctx.ui.notify_folded(summary, found.text, found.level)
         self._reported = found.substance if found and found.level == "info" else None
 
     async def _is_planning(self) -> bool:

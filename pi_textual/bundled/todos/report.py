@@ -34,7 +34,7 @@ class Report(NamedTuple):
 
 
 def classify(task: Task, todos: TodoList, workers: Workers) -> Group:
-    agent, blockers = workers.agent_of(task), _open_blockers(task, todos)
+    agent, blockers = workers.agent_of(task), open_blockers(task, todos)
     if agent and agent.is_abandoned:
         return Group.ABANDONED
     if not agent and workers.works_for_ancestor(task):
@@ -65,14 +65,14 @@ def report(todos: TodoList, workers: Workers) -> Report | None:
     parts += [_group_text(group, tasks, todos, workers) for group, tasks in groups.items() if tasks]
     alarming = [Group.ABANDONED, Group.LOST, Group.SILENT, *([] if workers.is_armed else [Group.HELD])]
     substance = [
-        (group, [_facts(each, workers) for each in (task, *_open_blockers(task, todos))])
+        (group, [_facts(each, workers) for each in (task, *open_blockers(task, todos))])
         for group, tasks in groups.items()
         for task in tasks
     ]
     return Report("; ".join(parts), "warning" if any(map(groups.get, alarming)) else "info", substance)
 
 
-def _open_blockers(task: Task, todos: TodoList) -> list[Task]:
+def open_blockers(task: Task, todos: TodoList) -> list[Task]:
     blockers = (todos.by_id[number] for number in task.get("blockedBy", ()))
     return [blocker for blocker in blockers if blocker["status"] not in ("completed", "deleted")]
 
@@ -100,6 +100,6 @@ def _task_text(task: Task, todos: TodoList, workers: Workers) -> str:
         agent = workers.agent_of(of)
         return f"{owner_label(of)} {agent.state}" if agent else owner_label(of)
 
-    blockers = [f"#{each['id']} {each['status']} {owner(each)}".rstrip() for each in _open_blockers(task, todos)]
+    blockers = [f"#{each['id']} {each['status']} {owner(each)}".rstrip() for each in open_blockers(task, todos)]
     notes = "; ".join(filter(None, [owner(task), f"by {', '.join(blockers)}" if blockers else ""]))
     return truncate(named(task), _LONGEST_NAME) + (f" ({notes})" if notes else "")
