@@ -34,7 +34,6 @@ def share_rows(wishes: Mapping[Widget, int], rows: int, spare: int) -> None:
 
     A focused panel comes first, leaves the others only their least, and may take `spare` rows beyond the rest.
     """
-
     panels = sorted(wishes, key=lambda panel: not panel.has_focus_within)
     shown = [panel for panel in panels if _height(panel)]
     least = _least_rows({panel: wishes[panel] for panel in shown}, rows)

@@ -31,14 +31,9 @@ def rail_lines(
 ) -> list[Text]:
     """Under three lines, which only a short screen asks for, the best pin matters more than the count of the rest."""
     best = next((pin for pin in ranked if pin.is_open), None)
-    hint = Text(f" · {focus_key} to answer" if focus_key and best else "", "muted")
     if max_lines == 1:
-        more = Text(f" +{len(ranked) - 1}" if len(ranked) > 1 else "", "dim")
-        key = Text(f" · {focus_key}" if hint else "", "muted")
-        line = Text.assemble("📌", _row(best or ranked[0], now))
-        return [
-            clip(Text.assemble(clip(line, max(width // 2, width - more.cell_len - key.cell_len)), more, key), width)
-        ]
+        return [_only_line(best or ranked[0], len(ranked) - 1, width, now, focus_key)]
+    hint = Text(f" · {focus_key} to answer" if focus_key and best else "", "muted")
     shown = ranked if len(ranked) < max_lines else ranked[: max(1, max_lines - 2)]
     style = f"bold reverse {LEVEL_ROLES[best.level]}" if best else "bold accent"
     lines = [Text.assemble("📌 ", (f"Pinned for you ({len(ranked)})", style), (" · /pins", "dim"), hint)]
@@ -46,6 +41,14 @@ def rail_lines(
     if hidden := len(ranked) - len(shown):
         lines.append(Text(f"   +{hidden} more · /pins", "dim"))
     return [clip(line, width) for line in lines[:max_lines]]
+
+
+def _only_line(pin: Pin, others: int, width: int, now: datetime, focus_key: str | None) -> Text:
+    tail = Text(f" +{others}" if others else "", "dim")
+    if focus_key and pin.is_open:
+        tail.append(f" · {focus_key}", "muted")
+    head = clip(Text.assemble("📌", _row(pin, now)), max(width // 2, width - tail.cell_len))
+    return clip(Text.assemble(head, tail), width)
 
 
 def _row(pin: Pin, now: datetime) -> Text:
