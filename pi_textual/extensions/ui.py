@@ -54,6 +54,10 @@ class UI:
             with suppress(OSError):  # a warning that cannot be written is no reason to end the run
                 complain(str(message))
 
+    def notify_folded(self, summary: str | Text, message: str, level: Level = "info") -> None:
+        """A notice that shows `summary`, and expands to `message`. Outside the full-screen app it is `message`."""
+        self.notify(message, level)
+
     async def confirm(self, title: str, message: str = "", *, markdown: bool = False) -> bool:
         return False
 
@@ -76,6 +80,9 @@ class UI:
 
     def set_status(self, key: str, text: str | Text | None, *, folder: str = "") -> None:
         """Set or clear one segment of the footer. If it names a `folder`, the footer does not name that again."""
+
+    def explain_status(self, key: str, text: str) -> None:
+        """What to show while the mouse rests on that segment of the footer. Empty for nothing."""
 
     def set_title(self, title: str) -> None:
         """Set the terminal's window title."""

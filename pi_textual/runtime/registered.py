@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from pi_textual.agent.tool import Tool
+from pi_textual.agent.tool import Tool, ToolKind
 from pi_textual.extensions.bus import ask_listeners
 from pi_textual.extensions.channels import ANSWER_SHAPED, STANDING_NEWS, STANDING_NOW, News, Shaped, Standing
 from pi_textual.extensions.hooks import Hooks
@@ -43,6 +43,9 @@ class Registered:
 
     def tool(self, name: str) -> Tool | None:
         return self._toolbox.all.get(name)
+
+    def tool_kinds(self) -> dict[str, ToolKind]:
+        return self._toolbox.kinds
 
     async def standing(self) -> Standing | None:
         """None while the extensions are being loaded."""

@@ -61,6 +61,7 @@ class Search:
         item, match, count = self._locate()
         if (index := self._document.index(item)) is None:
             return None
+        self._document.uncover(item)
         shown = {mark.match for marks in self.marks(index).values() for mark in marks}
         if item.fold and not self._document.is_expanded(item) and len(shown) < count:
             self._document.toggle(item)

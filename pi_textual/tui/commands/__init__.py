@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pi_textual.extensions.registrations import Command, Completion
 from pi_textual.tui.commands import login, model, runs, session, sharing, system
 from pi_textual.tui.frontend import Frontend
+from pi_textual.tui.gallery import choose_image
 from pi_textual.widgets.fuzzy import best_matches
 
 Run = Callable[[Frontend, str], Awaitable[None]]
@@ -40,6 +41,7 @@ COMMANDS = (
     AppCommand("session", "", "Show this session's file, size and cost", session.describe),
     AppCommand("compact", "[instructions]", "Summarise older messages to free the context", session.compact),
     AppCommand("search", "[text]", "Search the transcript", system.search),
+    AppCommand("image", "", "Open an image of this session in your viewer", choose_image),
     AppCommand("copy", "", "Copy the last answer", sharing.copy),
     AppCommand("export", "[path]", "Save the session as HTML, or as JSONL", sharing.export),
     AppCommand("import", "<path>", "Continue from a JSONL file", sharing.import_file),
