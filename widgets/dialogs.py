@@ -156,9 +156,9 @@ class EditorDialog(_Scrolling[str]):
         newline = " or ".join(bindings_of(self).keys["tui.input.newLine"])
         return [("tui.input.submit", "accept"), (newline, "new line"), ("tui.select.cancel", "cancel")]
 
-    def action_of(self, event: events.Key) -> str | None:
+    def is_closed_by(self, event: events.Key) -> bool:
         """A key that copies the selection must not also throw the text away."""
-        return None if self._editor.clipboard_action(key_name(event)) else super().action_of(event)
+        return not self._editor.clipboard_action(key_name(event)) and super().is_closed_by(event)
 
     def press(self, event: events.Key) -> None:
         if self._editor.takes_as_submit(key_name(event)):

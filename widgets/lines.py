@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from rich.text import Text
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -33,10 +33,10 @@ class Lines(Widget):
     def redraw(self) -> None:
         """Compose again. The screen is laid out anew only if the number of lines changed."""
         before, self._composed = self._composed, None
-        if before is None:
+        if before is None or len(lines := self.lines_at(before[0])) != len(before[1]):
             self.refresh(layout=True)
-        elif (lines := self.lines_at(before[0])) != before[1]:
-            self.refresh(layout=len(lines) != len(before[1]))
+        elif changed := [row for row, pair in enumerate(zip(lines, before[1], strict=True)) if not _is_same(*pair)]:
+            self.refresh(*(Region(0, row, self.size.width, 1) for row in changed))
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self.lines_at(width))
@@ -47,3 +47,8 @@ class Lines(Widget):
         if y >= len(lines):
             return Strip.blank(width, style)
         return palette_of(self).strip(lines[y], style).adjust_cell_length(width, style)
+
+
+def _is_same(new: Text, old: Text) -> bool:
+    """Rich leaves the style of the whole out of its comparison."""
+    return new == old and new.style == old.style

@@ -47,7 +47,6 @@ def edit_tool(machine: Machine, seen: SeenFiles) -> Tool:
         sequential=True,
         kind="edit",
         render_call=render.edit_call,
-        render_result=render.edit_result,
     )
 
 

@@ -5,8 +5,7 @@ Arguments may be partial or wrong, and results may be Pi's, so nothing here trus
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pi_textual.agent.tool import ToolResult
@@ -28,13 +27,10 @@ EMPTY_FILE = "(empty file)"
 
 _PREVIEW_LINES = 5
 _BRIEF_LINES = 3
-_DIFF_LINES = 24
-_DIFF_CONTEXT = 2
 # Longer lines are cut in a folded row, since they would wrap into a wall.
 _FOLDED_LENGTH = 300
 _EXPANDED_LENGTH = 64_000
 _EXPANDED_LINES = 2 * MAX_LINES
-_DIFF_ROLES = {"+": "toolDiffAdded", "-": "toolDiffRemoved", " ": "toolDiffContext"}
 
 # Some text and its style.
 _Piece = tuple[str, str]
@@ -80,14 +76,6 @@ def edit_call(arguments: Json, result: ToolResult | None) -> Text:
         headline.append(" · ", "muted").append(f"+{added}", "toolDiffAdded")
         headline.append(" ").append(f"−{removed}", "toolDiffRemoved")
     return headline
-
-
-def edit_result(arguments: Json, result: ToolResult, expanded: bool) -> Text | None:
-    diff = _string(result.details, "diff")
-    if result.is_error or not diff:
-        return None
-    rows = list(_renumbered(diff.split("\n")))
-    return _head([_diff_row(row) for row in (rows if expanded else _near_changes(rows))], expanded, _DIFF_LINES)
 
 
 def bash_call(arguments: Json, result: ToolResult | None) -> Text:
@@ -189,34 +177,6 @@ def _failure_in(outcome: Outcome) -> str:
     return f"exit {outcome['exitCode']}" if outcome.get("exitCode") else ""
 
 
-def _renumbered(rows: Iterable[str]) -> Iterator[str]:
-    """Unchanged lines are stored with their old numbers. They show as the file has them now, as in `/diff`."""
-    growth = 0
-    for row in rows:
-        growth += {"+": 1, "-": -1}.get(row[:1], 0)
-        match = re.match(r" ( *\d{1,9}) ", row)
-        yield f" {int(match[1]) + growth:{len(match[1])}} {row[match.end() :]}" if match else row
-
-
-def _near_changes(rows: Sequence[str]) -> list[str]:
-    """A diff with less context, and a gap marked wherever lines are left out between changes."""
-    changed = [number for number, row in enumerate(rows) if row.startswith(("+", "-"))]
-    reach = range(-_DIFF_CONTEXT, _DIFF_CONTEXT + 1)
-    near = sorted({at + step for at in changed for step in reach if 0 <= at + step < len(rows)})
-    kept: list[str] = []
-    for index, number in enumerate(near):
-        if index and number - near[index - 1] > 1:
-            kept.append("...")
-        kept.append(rows[number])
-    return kept
-
-
-def _diff_row(row: str) -> _Piece:
-    if match := re.match(r"([-+ ])( *\d+) ", row):
-        return f"{match[2]} {match[1]}{row[match.end() :].expandtabs(4)}", _DIFF_ROLES[match[1]]
-    return ("⋮", "dim") if row.strip() == "..." else (row, "toolDiffContext")
-
-
 def _output(text: str) -> list[_Piece]:
     return [(line, "toolOutput") for line in text.removesuffix("\n").split("\n")] if text else []
 
@@ -225,8 +185,8 @@ def _hint(what: str, expanded: bool) -> _Piece:
     return f"… {what}" + ("" if expanded else " (ctrl+o)"), "muted"
 
 
-def _head(rows: list[_Piece], expanded: bool, folded_lines: int = _PREVIEW_LINES) -> Text:
-    shown = rows[: _EXPANDED_LINES if expanded else folded_lines]
+def _head(rows: list[_Piece], expanded: bool) -> Text:
+    shown = rows[: _EXPANDED_LINES if expanded else _PREVIEW_LINES]
     if hidden := len(rows) - len(shown):
         shown.append(_hint(plural(hidden, "more line"), expanded))
     return _joined(shown, _EXPANDED_LENGTH if expanded else _FOLDED_LENGTH)

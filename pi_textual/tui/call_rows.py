@@ -16,7 +16,8 @@ from pi_textual.base.units import format_duration, plural
 from pi_textual.extensions.host import FAULTS
 from pi_textual.llm.messages import BashExecutionMessage
 from pi_textual.tools.render import bash_call, bash_result, has_caveat
-from pi_textual.widgets.transcript.activity import ActivityItem, State
+from pi_textual.widgets.transcript.activity import BODY_INDENT, ActivityItem, State
+from pi_textual.widgets.wrapping import Row
 
 _PREVIEW_LINES = 5
 _SHORTEST_SHOWN_MS = 1000
@@ -91,7 +92,7 @@ class ToolItem(ActivityItem):
 
     def body(self, expanded: bool) -> Text | None:
         tool, result = self._find_tool(self.name), self._result or self.partial
-        if result is None and self.state != "interrupted":
+        if self._diff or (result is None and self.state != "interrupted"):
             return None
         result = result or ToolResult(is_error=True)
         renderer = tool and tool.render_result
@@ -102,8 +103,28 @@ class ToolItem(ActivityItem):
         is_plain = body is None or (result.is_error and body is _NOT_DRAWN)
         return self._plain_body(result, expanded) if is_plain else body
 
+    def body_rows(self, body: Text, width: int, expanded: bool) -> list[list[Row]]:
+        if not self._diff:
+            return super().body_rows(body, width, expanded)
+        from pi_textual.tui.edit_rows import diff_rows
+
+        rows, hint = diff_rows(self._diff, str(self.arguments.get("path", "")), width, BODY_INDENT, expanded)
+        return rows + super().body_rows(Text(hint, "muted"), width, expanded)
+
+    @property
+    def _diff(self) -> str:
+        """That of an edit whose tool does not draw its own."""
+        details = self._result.details if self._result and self.state == "done" and self.kind == "edit" else None
+        diff = details.get("diff") if isinstance(details, dict) else None
+        if not isinstance(diff, str):
+            return ""
+        tool = self._find_tool(self.name)
+        return "" if tool and tool.render_result else diff
+
     def searchable(self) -> str:
         """A long result stands for its body, since rendering thousands of those would hold up the first key."""
+        if self._diff:
+            return f"{self.headline().plain}\n{self._diff}"
         text = self._result.text if self._result else ""
         return f"{self.headline().plain}\n{text}" if len(text) > _LONGEST_SUMMARY else super().searchable()
 

@@ -74,7 +74,8 @@ async def test_what_a_child_changes_between_runs_can_be_undone_once_it_has_ended
         assert not (folders.cwd / "by-child").exists()
 
 
-async def test_an_undo_takes_back_what_a_real_child_wrote_and_not_what_was_saved_meanwhile(folders, server):
+@pytest.mark.parametrize("in_git", [True, False])
+async def test_an_undo_takes_back_what_a_real_child_wrote_and_not_what_was_saved_meanwhile(folders, server, in_git):
     def reply(request):
         if "subagent" in request.tools:
             return "done" if request.texts("tool") else Answer(calls=[("subagent", {"task": "write"})])
@@ -83,7 +84,8 @@ async def test_an_undo_takes_back_what_a_real_child_wrote_and_not_what_was_saved
         (folders.cwd / "mine").write_text("saved while the child was thinking")
         return Answer(calls=[("write", {"path": "by-child", "content": ""})])
 
-    repository(folders.cwd)
+    if in_git:
+        repository(folders.cwd)
     server.fallback = reply
     async with parent(folders, model="completions/fake") as agent:
         await agent.prompt("go")

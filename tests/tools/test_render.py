@@ -29,18 +29,8 @@ async def test_looking_takes_one_line_until_expanded(row, make):
     assert await row("ls", expanded=True) == ["ls . · 1 item", "basket.py"]
 
 
-async def test_an_edit_shows_its_numbered_diff(row, make):
-    make("f", "1\n2\n3\n4\n\told\n")
-    drawn = await row("edit", path="f", edits=[{"oldText": "old", "newText": "new"}])
-    assert drawn == ["edit f · +1 −1", "3  3", "4  4", "5 -    old", "5 +    new"]
-    drawn = await row("edit", path="f", edits=[{"oldText": "2\n", "newText": "2\na\nb\n"}])
-    assert drawn[1:] == ["1  1", "2  2", "3 +a", "4 +b", "5  3", "6  4"]
-
-
 async def test_long_changes_are_folded(row):
     assert (await row("write", path="f", content="x\n" * 50))[::6] == ["write f · 50 lines", "… 45 more lines (ctrl+o)"]
-    drawn = await row("edit", path="f", edits=[{"oldText": "x\n" * 50, "newText": ""}])
-    assert len(drawn) == 26 and drawn[-1] == "… 26 more lines (ctrl+o)"
 
 
 async def test_a_command_shows_the_end_of_its_output(row):
@@ -61,10 +51,6 @@ async def test_a_long_script_is_whole_when_expanded(row):
 
 
 def test_results_that_pi_wrote(tools):
-    edit = ToolResult("Successfully replaced 2 block(s) in f.", {"diff": "- 1 a\n+ 1 b\n    ...\n-40 c"})
-    text = tools["edit"].render_result({}, edit, True)
-    assert text.plain == " 1 -a\n 1 +b\n⋮\n40 -c"
-    assert [span.style for span in text.spans] == ["toolDiffRemoved", "toolDiffAdded", "dim", "toolDiffRemoved"]
     bash = result_of({"content": "no\n\n\nCommand exited with code 2", "isError": True})
     assert tools["bash"].render_call({"command": "make"}, bash).plain == "$ make · exit 2"
     assert tools["bash"].render_result({}, bash, False).plain == "no"
@@ -75,7 +61,8 @@ def test_a_huge_result_folds_small(tools):
     arguments = dict.fromkeys(("path", "command", "content", "pattern"), huge)
     result = ToolResult(huge, {"diff": "+1 " + huge})
     for tool in tools.values():
-        assert len(tool.render_call(arguments, result)) + len(tool.render_result(arguments, result, False) or "") < 3000
+        body = tool.render_result and tool.render_result(arguments, result, False)
+        assert len(tool.render_call(arguments, result)) + len(body or "") < 3000
 
 
 TEXT = st.lists(st.sampled_from(["\x1b[2J", "\x07", "\r", "\n", "[/x]", "\ud83d", "\u202e", "+1 ", "a"])).map("".join)
@@ -89,5 +76,5 @@ RECORDS = st.dictionaries(st.sampled_from(KEYS), VALUES)
 def test_anything_draws_as_clean_text(tools, arguments, result, expanded):
     for tool in tools.values():
         drawn = [tool.render_call(arguments, None), tool.render_call(arguments, result)]
-        drawn.append(tool.render_result(arguments, result, expanded))
+        drawn.append(tool.render_result and tool.render_result(arguments, result, expanded))
         assert all(sanitize(text.plain) == text.plain for text in drawn if text)

@@ -146,3 +146,30 @@ async def test_with_everything_live_a_small_screen_keeps_half_its_rows_for_the_t
         assert pit.app.chat.transcript.size.height >= 12
         await pit.press("escape")
         await pit.idle()
+
+
+def edit(old, new):
+    return calls(("edit", {"path": "a.py", "edits": [{"oldText": old, "newText": new}]}))
+
+
+async def test_an_edit_is_drawn_as_in_the_review_and_can_be_searched(folders):
+    (folders.cwd / "a.py").write_text("1\n2\n3\n4\n\treturn old\n")
+    async with open_pit(folders, edit("old", "new"), edit("2\n", "2\na\nb\n")) as pit:
+        await pit.ask("go")
+        assert conversation(pit)[1:-1] == [
+            *("✓ edit a.py · +1 −1", "3   3", "4   4", "5 -     return old", "5 +     return new"),
+            *("✓ edit a.py · +2 −0", "1   1", "2   2", "3 + a", "4 + b", "5   3", "6   4"),
+        ]
+        document = pit.app.chat.transcript.document
+        [row] = [row for at in range(len(document.items)) for row in document.rows(at) if "new" in row.content]
+        styled = {span.style: row.text.plain[span.start : span.end] for span in row.text.spans}
+        assert (row.fill, styled["syntaxKeyword"], styled["addedWords"]) == ("addedLine", "return", "new")
+        await pit.submit("/search return old")
+        await pit.see("1 of 1")
+
+
+async def test_a_long_edit_is_folded(folders):
+    (folders.cwd / "a.py").write_text("x\n" * 50 + "y" * 1_000_000)
+    async with open_pit(folders, edit("x\n" * 50, "")) as pit:
+        await pit.ask("go")
+        assert "more lines (ctrl+o)" in conversation(pit)[-2] and len(conversation(pit)) == 28

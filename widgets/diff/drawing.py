@@ -44,12 +44,11 @@ class DiffDrawing:
     ) -> list[Row]:
         """One line, wrapped. A row's `fill` is its tint. What matches `found` is marked."""
         line = self.lines[at]
+        if line.sign == GAP:
+            # In prose, git takes any line for a function's first.
+            return [self.remark("" if self._is_prose else line.text, width, margin, is_gap=True)]
         if not line.is_code:
-            lead = Text.assemble(margin, (f"{'⋮' if line.sign == GAP else '':>{self._digits}}   ", "dim"))
-            words = line.text.expandtabs(4) if line.sign == GAP else f"({line.text})"
-            if line.sign == GAP and self._is_prose:  # git takes any line of it for a function's first
-                words = ""
-            return [Row(clip(Text.assemble(lead, (words, "italic dim")), width), len(lead))]
+            return [self.remark(f"({line.text})", width, margin)]
         role = _SIGN_ROLES[line.sign]
         number = line.old if old_side else line.number
         first = Text.assemble(margin, (f"{number:>{self._digits}} {line.sign} ", role))
@@ -60,6 +59,11 @@ class DiffDrawing:
         for row in rows:
             row.fill = _TINTS[line.sign]
         return rows
+
+    def remark(self, words: str, width: int, margin: Text = NOTHING, *, is_gap: bool = False) -> Row:
+        """A row that is no line of the file."""
+        lead = Text.assemble(margin, (f"{'⋮' if is_gap else '':>{self._digits}}   ", "dim"))
+        return Row(clip(Text.assemble(lead, (words.expandtabs(4), "italic dim")), width), len(lead))
 
     def _spans(self, at: int) -> list[Span]:
         line, spans = self.lines[at], list(self._syntax.spans_of(at))

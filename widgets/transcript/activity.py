@@ -21,7 +21,7 @@ _GLYPHS: dict[State, Text] = {
 }
 _QUIET_GLYPH = Text("✗ ", "dim")
 _GROUP_INDENT = Text("  ")
-_BODY_INDENT = Text("    ")
+BODY_INDENT = Text("    ")
 _DEFAULT_HINT = " (ctrl+o)"
 _FOLDED_ROWS = 3  # for a headline, and for each line of a body
 
@@ -58,10 +58,14 @@ class ActivityItem(Item):
             glyph = Text.assemble(_GROUP_INDENT, glyph)
         rows = wrap(Text.assemble(headline, self._suffix()), width, glyph, hang=True)
         rows = rows if expanded else _shorten(rows, width)
-        for line in split_lines(body) if body else ():
-            wrapped = wrap(self._with_own_key(line), width, _BODY_INDENT, hang=True)
+        for wrapped in self.body_rows(body, width, expanded):
             rows += wrapped if expanded else _shorten(wrapped, width)
-        return rows + picture_rows(self.pictures, width, expanded, _BODY_INDENT)
+        return rows + picture_rows(self.pictures, width, expanded, BODY_INDENT)
+
+    def body_rows(self, body: Text, width: int, expanded: bool) -> list[list[Row]]:
+        """Those of each line."""
+        lines = split_lines(body) if body else ()
+        return [wrap(self._with_own_key(line), width, BODY_INDENT, hang=True) for line in lines]
 
     def searchable(self) -> str:
         return f"{self.headline().plain}\n{self.body(True) or ''}"
@@ -90,4 +94,6 @@ def _shorten(rows: list[Row], width: int) -> list[Row]:
     if len(rows) <= _FOLDED_ROWS:
         return rows
     *kept, cut = rows[: _FOLDED_ROWS - 1]
-    return [*kept, Row(clip(Text.assemble(cut.text, (" …", "muted")), width), cut.lead, cut.joint), rows[-1]]
+    shortened = Row(clip(Text.assemble(cut.text, (" …", "muted")), width), cut.lead, cut.joint)
+    shortened.fill = cut.fill
+    return [*kept, shortened, rows[-1]]

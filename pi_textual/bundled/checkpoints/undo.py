@@ -119,8 +119,9 @@ class Undo:
         return found
 
     async def _completed_since(self, run: Step) -> list[Json]:
-        answers = await self._pi.events.ask(channels.TODOS_COMPLETED, run.start) if run.start else []
-        return [todo for answer in answers for todo in answer]
+        if not any(entry["id"] == run.start for entry in self._pi.ctx.session.branch()):
+            return []
+        return [todo for answer in await self._pi.events.ask(channels.TODOS_COMPLETED, run.start) for todo in answer]
 
     async def _restore(self, plan: Plan, steps: Iterable[Step], kind: str) -> Outcome:
         """Raises PitError if a file cannot be written."""

@@ -22,8 +22,14 @@ def setup(pi: ExtensionAPI) -> None:
     controller = PanelController(pi, todos, tracker, marks, config.collapse_keys)
     Reminders(pi, todos, tracker)
     pi.register_tool(todo_tool(pi.ctx, todos, marks, config, lambda: controller.labels))
+
+    def completed_since(entry_id: str) -> list[Task]:
+        earlier = {(task["id"], task["subject"]) for task in todos.read(pi.ctx.session, entry_id).having("completed")}
+        return [task for task in todos.value.having("completed") if (task["id"], task["subject"]) not in earlier]
+
     pi.events.on(channels.TODOS_OPEN, lambda _: [_on_bus(task, marks) for task in todos.value.open])
     pi.events.on(channels.TODOS_ALL, lambda _: [_on_bus(task, marks) for task in todos.value.listed])
+    pi.events.on(channels.TODOS_COMPLETED, lambda since: [_on_bus(task, marks) for task in completed_since(since)])
     todos.watch(lambda: pi.events.emit(channels.TODOS_CHANGED, _progress(todos.value)))
     _follow_plans(pi, todos)
 
