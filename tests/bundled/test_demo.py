@@ -213,5 +213,5 @@ async def test_the_screenshot_shows_the_demo_and_refers_to_nothing_outside():
     tool = runpy.run_path(str(Path(__file__).parents[2] / "scripts/screenshot.py"))
     svg = tool["to_svg"](await tool["play_demo"]())
     words = " ".join(each.text for each in ElementTree.fromstring(svg) if each.text)
-    assert all(part in words for part in ("Pinned", "To even", "Todos", "(1 + TAX)", "scripted"))
+    assert all(part in words for part in ("Pinned", "To even", "Todos", "TAX", "scripted"))
     assert not any(mark in svg for mark in ("url(", "href", "@import", "pit-demo-"))

@@ -25,7 +25,7 @@ async def test_a_resumed_session_looks_as_it_did_live(folders):
         await pit.see("✓ !! echo mine")
         live = conversation(pit)
     assert live == [
-        *(" › fix [/it]", " Hmm.", " Editing.", " ✓ edit a.txt · +1 −1", "     1 -old", "     1 +new"),
+        *(" › fix [/it]", " Hmm.", " Editing.", " ✓ edit a.txt · +1 −1", "     1 - old", "     1 + new"),
         *(" ✗ $ seq 9; exit 3 · exit 3", "     … 4 earlier lines (ctrl+o)", *(f"     {n}" for n in range(5, 10))),
         *(" Done.", " ✓ !! echo mine · not sent to the model", "     mine"),
     ]

@@ -54,7 +54,7 @@ class PanelController:
     def _painter(self) -> Painter:
         from pi_textual.bundled.todos.drawing import Painter
 
-        return Painter(self.labels, self._tracker.workers, self._marks.of)
+        return Painter(self.labels, self._tracker.workers, self._marks.of, self._pi.ctx.ui.has_screen)
 
     def _widget(self) -> TodoPanel:
         from pi_textual.bundled.todos.view import TodoPanel

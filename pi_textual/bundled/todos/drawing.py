@@ -29,10 +29,13 @@ _SECTIONS: tuple[Status, ...] = ("pending", "in_progress", "deferred", "complete
 
 
 class Painter:
-    """Draws tasks with their owners' live state."""
+    """Draws tasks with their owners' live state. Text that loses its styles on the way out keeps its backticks."""
 
-    def __init__(self, labels: Labels, workers: Workers, mark_of: Callable[[Task], Mark | None]) -> None:
+    def __init__(
+        self, labels: Labels, workers: Workers, mark_of: Callable[[Task], Mark | None], is_styled: bool = True
+    ) -> None:
         self._labels, self._workers, self._mark_of = labels, workers, mark_of
+        self._words: Callable[[str, str], Text] = with_code if is_styled else Text
 
     def panel(self, board: Board, width: int, height: int, keys: Sequence[str]) -> list[Text]:
         """At most `height` lines. With no room for a row and a scroll hint, it looks folded."""
@@ -69,7 +72,7 @@ class Painter:
     def _listed(self, task: Task) -> list[Text]:
         lines = [Text.assemble("  ", *self._parts(task, True, gap="    "))]
         if task["status"] == "completed" and (evidence := one_line(task.get("evidence", ""))):
-            lines.append(with_code(f"    {truncate(evidence, _LONGEST_EVIDENCE)}", "dim"))
+            lines.append(self._words(f"    {truncate(evidence, _LONGEST_EVIDENCE)}", "dim"))
         return lines
 
     def _heading(self, todos: TodoList, marker: str) -> Text:
@@ -92,10 +95,10 @@ class Painter:
     def _parts(self, task: Task, with_id: bool, gap: str) -> tuple[Text, Text]:
         status = task["status"]
         head = Text.assemble((_GLYPHS[status], _ROLES[status]), " ", (f"#{task['id']} " if with_id else "", "dim"))
-        head.append_text(with_code(one_line(task["subject"]), _SUBJECT_STYLES[status]))
+        head.append_text(self._words(one_line(task["subject"]), _SUBJECT_STYLES[status]))
         notes = {"in_progress": task.get("activeForm"), "deferred": task.get("reason")}
         if note := one_line(notes.get(status) or ""):
-            head.append_text(with_code(f" ({note})", "muted"))
+            head.append_text(self._words(f" ({note})", "muted"))
         tail = Text.assemble((" [plan]" if is_plan_item(task) else "", "dim"))
         if verdict := self._mark_of(task):
             tail.append(" · ", "dim").append(self._labels[f"mark.{verdict}"], _MARK_ROLES[verdict])
