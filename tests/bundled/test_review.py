@@ -355,7 +355,7 @@ def test_the_look(snap_compare, folders, theme, size):
 
     async def scene(pit):
         await review(pit, "/diff HEAD")
-        await pit.type(" }cIs a count of 0 allowed?\rj")
+        await pit.type(" jcIs a count of 0 allowed?\rj")
 
     settings = {"theme": theme, **QUIET}
     assert matches_snapshot(snap_compare, folders, scene, size=size, settings=settings)

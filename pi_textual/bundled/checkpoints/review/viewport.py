@@ -24,10 +24,8 @@ class Viewport:
 
     def scroll(self, count: int) -> None:
         """The text moves, and the cursor stays where it is on the screen."""
-        if self._scroll_within(count):
-            return
-        self.go_to(self._document.step(self.cursor, count))
-        if count < 0 or self._document.step(self.cursor, 1) != self.cursor or len(self._shown) > self._room:
+        if not self._scroll_within(count):
+            self.go_to(self._document.step(self.cursor, count))
             self.top = self._document.step(self.top, count)
 
     def page(self, direction: int) -> None:
@@ -58,13 +56,20 @@ class Viewport:
             self.top = highest
         self.top = max(self.top, min(lowest, highest))
         self.hidden = min(self.hidden, max(0, self._height_of(self.cursor) - room))
-        self._shown, left = [], room + self.hidden
-        for place in chain([self.top], document.walk(self.top, 1)):
-            self._shown.append(place)
+        self._shown = self._from_top()
+        if document.step(self._shown[-1], 1) == self._shown[-1]:  # no room is left empty below the end
+            self.top = min(self.top, self._first_above(self._shown[-1]))
+            self._shown = self._from_top()
+        return self._shown
+
+    def _from_top(self) -> list[Place]:
+        places, left = [], self._room + self.hidden
+        for place in chain([self.top], self._document.walk(self.top, 1)):
+            places.append(place)
             left -= self._height_of(place)
             if left <= 0:
                 break
-        return self._shown
+        return places
 
     def _first_above(self, last: Place) -> Place:
         """The top of a view that ends with this place."""
