@@ -7,7 +7,7 @@ run: .venv/.runtime
 	@$(BIN)/pit $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest -q -n auto $(ARGS)
+	$(BIN)/pytest -q -rfEs -n auto $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Keep `edit` and `write` away from some files. `bash` can still reach them: see sandbox.py for that."""
+"""Keep `edit` and `write` away from some files. `bash` can still reach them: `pit --sandbox` is for that."""
 
 from fnmatch import fnmatch
 from pathlib import Path

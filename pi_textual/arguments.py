@@ -84,6 +84,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("-xt", "--exclude-tools", **listed, default=(), help="tools to withhold")
     add("-nbt", "--no-builtin-tools", **switch, help="offer only the tools of extensions")
     add("-nt", "--no-tools", **switch, help="offer no tools")
+    add("--sandbox", **switch, help="let the model write only to the project, and hide your credentials")
 
     add = parser.add_argument_group("resources").add_argument
     add("-e", "--extension", **many, dest="extensions", help="load an extension or a package")

@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -48,19 +47,6 @@ async def test_live_widget(folders):
         assert agent.ui.panel("tool-tally") == []
         await agent.prompt("go")
         assert agent.ui.panel("tool-tally") == ["Calls bash 2"]
-
-
-def can_sandbox():
-    probe = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--unshare-net", "true"]
-    return shutil.which("bwrap") and subprocess.run(probe, capture_output=True).returncode == 0
-
-
-async def test_sandbox_confines_writes_or_else_runs_nothing(folders):
-    outside = folders.home / "outside"
-    async with with_example(folders, "sandbox.py", call("bash", command=f"touch inside; touch {outside}")) as agent:
-        await agent.prompt("go")
-    assert agent.results[0].is_error and not outside.exists()
-    assert (folders.cwd / "inside").exists() == bool(can_sandbox())
 
 
 def test_embed(folders):

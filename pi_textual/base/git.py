@@ -87,13 +87,21 @@ async def ask_git(folder: Path, env: Mapping[str, str], *arguments: str) -> str:
 
 
 async def git_output(
-    folder: Path, arguments: Sequence[str], env: Mapping[str, str], stdin: bytes = b"", umask: int = 0o077
+    folder: Path,
+    arguments: Sequence[str],
+    env: Mapping[str, str],
+    stdin: bytes = b"",
+    umask: int = 0o077,
+    wrap: Sequence[str] = (),
 ) -> AsyncGenerator[bytes]:
-    """`run_git` with no limits, a piece at a time. Closing the generator ends git."""
+    """`run_git` with no limits, a piece at a time. Closing the generator ends git. `wrap` goes before it."""
     if "git" not in sys.modules:
         # Importing GitPython runs git with no time limit, so first see that it answers.
-        await run_program(["git", "version"], cwd=Path("/"), env=env, timeout=None)
-    handle = await asyncio.to_thread(_start, [*_GIT, "-C", str(folder), *arguments], env, stdin, umask)
+        await run_program(["git", "version"], cwd=Path("/"), env=None if wrap else env, timeout=None)
+    if "worktree" not in arguments[:1]:
+        # To fetch a missing object, git would run whatever the repository names as its way to the remote.
+        env = {**env, "GIT_NO_LAZY_FETCH": "1"}
+    handle = await asyncio.to_thread(_start, [*wrap, *_GIT, "-C", str(folder), *arguments], env, stdin, umask)
     process = handle.proc
     complaint = asyncio.create_task(_end_of(process.stderr))
     try:

@@ -60,6 +60,10 @@ class ToolChoice(Protocol):
 
     def start_command(self, command: str) -> Process: ...
 
+    def set_read_only(self, is_read_only: bool) -> None: ...
+
+    async def require_read_only(self) -> None: ...
+
 
 class Backend(NamedTuple):
     """What `pi` passes its calls on to. Not public."""
@@ -134,6 +138,16 @@ class ExtensionAPI:
         """Take over how `bash` waits for its commands, so that one can outlast its call."""
         self._backend.tools.set_waiter(waiter)
         self._own.undoings.append(lambda: self._backend.tools.set_waiter(None))
+
+    def set_bash_read_only(self, is_read_only: bool) -> None:
+        """Have `bash` run in a sandbox with no network, where only the temporary folder can be written."""
+        self._backend.tools.set_read_only(is_read_only)
+        if is_read_only:
+            self._own.undoings.append(lambda: self._backend.tools.set_read_only(False))
+
+    async def require_read_only_bash(self) -> None:
+        """PitError, which says why, if `set_bash_read_only` cannot hold here."""
+        await self._backend.tools.require_read_only()
 
     @property
     def active_tools(self) -> list[str]:

@@ -23,6 +23,7 @@ _COMBINED = (table.PACKAGES, table.PIT_PACKAGES, *table.RESOURCE_LISTS.values())
 _GUARDING = (
     *(table.DEFAULT_TOOLS, table.MAX_COST, table.MAX_TURNS, table.MAX_TIME, table.SHELL_PATH, table.SHELL_PREFIX),
     *(table.EXTENSIONS, table.PACKAGES, table.PIT_PACKAGES),
+    *(table.SANDBOX, table.SANDBOX_NETWORK, table.SANDBOX_HIDDEN),
 )
 # Those that hold a time, each with its words for none.
 _SPANS = (table.KEEP_DONE, table.KEEP_WAITING, table.BACKGROUND_AFTER, table.JOB_SILENCE, table.UNTIL_TIMEOUT)
@@ -127,10 +128,18 @@ class Settings:
             except SchemaError as error:
                 problem = f"{settings_path(self._folders, tier)}: {error}."
                 if setting in _GUARDING:
-                    self.lapses.append(Lapse(problem, problem, "Until it is fixed, the value is ignored."))
+                    self._add_lapse(problem)
                 elif (problem := f"{problem} The value is ignored.") not in self.problems:
                     self.problems.append(problem)
+        # A misspelt `enabled` would leave the user believing in a sandbox that is not there.
+        for name in document["sandbox"] if isinstance(document.get("sandbox"), dict) else ():
+            if f"sandbox.{name}" not in SETTINGS:
+                self._add_lapse(f"{settings_path(self._folders, tier)}: there is no setting sandbox.{name}.")
         return valid
+
+    def _add_lapse(self, problem: str) -> None:
+        if (lapse := Lapse(problem, problem, "Until it is fixed, the value is ignored.")) not in self.lapses:
+            self.lapses.append(lapse)
 
 
 def _checked(key: str, value: object) -> Any:

@@ -11,6 +11,7 @@ from pi_textual.base.part import part
 from pi_textual.extensions.events import ToolCallEvent, ToolResultEvent
 from pi_textual.extensions.hooks import Hooks
 from pi_textual.llm.messages import ToolCallBlock
+from pi_textual.runtime.confinement import Confinement
 from pi_textual.runtime.guards import Guards
 from pi_textual.runtime.toolbox import Toolbox
 from pi_textual.runtime.workspace import Workspace
@@ -22,6 +23,7 @@ class CallGate:
     _toolbox: Toolbox
     _workspace: Workspace
     _guards: Guards
+    _confinement: Confinement
     _hooks: Hooks
 
     @property
@@ -34,6 +36,7 @@ class CallGate:
 
     async def check(self, call: ToolCallBlock, arguments: Json) -> Json:
         self._guards.require()
+        self._confinement.require()
         event = ToolCallEvent(call["id"], call["name"], dict(arguments))
         if (block := await self._hooks.tool_call(event)) is not None:
             raise PitError(block.reason or "The call was blocked.")

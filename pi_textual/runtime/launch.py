@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pi_textual.base.errors import PitError
 from pi_textual.extensions.context import Launch
 from pi_textual.extensions.host import Host
+from pi_textual.runtime.confinement import Confinement
 from pi_textual.runtime.guards import Guards
 from pi_textual.runtime.model_choice import ModelChoice
 from pi_textual.runtime.options import API_KEY_VARIABLE, Options
@@ -13,7 +14,13 @@ from pi_textual.runtime.workspace import Workspace
 
 
 def child_launch(
-    options: Options, env: Mapping[str, str], workspace: Workspace, models: ModelChoice, host: Host, guards: Guards
+    options: Options,
+    env: Mapping[str, str],
+    workspace: Workspace,
+    models: ModelChoice,
+    host: Host,
+    guards: Guards,
+    confinement: Confinement,
 ) -> Launch:
     for extension in host.loaded:
         if extension.is_embedded and extension.handlers.get("tool_call"):
@@ -34,8 +41,9 @@ def child_launch(
         "--no-skills": resources.no_skills,
         "--no-context-files": resources.no_context_files,
         "--no-builtin-tools": options.no_builtin_tools,
+        "--sandbox": confinement.is_on,
         "--offline": resources.offline,
     }
     argv += [switch for switch, is_on in switches.items() if is_on] + host.flags.inherited
     key = {API_KEY_VARIABLE: options.api_key} if options.api_key else {}
-    return Launch(argv, {**env, **guards.inherited, **key})
+    return Launch(argv, {**env, **guards.inherited, **confinement.inherited, **key})

@@ -39,6 +39,7 @@ class Options:
     exclude_tools: Sequence[str] = ()
     no_builtin_tools: bool = False
     no_tools: bool = False
+    sandbox: bool = False
 
     resources: ResourceFlags = field(default_factory=ResourceFlags)
     system_prompt: str | None = None

@@ -5,11 +5,14 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pi_textual.agent.tool import Tool, ToolKind
+from pi_textual.base.errors import PitError
 from pi_textual.base.part import part
 from pi_textual.extensions.host import Host
 from pi_textual.resources.settings_table import DEFAULT_TOOLS, RESIZE_IMAGES, SHELL_PATH, SHELL_PREFIX
+from pi_textual.runtime.confinement import Confinement
 from pi_textual.runtime.model_choice import ModelChoice
 from pi_textual.runtime.options import Options
+from pi_textual.runtime.sandbox_door import Door
 from pi_textual.runtime.workspace import Workspace
 from pi_textual.sessions.current import Current
 from pi_textual.sessions.temporary import TemporaryFiles
@@ -30,6 +33,8 @@ class Toolbox:
     _current: Current
     _models: ModelChoice
     _temporary: TemporaryFiles
+    _confinement: Confinement
+    _door: Door
 
     def __post_init__(self) -> None:
         self.seen = SeenFiles(lambda: self._current.session.branch)
@@ -37,13 +42,14 @@ class Toolbox:
 
     def reset(self) -> None:
         workspace = self._workspace
-        tools = builtin_tools(
-            Machine(workspace.folders, self.shell()), self.seen, workspace.settings.get(RESIZE_IMAGES)
-        )
+        machine = self._confinement.around(Machine(workspace.folders, self.shell()))
+        tools = builtin_tools(machine, self.seen, workspace.settings.get(RESIZE_IMAGES))
         self._builtin = {tool.name: tool for tool in tools}
         # An extension's choice, which stands in for the user's.
         self.override: Sequence[str] | None = None
-        self._waiter: Waiter | None = None
+        # The `execute` of each tool that runs its commands through the door.
+        self._shells: list[object] = []
+        self.set_waiter(None)
 
     def set_waiter(self, waiter: Waiter | None) -> None:
         self._waiter = waiter
@@ -61,10 +67,22 @@ class Toolbox:
         return {name: declared.get(name) or self._builtin.get(name, tool).kind for name, tool in self.all.items()}
 
     def bash_tool(self, wrap: Sequence[str]) -> Tool:
-        return bash_tool(Machine(self._workspace.folders, self.shell(wrap)), self._waiter)
+        tool = bash_tool(Machine(self._workspace.folders, self.shell(wrap)), self._waiter, self._door)
+        self._shells.append(tool.execute)
+        return tool
+
+    def set_read_only(self, is_read_only: bool) -> None:
+        self._door.is_read_only = is_read_only
+
+    async def require_read_only(self) -> None:
+        if self.all["bash"].execute not in self._shells:
+            raise PitError("An extension has replaced bash with a tool that the sandbox cannot hold.")
+        await self._confinement.read_only()
 
     def start_command(self, command: str) -> Process:
-        shell = self.shell()
+        self._confinement.require()
+        sandbox = self._confinement.sandbox
+        shell = sandbox.confine(self.shell()) if sandbox else self.shell()
         return shell.start(command, self._workspace.folders.cwd, shell.new_output())
 
     @property
@@ -91,6 +109,7 @@ class Toolbox:
         return [(flag, entry) for flag, entry in entries if not any(fnmatchcase(name, entry) for name in self.all)]
 
     def shell(self, wrap: Sequence[str] = ()) -> Shell:
+        """One that is not confined."""
         workspace = self._workspace
         path = workspace.settings.get(SHELL_PATH)
         path = str(workspace.folders.resolve(path)) if path and "/" in path else path
@@ -110,7 +129,8 @@ class Toolbox:
             "PI_MODEL": models.model and models.model.id,
             "PI_REASONING_LEVEL": models.thinking_level,
         }
-        return {name: value for name, value in {**self._env, **facts}.items() if isinstance(value, str)}
+        env = {**self._env, **self._confinement.user_paths, **facts}
+        return {name: value for name, value in env.items() if isinstance(value, str)}
 
     def _selected(self, tools: dict[str, Tool]) -> set[str]:
         options, settings = self._options, self._workspace.settings

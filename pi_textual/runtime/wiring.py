@@ -26,6 +26,7 @@ from pi_textual.runtime.branches import Branches
 from pi_textual.runtime.call_gate import CallGate
 from pi_textual.runtime.client import Client
 from pi_textual.runtime.compaction import Compactor
+from pi_textual.runtime.confinement import Confinement
 from pi_textual.runtime.context import RuntimeContext
 from pi_textual.runtime.dispatcher import Dispatcher
 from pi_textual.runtime.fallback import Fallbacks
@@ -46,6 +47,7 @@ from pi_textual.runtime.requests import Requests
 from pi_textual.runtime.retry import Retries, RetryWait
 from pi_textual.runtime.run import Run
 from pi_textual.runtime.runner import Runner
+from pi_textual.runtime.sandbox_door import Door
 from pi_textual.runtime.summary import Summariser
 from pi_textual.runtime.toolbox import Toolbox
 from pi_textual.runtime.unsaved import Unsaved
@@ -81,9 +83,11 @@ def connect(options: Options, display: Display) -> Client:
     registry = ModelRegistry(workspace.folders.agent_dir, env, lambda: settings.get(HTTP_PROXY))
     session.mask_output(registry.secrets)
     models = ModelChoice(registry, options, settings, current, events, display)
-    toolbox, meter = Toolbox(options, env, workspace, host, current, models, temporary), Meter(current)
-    guards = Guards(workspace, host, env)
-    gate = CallGate(registry.secrets, toolbox, workspace, guards, hooks)
+    confinement = Confinement(options, env, workspace, temporary, registry.secrets)
+    door = Door(confinement)
+    toolbox = Toolbox(options, env, workspace, host, current, models, temporary, confinement, door)
+    guards, meter = Guards(workspace, host, env), Meter(current)
+    gate = CallGate(registry.secrets, toolbox, workspace, guards, confinement, hooks)
     quirks = Quirks(lambda warning: display.notify(warning, "warning"))
     requests = Requests(models, workspace, toolbox, current, meter, hooks, quirks, env)
 
@@ -101,7 +105,9 @@ def connect(options: Options, display: Display) -> Client:
 
     runner = Runner(dispatcher, new_run, hooks, events)
     work = WorkWatch(runner, jobs, hooks, events)
-    shell = UserShell(lambda: replace(toolbox.shell(), env=lambda: env), workspace, dispatcher, events)
+    shell = UserShell(
+        lambda: replace(toolbox.shell(), env=lambda: env | confinement.user_paths), workspace, dispatcher, events
+    )
     prompts = Prompts(runner, models, workspace, shell, host, hooks, display)
     first_prompts = FirstPrompts(host.flags, workspace, current, toolbox.seen, registry.secrets, display)
 
@@ -109,7 +115,9 @@ def connect(options: Options, display: Display) -> Client:
     def new_api(extension: Extension) -> ExtensionAPI:
         return ExtensionAPI(host, backend, extension)
 
-    loader = Loader(options, workspace, models, fallbacks, toolbox, guards, host, new_api, events, display)
+    loader = Loader(
+        options, workspace, models, fallbacks, toolbox, guards, confinement, door, host, new_api, events, display
+    )
     lifecycle = Lifecycle(
         loader, runner, prompts, shell, work, current, unsaved, temporary, workspace, models, host, hooks, events,
         display, options.name, warnings,
@@ -117,7 +125,7 @@ def connect(options: Options, display: Display) -> Client:
     navigator = Navigator(lifecycle, store, unsaved, temporary, current, workspace, events, display)
     branches = Branches(runner, prompts, compactor, summariser, current, models, settings, host.states, hooks, events)
 
-    launch = partial(child_launch, options, env, workspace, models, host, guards)
+    launch = partial(child_launch, options, env, workspace, models, host, guards, confinement)
     ctx = RuntimeContext(runner, prompts, navigator, jobs, current, workspace, models, meter, display, launch)
     backend = Backend(
         ctx, current, settings, registry, toolbox, jobs, temporary, workspace.folders, env, options.clock,

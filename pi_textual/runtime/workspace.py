@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -37,6 +38,7 @@ class Workspace:
         self._trust_lapses: list[Lapse] = []
         self._prompt_problems: list[str] = []
         self._told: set[str] = set()
+        self._is_withheld: Callable[[Path], bool] = lambda path: False
         self.system_prompt = options.system_prompt and self._text_or_file(options.system_prompt)
         self.appended_prompts = [self._text_or_file(each) for each in options.append_system_prompt]
         self.settings = Settings(folders, trusted=False)
@@ -61,11 +63,28 @@ class Workspace:
         problems: list[str] = []
         known = self.resources.context_files
         files = await asyncio.to_thread(read_folder_files, paths, self.folders, self.trusted, known, problems)
+        files = self._without_withheld(files, problems)
         for problem in problems:
             if problem not in self._told:
                 self._told.add(problem)
                 self._display.notify(problem, "warning")
         return files
+
+    def withhold(self, is_withheld: Callable[[Path], bool]) -> None:
+        """After `load`. A file of instructions may be a link that the model has made, to what a sandbox hides."""
+        self._is_withheld, resources = is_withheld, self.resources
+        resources.context_files = self._without_withheld(resources.context_files, resources.problems)
+
+    def _without_withheld(self, files: list[tuple[Path, str]], problems: list[str]) -> list[tuple[Path, str]]:
+        withheld = [path for path, _ in files if self._is_withheld(path)]
+        problems += [f"{path} is not read: the sandbox hides it." for path in withheld]
+        return [(path, text) for path, text in files if path not in withheld]
+
+    def narrow_process(self, variables: Mapping[str, str], is_unsafe: Callable[[str], bool]) -> None:
+        """If the process is pit's own: set these, and import nothing more from a folder that `is_unsafe`."""
+        if self._options.owns_process:
+            os.environ.update(variables)
+            sys.path[:] = [each for each in sys.path if not is_unsafe(each)]
 
     def add_skills(self, folder: Path) -> None:
         self.resources.add_skills(folder)

@@ -24,6 +24,19 @@ class Waiter(Protocol):
         """The call's result. The command ends with the call, unless this has called `process.keep()`."""
 
 
+class Door(Protocol):
+    """Where a command runs: in a sandbox or outside. `description` and `parameters` add to the tool's own."""
+
+    @property
+    def description(self) -> str: ...
+
+    @property
+    def parameters(self) -> Json: ...
+
+    async def shell_for(self, shell: Shell, arguments: Json) -> Shell:
+        """PitError if the command may not run."""
+
+
 class _ToTheEnd:
     description = ""
 
@@ -36,12 +49,15 @@ class _ToTheEnd:
         return process.result(timeout)
 
 
-def bash_tool(machine: Machine, waiter: Waiter | None = None) -> Tool:
+def bash_tool(machine: Machine, waiter: Waiter | None = None, door: Door | None = None) -> Tool:
     waiting = waiter or _ToTheEnd()
+    additions: list[Waiter | Door] = [waiting, door] if door else [waiting]
+    optional = {name: schema for each in additions for name, schema in each.parameters.items()}
 
     async def execute(arguments: Json, call: Invocation) -> ToolResult:
-        progress = _Progress(call, machine.shell)
-        process = machine.shell.start(arguments["command"], call.cwd, progress.output)
+        shell = await door.shell_for(machine.shell, arguments) if door else machine.shell
+        progress = _Progress(call, shell)
+        process = shell.start(arguments["command"], call.cwd, progress.output)
         try:
             try:
                 return await waiting.wait_for(process, arguments, max(arguments.get("timeout", 0), 0) or None)
@@ -58,8 +74,8 @@ def bash_tool(machine: Machine, waiter: Waiter | None = None) -> Tool:
         "bash",
         "Run a command in a new shell in the working folder, with no stdin. "
         "Returns the last 2000 lines or 50KB of stdout and stderr; longer output is saved to a file."
-        + waiting.description,
-        record({"command": STRING}, {"timeout": described("number", "Seconds; default none"), **waiting.parameters}),
+        + "".join(each.description for each in additions),
+        record({"command": STRING}, {"timeout": described("number", "Seconds; default none"), **optional}),
         execute,
         snippet="Run shell commands",
         kind="execute",

@@ -25,7 +25,7 @@ async def git_for(machine: Machine, folder: Path) -> AsyncIterator[Sequence[str]
         return
     from tempfile import TemporaryDirectory
 
-    with TemporaryDirectory(prefix="pit-") as empty:
+    with TemporaryDirectory(prefix="pit-", dir=machine.temporary) as empty:
         await _status_of(machine.git(Path(empty), ["init", "-q", "--bare", "--template="]))
         yield [*_OPTIONS, f"--git-dir={empty}", "--work-tree=."]
 

@@ -26,6 +26,11 @@ class Machine:
     def secrets(self) -> Secrets:
         return self.shell.secrets
 
+    @property
+    def temporary(self) -> str | None:
+        """Where `git` can write. None for the system's temporary folder."""
+        return None
+
     def locate(self, name: str, cwd: Path, *, may_be_new: bool = False) -> Path:
         return files.locate(name, cwd, self.folders.home, may_be_new=may_be_new)
 

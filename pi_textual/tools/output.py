@@ -88,6 +88,11 @@ class Output:
     def feed(self, data: bytes) -> None:
         self._add(self._masked.feed(data))
 
+    def add_line(self, line: str) -> None:
+        """Some words of pit's own."""
+        is_mid_line = (self._tail + self.held_back)[-1:] not in ("", "\n")
+        self.feed(os.fsencode("\n" * is_mid_line + f"{line}\n"))
+
     def close(self) -> None:
         self._add(self._masked.close(), final=True)
         if self._file:

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -36,6 +36,8 @@ class Process:
         self.is_kept = False
         # Once the shell has exited by itself: `exitCode`, which is 128 + N after signal N, `endedAt` and `cpuMs`.
         self.outcome = Outcome()
+        # Called once the shell has exited and its output is in, and again at the close. It may add to the output.
+        self.review: Callable[[], None] = lambda: None
         self._loop = asyncio.get_running_loop()
         self._started_at, self._clock_at_start = now_ms() + 1, time.monotonic()
         self._guardian: Guardian | None = None
@@ -64,6 +66,8 @@ class Process:
         if not await _within(timeout, self.exited):
             return False
         await _within(_DRAIN_SECONDS, self.drained)
+        if not self._is_closed:
+            self.review()
         return True
 
     def keep(self) -> None:
@@ -101,6 +105,7 @@ class Process:
             if self._guardian:
                 self._guardian.release()
             os.close(self._pipe)
+            self.review()
             self.output.close()
 
     def result(self, timeout: float | None = None) -> ToolResult:

@@ -3,10 +3,11 @@
 import errno
 import os
 import shutil
+import sys
 from contextlib import suppress
 from pathlib import Path
 
-from pi_textual.base.errors import PitError
+from pi_textual.base.errors import PitError, trying_to
 from pi_textual.base.files import PRIVATE, write_atomically
 from pi_textual.tools.files import opened
 
@@ -91,3 +92,11 @@ def _write_at(descriptor: int, data: bytes, offset: int) -> None:
     written = 0
     while written < len(data):
         written += os.pwrite(descriptor, data[written:], offset + written)
+
+
+if __name__ == "__main__":  # in a sandbox
+    try:
+        with trying_to("write", sys.argv[1]):
+            save(Path(sys.argv[1]), sys.stdin.buffer.read(), Path(sys.argv[2]))
+    except PitError as problem:
+        sys.exit(str(problem))

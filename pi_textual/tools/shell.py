@@ -28,8 +28,8 @@ class Shell:
     """How commands are run.
 
     `path` is the shell: by default bash, else sh. `prefix` runs before each command. `env` gives the whole environment
-    and is asked each time. `wrap` goes before the shell on the command line, as for a sandbox. `new_log` names a file
-    for output that is too long to keep in memory, and `scratch` gives a folder that goes when pit does.
+    and is asked each time. `wrap` goes before the shell on the command line, and `spawn` starts the whole. `new_log`
+    names a file for output that is too long to keep in memory, and `scratch` gives a folder that goes when pit does.
     """
 
     secrets: Secrets
@@ -39,6 +39,7 @@ class Shell:
     prefix: str | None = None
     env: Callable[[], Mapping[str, str]] = os.environ.copy
     wrap: Sequence[str] = ()
+    spawn: Callable[[Sequence[str], int, Path, Mapping[str, str], Output], Process] = Process
 
     def new_output(self, *listeners: Callable[[str], None]) -> Output:
         return Output(self.secrets, self.new_log, list(listeners))
@@ -51,7 +52,7 @@ class Shell:
             if not cwd.is_dir():
                 cwd = self._stand_in_for(cwd, output)
             with _handed_over(script) as (argument, stdin):
-                return Process([*self.wrap, self._program(env), "-c", argument], stdin, cwd, env, output)
+                return self.spawn([*self.wrap, self._program(env), "-c", argument], stdin, cwd, env, output)
         except (OSError, ValueError) as error:
             raise PitError(f"Cannot start the command. {explain(error)}") from error
 

@@ -1,0 +1,91 @@
+"""Where package caches, credentials and the sockets of the user's session usually are."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from glob import glob
+from pathlib import Path
+
+from pi_textual.base.masking import Secrets
+from pi_textual.base.paths import Folders
+
+# By the program that fills them, with the variable that moves them. `%` is the user's folder of caches. Not the whole
+# of that, nor of ~/.cargo or ~/.gradle: they also hold scripts that run when a shell or a build starts.
+_CACHES = (
+    ("python3", "PIP_CACHE_DIR", "%/pip"),
+    ("uv", "UV_CACHE_DIR", "~/.cache/uv"),
+    ("poetry", "POETRY_CACHE_DIR", "%/pypoetry"),
+    ("npm", "npm_config_cache", "~/.npm"),
+    ("yarn", "YARN_CACHE_FOLDER", "%/yarn"),
+    ("yarn", "", "~/.yarn/berry"),
+    ("pnpm", "", "%/pnpm"),
+    ("pnpm", "", "~/Library/pnpm/store" if sys.platform == "darwin" else "~/.local/share/pnpm/store"),
+    ("bun", "BUN_INSTALL_CACHE_DIR", "~/.bun/install/cache"),
+    ("deno", "DENO_DIR", "%/deno"),
+    ("cargo", "", "~/.cargo/registry"),
+    ("cargo", "", "~/.cargo/git"),
+    ("go", "GOCACHE", "%/go-build"),
+    ("go", "GOMODCACHE", "~/go/pkg"),
+    ("mvn", "", "~/.m2/repository"),
+    ("gradle", "", "~/.gradle/caches"),
+    ("dotnet", "NUGET_PACKAGES", "~/.nuget/packages"),
+    ("composer", "COMPOSER_CACHE_DIR", "%/composer"),
+)
+_CREDENTIALS = (
+    *(".pi/agent", ".ssh", ".gnupg", ".netrc", ".git-credentials", ".pypirc", ".vault-token", ".aws", ".azure", ".oci"),
+    *(".kube", ".docker", ".terraform.d/credentials.tfrc.json", ".codex/auth.json", ".claude/.credentials.json"),
+)
+_CONFIGURED_CREDENTIALS = ("gcloud", "gh", "doctl", "git/credentials")
+# Each names a file or a folder to hide, or several.
+_PATH_VARIABLES = (
+    *("GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE"),
+    *("AWS_WEB_IDENTITY_TOKEN_FILE", "AZURE_CONFIG_DIR", "KUBECONFIG", "GH_CONFIG_DIR", "GNUPGHOME"),
+    *("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "VSCODE_IPC_HOOK_CLI", "NVIM"),
+)
+# Whoever can reach one of these can have a command run outside.
+_SOCKETS = (
+    *("/run/user/{uid}", "/tmp/tmux-{uid}", "/tmp/.X11-unix", "/run/screen", "/run/dbus", "/run/systemd/private"),
+    *("/var/run/docker.sock", "/run/docker", "/run/containerd", "/run/podman", "/run/libvirt", "/run/snapd.socket"),
+)
+_DROPPED = re.compile(
+    r".*_API_KEY|(GH|GITHUB|HF)_TOKEN|ANTHROPIC_\w+_TOKEN|AZURE_CLIENT_SECRET|PIT_SANDBOX"
+    r"|AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|\w*TOKEN\w*|CONTAINER_CREDENTIALS_\w+)"
+    r"|SSH_AUTH_SOCK|TMUX|DISPLAY|WAYLAND_DISPLAY|DBUS_SESSION_BUS_ADDRESS"
+)
+
+
+def caches(folders: Folders, env: Mapping[str, str]) -> Iterator[Path]:
+    """Blocking. That of an installed program is made if need be, as the program itself could not."""
+    usual = "~/Library/Caches" if sys.platform == "darwin" else env.get("XDG_CACHE_HOME") or "~/.cache"
+    for program, variable, name in _CACHES:
+        name = name.replace("%", usual).replace("~/.cache", env.get("XDG_CACHE_HOME") or "~/.cache")
+        path = folders.resolve(env.get(variable) or env.get(variable.upper()) or name)
+        if shutil.which(program, path=env.get("PATH")):
+            with suppress(OSError):
+                path.mkdir(parents=True, exist_ok=True)
+        if os.path.isdir(path):
+            yield path
+
+
+def secret_places(folders: Folders, env: Mapping[str, str]) -> Iterator[Path]:
+    """Blocking. They need not exist."""
+    yield folders.agent_dir
+    # These may be links into a repository of dotfiles.
+    yield from (folders.agent_dir / name for name in ("auth.json", "models.json", "sessions", "pit"))
+    yield from (folders.home / name for name in _CREDENTIALS)
+    for config in {"~/.config", env.get("XDG_CONFIG_HOME") or "~/.config"}:
+        yield from (folders.resolve(config) / name for name in _CONFIGURED_CREDENTIALS)
+    named = [each for variable in _PATH_VARIABLES for each in env.get(variable, "").split(os.pathsep)]
+    named += [env.get("TMUX", "").partition(",")[0], *(each.format(uid=os.getuid()) for each in _SOCKETS)]
+    named += [each for pattern in ("ssh-*/agent.*", "vscode-ipc-*.sock") for each in glob(f"/tmp/{pattern}")]
+    yield from (folders.resolve(name) for name in named if name not in ("", os.devnull, "/tmp"))
+
+
+def without_keys(env: Mapping[str, str], secrets: Secrets) -> dict[str, str]:
+    """Also without a key that goes by another name."""
+    keys = list(secrets.masks)
+    kept = {name: value for name, value in env.items() if not _DROPPED.fullmatch(name)}
+    return {name: value for name, value in kept.items() if not any(key in value for key in keys)}
