@@ -1,4 +1,4 @@
-"""Plan mode: the model may only read and search until the user approves its plan."""
+"""Plan mode: the model may look at anything but change nothing, until the user approves its plan."""
 
 from dataclasses import replace
 
@@ -11,6 +11,8 @@ from pi_textual.extensions.helpers import Json, Schema, sanitize
 
 _SUBMIT = "submit_plan"
 _READ_ONLY_KINDS = ("read", "search")
+# They change no file. A command may become a job.
+_HARMLESS = (_SUBMIT, "pin_for_user", "jobs")
 
 
 class PlanMode:
@@ -42,32 +44,52 @@ class PlanMode:
         if wanted is not None or not self.is_on:
             self._switch(wanted is not False)
             if not ctx.is_idle:
-                self._briefing.tell_mode()
+                await self._briefing.tell_mode()
             ctx.ui.notify(text.SWITCHED_ON if self.is_on else text.SWITCHED_OFF)
         if wanted is None:
             await self._pi.send_user_message(words, deliver="steer")
 
-    def gate(self, event: extensions.ToolCallEvent, ctx: Context) -> Block | None:
+    async def gate(self, event: extensions.ToolCallEvent, ctx: Context) -> Block | None:
         if not self.is_on and event.tool_name == _SUBMIT:
             return Block(text.NOT_PLANNING)
-        if not self.is_on or event.tool_name == _SUBMIT or self._pi.tool_kinds.get(event.tool_name) in _READ_ONLY_KINDS:
+        if (
+            not self.is_on
+            or event.tool_name in _HARMLESS
+            or self._pi.tool_kinds.get(event.tool_name) in _READ_ONLY_KINDS
+        ):
             return None
+        if event.tool_name == "bash":
+            problem = await self._briefing.missing_shell()
+            return Block(f"{text.BLOCKED} {problem}") if problem else None
         return Block(text.BLOCKED)
 
     async def submit(self, arguments: Json, call: Invocation) -> ToolResult:
-        ctx, events = self._pi.ctx, self._pi.events
-        proposal = channels.Proposal(id=call.id, plan=arguments["plan"])
-        if not sanitize(arguments["plan"]).strip():
-            raise PitError("The plan is empty.")
-        if objections := await events.ask(channels.PLAN_PROPOSED, proposal):
-            raise PitError(" ".join(["The plan was not shown to the user.", *objections]))
+        ctx, plan = self._pi.ctx, arguments["plan"]
+        if objections := await self._objections(call.id, plan):
+            raise PitError(f"The plan was not shown to the user. {objections}")
         if not ctx.has_ui:
             return ToolResult(text.NOBODY_THERE, {"outcome": "not reviewed"})
-        if not await ctx.ui.confirm(text.QUESTION, arguments["plan"], markdown=True):
-            return ToolResult(text.SENT_BACK, {"outcome": "sent back"})
-        notes = await events.ask(channels.PLAN_APPROVED, proposal)
-        self._state.commit(Planning(active=False, has_tools=True, approved=arguments["plan"]))
-        return ToolResult("\n".join([text.APPROVED, *notes]), {"outcome": "approved"})
+        review = await ctx.ui.review(text.QUESTION, plan)
+        while (
+            review.is_approved and review.text != plan and (objections := await self._objections(call.id, review.text))
+        ):
+            ctx.ui.notify(f"Your version cannot be approved. {objections}", "warning")
+            review = await ctx.ui.review(text.QUESTION, review.text)
+        is_edited = review.text.strip() not in ("", plan.strip())
+        edits = [f"{text.EDITED}\n\n{review.text}\n"] if is_edited else []
+        details = {"edited": review.text} if is_edited else {}
+        if not review.is_approved:
+            said = f"{text.SENT_BACK_WITH}\n{review.comment}" if review.comment else text.SENT_BACK
+            details |= {"comment": review.comment} if review.comment else {}
+            return ToolResult("\n".join([*edits, said]), {"outcome": "sent back", **details})
+        notes = await self._pi.events.ask(channels.PLAN_APPROVED, channels.Proposal(id=call.id, plan=review.text))
+        self._state.commit(Planning(active=False, has_tools=True, approved=review.text))
+        return ToolResult("\n".join([*edits, text.APPROVED, *notes]), {"outcome": "approved", **details})
+
+    async def _objections(self, call_id: str, plan: str) -> str:
+        if not sanitize(plan).strip():
+            return "The plan is empty."
+        return " ".join(await self._pi.events.ask(channels.PLAN_PROPOSED, channels.Proposal(id=call_id, plan=plan)))
 
     def _switch(self, is_on: bool) -> None:
         before = self._state.value
@@ -78,10 +100,11 @@ class PlanMode:
         pi = self._pi
         if self._is_shown != self.is_on:
             self._is_shown = self.is_on
+            pi.set_bash_read_only(self.is_on)
             pi.ctx.ui.set_status("plan", text.status() if self.is_on else None)
         pi.offer_tools([])
         if self.is_on or self._state.value.has_tools:
-            # Searching stands in for bash, but a user who has switched reading off keeps it off.
+            # Searching stands in where bash cannot run, but a user who has switched reading off keeps it off.
             kinds = pi.tool_kinds
             can_read = any(kinds[name] == "read" for name in pi.active_tools)
             pi.offer_tools([*(name for name in kinds if can_read and kinds[name] == "search"), _SUBMIT])
@@ -89,7 +112,7 @@ class PlanMode:
 
 def setup(pi: ExtensionAPI) -> None:
     mode = PlanMode(pi)
-    pi.register_flag("plan", "Start in plan mode: only read and search until a plan is approved")
+    pi.register_flag("plan", "Start in plan mode: change nothing until a plan is approved")
     pi.register_command("plan", mode.command, "Turn plan mode on or off", hint="[on|off|request]")
     pi.on("session_start", mode.start)
     pi.on("session_tree", mode.follow_move)

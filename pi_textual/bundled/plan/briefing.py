@@ -2,7 +2,7 @@
 
 from pi_textual.bundled.plan import text
 from pi_textual.bundled.plan.state import Planning
-from pi_textual.extensions import Context, Event, ExtensionAPI, Prepare, State, channels, custom_message
+from pi_textual.extensions import Context, Event, ExtensionAPI, PitError, Prepare, State, channels, custom_message
 
 _ON, _OFF, _PLAN = "plan-mode-on", "plan-mode-off", "approved-plan"
 
@@ -10,20 +10,36 @@ _ON, _OFF, _PLAN = "plan-mode-on", "plan-mode-off", "approved-plan"
 class Briefing:
     def __init__(self, pi: ExtensionAPI, state: State[Planning]) -> None:
         self._pi, self._state = pi, state
+        self._has_said_why = False
         pi.on("before_agent_start", self._mode_if_new)
         pi.on("before_agent_start", self._plan_if_missed)
         pi.on("session_compact", self._restate)
 
-    def tell_mode(self) -> None:
-        self._pi.send_message(*self._mode())
+    async def tell_mode(self) -> None:
+        self._pi.send_message(*await self._mode())
 
-    def _mode(self) -> tuple[str, str]:
-        return (_ON, text.IS_ON) if self._state.value.active else (_OFF, text.IS_OFF)
+    async def missing_shell(self) -> str | None:
+        """Why `bash` cannot be used for planning. The user is told once."""
+        try:
+            await self._pi.require_read_only_bash()
+        except PitError as error:
+            if not self._has_said_why:
+                self._has_said_why = True
+                self._pi.ctx.ui.notify(text.no_shell(str(error)), "warning")
+            return text.no_shell(str(error))
+        return None
 
-    def _mode_if_new(self, event: Event, ctx: Context) -> Prepare | None:
+    async def _mode(self) -> tuple[str, str]:
+        if not self._state.value.active:
+            return _OFF, text.IS_OFF
+        if "bash" not in self._pi.active_tools:
+            return _ON, text.IS_ON
+        return _ON, f"{text.IS_ON} {await self.missing_shell() or text.HAS_SHELL}"
+
+    async def _mode_if_new(self, event: Event, ctx: Context) -> Prepare | None:
         planning = self._state.value
         if (planning.active or planning.has_tools) and self._is_news(planning.active):
-            return Prepare(custom_message(*self._mode()))
+            return Prepare(custom_message(*await self._mode()))
         return None
 
     def _is_news(self, is_on: bool) -> bool:
@@ -40,7 +56,7 @@ class Briefing:
 
     async def _restate(self, event: Event, ctx: Context) -> None:
         if self._state.value.active:
-            self.tell_mode()
+            await self.tell_mode()
         if plan := await self._plan_in_hand():
             self._pi.send_message(_PLAN, plan)
 
