@@ -21,7 +21,9 @@ class Rules:
         return twin
 
     def access(self, path: str) -> Access:
-        return next((self.paths[each] for each in upwards(path) if each in self.paths), "read")
+        while path and path not in self.paths:
+            path = path.rpartition("/")[0]
+        return self.paths.get(path or "/", "read")
 
     def having(self, access: Access) -> list[str]:
         return sorted(path for path, each in self.paths.items() if each == access)
@@ -51,7 +53,8 @@ class Rules:
 
     def fixed_folders(self) -> list[str]:
         """Writable ones above something that is not, the deepest first. To rename one would shake off that rule."""
-        limited = (path for path, access in self.paths.items() if access != "write")
+        writable = tuple(self.having("write"))
+        limited = (path for path, access in self.paths.items() if access != "write" and path.startswith(writable))
         above = {each for path in limited for each in upwards(path) if each not in self.paths}
         return sorted((each for each in above if self.access(each) == "write"), reverse=True)
 
