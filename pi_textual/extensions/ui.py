@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pi_textual.base.errors import complain
 
@@ -14,6 +14,14 @@ if TYPE_CHECKING:
 Level = Literal["info", "warning", "error"]
 Slot = Literal["above_editor", "below_editor", "top_right"]
 Mode = Literal["tui", "rpc", "print", "json"]
+
+
+class Review(NamedTuple):
+    """`text` has the user's edits, and `comment` what they want changed."""
+
+    is_approved: bool
+    text: str
+    comment: str = ""
 
 
 class Panel:
@@ -56,6 +64,10 @@ class UI:
 
     async def confirm(self, title: str, message: str = "", *, markdown: bool = False) -> bool:
         return False
+
+    async def review(self, title: str, text: str) -> Review:
+        """`confirm` for Markdown that the user may edit first, or refuse with a comment."""
+        return Review(await self.confirm(title, text, markdown=True), text)
 
     async def select(self, title: str, options: Sequence[str]) -> str | None:
         return None

@@ -111,6 +111,7 @@ class Lifecycle:
             await self._models.registry.aclose()
         finally:
             self._current.session.close()
+            await self._loader.close()
             await self._unsaved.close()
             await asyncio.to_thread(self._temporary.close)
             forget_modules(self._host.module_prefix)

@@ -143,5 +143,6 @@ def _farewell(client: Client) -> list[str]:
     parts = [last_answer(session.branch) or ""]
     if session.is_stored:
         is_usual = session.path and session.path.is_relative_to(client.snapshot.folders.agent_dir / "sessions")
-        parts.append(f"Resume with: pit --session {shlex.quote(session.id if is_usual else str(session.path))}")
+        command = "pit --sandbox" if client.options.sandbox else "pit"
+        parts.append(f"Resume with: {command} --session {shlex.quote(session.id if is_usual else str(session.path))}")
     return parts

@@ -51,6 +51,10 @@ async def _commits_are_elsewhere(root: Path, env: Mapping[str, str]) -> bool:
 
 
 async def _files_are_elsewhere(root: Path, env: Mapping[str, str]) -> bool:
+    # `status` would run the filters of a repository within, which a sandboxed command may have made.
+    entries = (await git(root, env, "ls-files", "-z", "--stage")).split("\0")
+    if any(each.startswith("160000") and os.path.lexists(root / each.partition("\t")[2] / ".git") for each in entries):
+        return False
     if await git(root, env, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"):
         return False
     # A change does not show in a file that git was told to overlook.
