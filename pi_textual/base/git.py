@@ -97,13 +97,17 @@ async def git_output(
     stdin: bytes = b"",
     umask: int = 0o077,
     index: Path | None = None,
+    wrap: Sequence[str] = (),
 ) -> AsyncGenerator[bytes]:
-    """`run_git` with no limits, a piece at a time. Closing the generator ends git."""
+    """`run_git` with no limits, a piece at a time. Closing the generator ends git. `wrap` goes before it."""
     if "git" not in sys.modules:
         # Importing GitPython runs git with no time limit, so first see that it answers.
-        await run_program(["git", "version"], cwd=Path("/"), env=env, timeout=None)
+        await run_program(["git", "version"], cwd=Path("/"), env=None if wrap else env, timeout=None)
     env = clean_environment(env) | ({"GIT_INDEX_FILE": str(index)} if index else {})
-    handle = await asyncio.to_thread(_start, [*_GIT, "-C", str(folder), *arguments], env, stdin, umask)
+    if "worktree" not in arguments[:1]:
+        # To fetch a missing object, git would run whatever the repository names as its way to the remote.
+        env = {**env, "GIT_NO_LAZY_FETCH": "1"}
+    handle = await asyncio.to_thread(_start, [*wrap, *_GIT, "-C", str(folder), *arguments], env, stdin, umask)
     process = handle.proc
     complaint = asyncio.create_task(_end_of(process.stderr))
     try:

@@ -7,6 +7,7 @@ from pi_textual.base.errors import PitError
 from pi_textual.extensions.context import Launch
 from pi_textual.extensions.host import Host
 from pi_textual.llm.model import Model, ThinkingLevel
+from pi_textual.runtime.confinement import Confinement
 from pi_textual.runtime.guards import Guards
 from pi_textual.runtime.model_choice import ModelChoice
 from pi_textual.runtime.options import API_KEY_VARIABLE, Options
@@ -20,6 +21,7 @@ def child_launch(
     models: ModelChoice,
     host: Host,
     guards: Guards,
+    confinement: Confinement,
     without: Sequence[str] = (),
     model: Model | None = None,
     level: ThinkingLevel | None = None,
@@ -44,10 +46,11 @@ def child_launch(
         "--no-skills": resources.no_skills,
         "--no-context-files": resources.no_context_files,
         "--no-builtin-tools": options.no_builtin_tools,
+        "--sandbox": confinement.is_on,
         "--offline": resources.offline,
     }
     argv += [switch for switch, is_on in switches.items() if is_on] + host.flags.inherited
     # The child would send it to its own model's provider.
     key_fits = model and models.registry.credentials.is_overridden(model.provider)
     key = {API_KEY_VARIABLE: options.api_key} if options.api_key and key_fits else {}
-    return Launch(argv, {**env, **guards.inherited, **key})
+    return Launch(argv, {**env, **guards.inherited, **confinement.inherited, **key})
