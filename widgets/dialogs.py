@@ -17,7 +17,7 @@ from pi_textual.widgets.sheet import Sheet
 T = TypeVar("T")
 
 
-class _Scrolling(Sheet[T]):
+class Scrolling(Sheet[T]):
     """A title over text that scrolls if it is long. A title that the rule cannot hold becomes part of the text."""
 
     def __init__(self, title: str, text: Sequence[str | Text]) -> None:
@@ -49,7 +49,7 @@ class _Scrolling(Sheet[T]):
         return [rule(title, note, width), *lines[self._top : end]]
 
 
-class Pager(_Scrolling[None]):
+class Pager(Scrolling[None]):
     """Lines to read."""
 
     @property
@@ -73,7 +73,7 @@ class Pager(_Scrolling[None]):
             self.close(None)
 
 
-class ConfirmDialog(_Scrolling[bool]):
+class ConfirmDialog(Scrolling[bool]):
     """Yes or no. Enter or a double click answers: `y` and `n` move the highlight, and other letters are typing."""
 
     def __init__(self, title: str, message: str | Text = "", *, default: bool = True) -> None:
@@ -118,7 +118,7 @@ class ConfirmDialog(_Scrolling[bool]):
                 self.close(self._yes)
 
 
-class InputDialog(_Scrolling[str]):
+class InputDialog(Scrolling[str]):
     """One line of text. `masked` is for secrets."""
 
     def __init__(self, title: str, placeholder: str = "", *, value: str = "", masked: bool = False) -> None:
@@ -141,7 +141,7 @@ class InputDialog(_Scrolling[str]):
         self._field.insert(sanitize(text).strip("\n").replace("\n", " "))
 
 
-class EditorDialog(_Scrolling[str]):
+class EditorDialog(Scrolling[str]):
     """Any amount of text."""
 
     def __init__(self, title: str, text: str = "") -> None:

@@ -17,7 +17,7 @@ Slot = Literal["above_editor", "below_editor", "top_right"]
 Mode = Literal["tui", "rpc", "print", "json"]
 
 
-class Review(NamedTuple):
+class Approval(NamedTuple):
     """`text` has the user's edits, and `comment` what they want changed."""
 
     is_approved: bool
@@ -70,9 +70,9 @@ class UI:
     async def confirm(self, title: str, message: str = "", *, markdown: bool = False) -> bool:
         return False
 
-    async def review(self, title: str, text: str) -> Review:
+    async def approve(self, title: str, text: str) -> Approval:
         """`confirm` for Markdown that the user may edit first, or refuse with a comment."""
-        return Review(await self.confirm(title, text, markdown=True), text)
+        return Approval(await self.confirm(title, text, markdown=True), text)
 
     async def select(self, title: str, options: Sequence[str]) -> str | None:
         return None

@@ -11,13 +11,13 @@ from textual.screen import Screen
 
 from pi_textual.base.text import one_line
 from pi_textual.extensions.events import UIPromptEnd, UIPromptStart
-from pi_textual.extensions.ui import Display, Level, Panel, Review
+from pi_textual.extensions.ui import Approval, Display, Level, Panel
 from pi_textual.resources.settings_table import EXTERNAL_EDITOR
+from pi_textual.tui.approval import ask_for_approval
 from pi_textual.tui.chat_screen import ChatScreen
 from pi_textual.tui.internals.guard import guard
 from pi_textual.tui.internals.ordered_keys import terminal_of
 from pi_textual.tui.internals.relay_driver import relay_of
-from pi_textual.tui.review import hold_review
 from pi_textual.tui.suspend import edit_file
 from pi_textual.tui.tmux import is_hidden_in_tmux
 from pi_textual.widgets.dialogs import ConfirmDialog, EditorDialog, InputDialog, Pager
@@ -63,8 +63,8 @@ class ScreenDisplay(Display):
         # The next Enter may be meant for the panel that has the keyboard.
         return bool(await self._ask(title, ConfirmDialog(title, body, default=not self._chat.panels.has_focus)))
 
-    async def review(self, title: str, text: str) -> Review:
-        return await hold_review(self._chat, partial(self._ask, title), self.notify, title, text)
+    async def approve(self, title: str, text: str) -> Approval:
+        return await ask_for_approval(self._chat, partial(self._ask, title), self.notify, title, text)
 
     async def select(self, title: str, options: Sequence[str]) -> str | None:
         return await self._ask(title, Picker(title, options))

@@ -69,21 +69,21 @@ class PlanMode:
             raise PitError(f"The plan was not shown to the user. {objections}")
         if not ctx.has_ui:
             return ToolResult(text.NOBODY_THERE, {"outcome": "not reviewed"})
-        review = await ctx.ui.review(text.QUESTION, plan)
+        answer = await ctx.ui.approve(text.QUESTION, plan)
         while (
-            review.is_approved and review.text != plan and (objections := await self._objections(call.id, review.text))
+            answer.is_approved and answer.text != plan and (objections := await self._objections(call.id, answer.text))
         ):
             ctx.ui.notify(f"Your version cannot be approved. {objections}", "warning")
-            review = await ctx.ui.review(text.QUESTION, review.text)
-        is_edited = review.text.strip() not in ("", plan.strip())
-        edits = [f"{text.EDITED}\n\n{review.text}\n"] if is_edited else []
-        details = {"edited": review.text} if is_edited else {}
-        if not review.is_approved:
-            said = f"{text.SENT_BACK_WITH}\n{review.comment}" if review.comment else text.SENT_BACK
-            details |= {"comment": review.comment} if review.comment else {}
+            answer = await ctx.ui.approve(text.QUESTION, answer.text)
+        is_edited = answer.text.strip() not in ("", plan.strip())
+        edits = [f"{text.EDITED}\n\n{answer.text}\n"] if is_edited else []
+        details = {"edited": answer.text} if is_edited else {}
+        if not answer.is_approved:
+            said = f"{text.SENT_BACK_WITH}\n{answer.comment}" if answer.comment else text.SENT_BACK
+            details |= {"comment": answer.comment} if answer.comment else {}
             return ToolResult("\n".join([*edits, said]), {"outcome": "sent back", **details})
-        notes = await self._pi.events.ask(channels.PLAN_APPROVED, channels.Proposal(id=call.id, plan=review.text))
-        self._state.commit(Planning(active=False, has_tools=True, approved=review.text))
+        notes = await self._pi.events.ask(channels.PLAN_APPROVED, channels.Proposal(id=call.id, plan=answer.text))
+        self._state.commit(Planning(active=False, has_tools=True, approved=answer.text))
         return ToolResult("\n".join([*edits, text.APPROVED, *notes]), {"outcome": "approved", **details})
 
     async def _objections(self, call_id: str, plan: str) -> str:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pi_textual.base.files import Json
 from pi_textual.base.text import sanitize
-from pi_textual.extensions.ui import Display, Level, Panel, Review
+from pi_textual.extensions.ui import Approval, Display, Level, Panel
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -44,12 +44,12 @@ class RpcDisplay(Display):
     async def confirm(self, title: str, message: str = "", *, markdown: bool = False) -> bool:
         return (await self._ask("confirm", title=title, message=message)).get("confirmed") is True
 
-    async def review(self, title: str, text: str) -> Review:
+    async def approve(self, title: str, text: str) -> Approval:
         """A `confirm`, so that a client which knows no more than that can answer."""
         answer = await self._ask("confirm", title=title, message=text, editable=True)
         edited, comment = answer.get("value"), answer.get("comment")
         text = edited if isinstance(edited, str) else text
-        return Review(answer.get("confirmed") is True, text, comment.strip() if isinstance(comment, str) else "")
+        return Approval(answer.get("confirmed") is True, text, comment.strip() if isinstance(comment, str) else "")
 
     async def select(self, title: str, options: Sequence[str]) -> str | None:
         chosen = await self._ask_text("select", title=title, options=list(options))

@@ -9,7 +9,7 @@ from textual import events
 from pi_textual.base.text import one_line
 from pi_textual.widgets.bindings import bindings_of, key_name, typed_text
 from pi_textual.widgets.buffer import Buffer
-from pi_textual.widgets.dialogs import _Scrolling
+from pi_textual.widgets.dialogs import Scrolling
 from pi_textual.widgets.rows import choice_row, field_line
 
 Choice = Literal["approve", "edit", "refuse"]
@@ -23,7 +23,7 @@ class Verdict(NamedTuple):
     comment: str
 
 
-class ReviewDialog(_Scrolling[Verdict]):
+class ApprovalDialog(Scrolling[Verdict]):
     """Typing is the comment, and so picks No. A bare yes or no is taken for the answer that it is."""
 
     def __init__(self, title: str, text: Text, comment: str = "", *, may_default_to_yes: bool = True) -> None:
