@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from pydantic_core import from_json
 from rich.text import Text
@@ -18,6 +18,9 @@ from pi_textual.llm.messages import BashExecutionMessage
 from pi_textual.tools.render import bash_call, bash_result, has_caveat
 from pi_textual.widgets.transcript.activity import BODY_INDENT, ActivityItem, State
 from pi_textual.widgets.wrapping import Row
+
+if TYPE_CHECKING:
+    from pi_textual.tui.edit_rows import EditDiff
 
 _PREVIEW_LINES = 5
 _SHORTEST_SHOWN_MS = 1000
@@ -39,6 +42,7 @@ class ToolItem(ActivityItem):
         self._arriving: list[str] = []
         self._result: ToolResult | None = None
         self._duration_ms: object = None
+        self._drawn: EditDiff | None = None
         self.kind: ToolKind = "other"
         # The model made no call after this one's, and so has not mended its failure.
         self.ends_run = False
@@ -92,7 +96,7 @@ class ToolItem(ActivityItem):
 
     def body(self, expanded: bool) -> Text | None:
         tool, result = self._find_tool(self.name), self._result or self.partial
-        if self._diff or (result is None and self.state != "interrupted"):
+        if self._drawn_diff() or (result is None and self.state != "interrupted"):
             return None
         result = result or ToolResult(is_error=True)
         renderer = tool and tool.render_result
@@ -104,12 +108,19 @@ class ToolItem(ActivityItem):
         return self._plain_body(result, expanded) if is_plain else body
 
     def body_rows(self, body: Text, width: int, expanded: bool) -> list[list[Row]]:
-        if not self._diff:
+        if not (drawn := self._drawn_diff()):
             return super().body_rows(body, width, expanded)
-        from pi_textual.tui.edit_rows import diff_rows
-
-        rows, hint = diff_rows(self._diff, str(self.arguments.get("path", "")), width, BODY_INDENT, expanded)
+        rows, hint = drawn.rows(width, BODY_INDENT, expanded)
         return rows + super().body_rows(Text(hint, "muted"), width, expanded)
+
+    def _drawn_diff(self) -> "EditDiff | None":
+        if not self._diff:
+            return None
+        if self._drawn is None:
+            from pi_textual.tui.edit_rows import EditDiff
+
+            self._drawn = EditDiff(self._diff, str(self.arguments.get("path", "")))
+        return self._drawn if self._drawn.has_changes else None
 
     @property
     def _diff(self) -> str:
@@ -147,7 +158,9 @@ class ToolItem(ActivityItem):
             hidden = len(lines) - 1
             if self.kind == "execute":
                 return Text.assemble(_hint(hidden, "earlier line", "{}\n"), lines[-1])
-            return Text.assemble(lines[0], _hint(hidden, "more line", "\n{}"))
+            # What follows the first sentence of a longer message leads into the lines that are left out.
+            first = lines[0].partition(". ")[0] + "." if hidden and ". " in lines[0] else lines[0]
+            return Text.assemble(first, _hint(hidden, "more line", "\n{}"))
         if result.is_error:
             return Text.assemble(_hint(hidden, "earlier line", "{}\n"), ("\n".join(lines[hidden:]), "error"))
         shown = "\n".join(lines[: len(lines) - hidden])

@@ -169,18 +169,18 @@ async def test_outside_a_repository_edits_are_shown_undone_and_redone_after_a_re
     (project / "was-empty").mkdir()
     replies = [
         edit("a", "before", "after"),
-        call("bash", command="echo formatted >> a; echo 1 > by-command"),
+        call("bash", command="echo 1 > by-command"),
         call("write", path="was-empty/deep/new", content="1\n"),
     ]
     async with start(folders, *replies, "ok") as agent:
         await agent.prompt("go")
         page = await shown(agent)
-        assert listing(page)[:2] == ["M a +2 −1", "A was-empty/deep/new +1"] and "Commands are not covered" in page
+        assert listing(page)[:2] == ["M a +1 −1", "A was-empty/deep/new +1"] and "Commands are not covered" in page
     async with start(folders, continue_session=True) as agent:
         assert "Commands are not covered" in await agree(agent, "/undo")
         assert files(project) == {"a": "before", "by-command": "1"} and not any((project / "was-empty").iterdir())
         await agree(agent, "/redo")
-        assert files(project)["a"] == "after\nformatted"
+        assert files(project)["a"] == "after"
 
 
 async def test_outside_a_repository_a_link_is_followed_and_later_work_is_spared(folders):
@@ -227,3 +227,48 @@ async def test_the_model_is_told_which_completed_todos_an_undo_affects(folders, 
         await agent.prompt("next")
         [told] = [text for text in agent.model.texts("user") if "ran /undo" in text]
         assert "may no longer hold: #2 later." in told and "earlier" not in told
+
+
+async def test_outside_a_repository_what_a_command_put_into_a_file_stays(folders):
+    (folders.cwd / "notes").write_text("the only copy")
+    replies = call("write", path="all", content=""), call("bash", command="cat notes >> all; rm notes")
+    async with start(folders, *replies, "ok") as agent:
+        await agent.prompt("go")
+        assert "left alone:\n  all" in await agree(agent, "/undo")
+    assert files(folders.cwd) == {"all": "the only copy"}
+
+
+async def test_files_of_equal_content_are_paired_by_their_names(folders, project):
+    for name in "abcdefghijkl":
+        (project / "pkg" / name).mkdir(parents=True)
+        (project / "pkg" / name / "__init__.py").touch()
+    async with start(folders) as agent:
+        await run(agent, "mv pkg src")
+        moves = [f"R pkg/{name}/__init__.py → src/{name}/__init__.py moved" for name in "abcdefghijkl"]
+        assert listing(await shown(agent)) == moves
+
+
+async def test_the_users_settings_for_diffs_change_nothing(folders, project):
+    commit(project, f="one\n\n\nfour\n")
+    (project / "f").write_text("one\n\n\nFOUR\n")
+    for key in ("diff.suppressBlankEmpty", "diff.noprefix", "diff.mnemonicPrefix"):
+        git(project, "config", key, "true")
+    git(project, "config", "color.ui", "always")
+    async with start(folders) as agent:
+        assert (await shown(agent, "HEAD")).endswith("\nf\n1   one\n2   \n3   \n4 - four\n4 + FOUR")
+
+
+async def test_uncommitted_work_in_a_submodule_is_mentioned(folders, project):
+    git(project, "submodule", "add", "-q", str(repository(folders.home / "lib")), "lib")
+    commit(project)
+    (project / "lib/f").write_text("changed")
+    async with start(folders) as agent:
+        assert "Not shown: 1 uncommitted file in lib." in await shown(agent, "HEAD")
+
+
+async def test_a_file_that_the_user_changed_between_two_runs_says_so(folders, project):
+    async with start(folders) as agent:
+        await run(agent, "echo 1 > f; echo 1 > g")
+        (project / "f").write_text("mine\n")
+        await run(agent, "echo 2 >> f; echo 2 >> g")
+        assert listing(await shown(agent, "all")) == ["M f +2 −1 · also changed by someone else", "A g +2"]

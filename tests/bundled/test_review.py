@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from tests.bundled.test_diff import LONG, commit
-from tests.fakes.git import git, repository
+from tests.fakes.git import Programs, repository
 from tests.fakes.model_server import Answer
 from tests.fakes.terminal import Terminal
 from tests.fakes.tui import matches_snapshot, open_pit
@@ -43,13 +43,6 @@ async def review_a_run(pit):
 
 def at_cursor(pit):
     return " ".join(next(line for line in pit.lines if "▌" in line).partition("▌")[2].split())
-
-
-async def take_back(pit):
-    await pit.press("u")
-    question = await pit.see("Take back the changes")
-    await pit.press("y", "enter")
-    return question
 
 
 async def close(pit):
@@ -165,82 +158,6 @@ def test_the_editor_opens_at_the_line(folders, project, server):
         terminal.see("41 + opened at +21")
 
 
-async def test_one_file_is_taken_back_and_stays_out_of_undo_and_redo(folders, project):
-    async with reviewing(folders, *running(TWO_FILES), "ok") as pit:
-        await review_a_run(pit)
-        await pit.press("]", "u")
-        await pit.see("Take back the changes to b.txt?")
-        await pit.press("enter")
-        await pit.until(lambda: "Take back" not in pit.screen)
-        assert "changed" in (project / "b.txt").read_text()
-        await take_back(pit)
-        await pit.see("Last run · 1 file")
-        assert (project / "b.txt").read_text() == LONG and any(folders.data_dir.glob("undone/*/b.txt"))
-        await close(pit)
-        for command, exists in (("/undo", False), ("/redo", True)):
-            await pit.submit(command)
-            await pit.see("the changes of")
-            await pit.press("y", "enter")
-            await pit.see(f"{command[1:].capitalize()}ne: 1 file")
-            assert (project / "a.txt").exists() == exists and (project / "b.txt").read_text() == LONG
-        await pit.ask("next")
-        assert "b.txt (restored)" in json.dumps(pit.server.requests[-1].body)
-
-
-async def test_a_move_goes_back_whole_and_the_last_file_closes_the_screen(folders, project):
-    async with reviewing(folders, *running("mv b.txt c.txt")) as pit:
-        await review_a_run(pit)
-        await take_back(pit)
-        await pit.until(lambda: not pit.app.has_dialog)
-        assert git(project, "status", "--short") == ""
-
-
-@pytest.mark.parametrize("command", ["/diff", "/diff HEAD"])
-async def test_a_file_that_changed_since_it_was_shown_is_not_taken_back(folders, project, command):
-    async with reviewing(folders, *running("echo run > f")) as pit:
-        await pit.ask("go")
-        await review(pit, command)
-        (project / "f").write_text("mine")
-        await pit.press("u")
-        await pit.see("f has changed since")
-        (project / "f").write_text("run\n")
-        await pit.press("u")
-        await pit.see("Take back the changes")
-        (project / "f").write_text("mine")
-        await pit.press("y", "enter")
-        await pit.see("f has changed since")
-        assert (project / "f").read_text() == "mine"
-
-
-async def test_taking_back_a_whole_session_stops_at_the_users_own_version(folders, project):
-    async with reviewing(folders, *(it for word in "123" for it in running(f"echo {word} >> f"))) as pit:
-        await pit.ask("one")
-        (project / "f").write_text("mine\n")
-        await pit.ask("two")
-        await pit.ask("three")
-        await review(pit, "/diff all")
-        assert "between two runs" in await take_back(pit)
-        await pit.see("Took back f")
-        assert (project / "f").read_text() == "mine\n"
-
-
-async def test_against_a_revision_a_file_goes_back_as_a_checkout_would_write_it(folders, project):
-    commit(project, **{".gitattributes": "*.bat text eol=crlf\n", "run.bat": "one\r\n"})
-    (project / "run.bat").write_bytes(b"two\r\n")
-    (project / "run.bat").chmod(0o700)
-    (project / "untracked").write_text("only copy")
-    async with reviewing(folders) as pit:
-        await review(pit, "/diff HEAD")
-        assert "whoever wrote it" in await take_back(pit)
-        await pit.see("1 file")
-        assert (project / "run.bat").read_bytes() == b"one\r\n" and (
-            project / "run.bat"
-        ).stat().st_mode & 0o777 == 0o600
-        await take_back(pit)
-        await pit.until(lambda: not pit.app.has_dialog)
-        assert [each.read_text() for each in folders.data_dir.glob("undone/*/untracked")] == ["only copy"]
-
-
 async def test_during_a_run_nothing_is_taken_back_and_a_question_is_announced(folders, project):
     asks = asyncio.Event()
 
@@ -262,6 +179,83 @@ async def test_during_a_run_nothing_is_taken_back_and_a_question_is_announced(fo
         await pit.see("The agent asks: May I push?")
         await pit.press("q")
         await pit.see("── May I push?")
+
+
+async def test_comments_are_there_again_and_follow_their_lines(folders, project):
+    (project / "b.txt").write_text(LONG.replace("line 20", "changed"))
+    async with reviewing(folders) as pit:
+        await review(pit, "/diff HEAD")
+        await pit.type("jcwhy\rkkkkkchunk\r")
+        await close(pit)
+        (project / "b.txt").write_text("top\n" + LONG.replace("line 20", "changed").replace("line 17\n", ""))
+        draft, pit.ui.editor_text = pit.ui.editor_text, ""
+        await review(pit, "/diff main")
+        assert "✎" not in pit.screen
+        await pit.type("}}}jcwhy\r")
+        await close(pit)
+        assert "b.txt:18\n> line 17\nhunk" in draft and "b.txt:21\n> changed\nwhy" in pit.ui.editor_text
+        (project / "b.txt").write_text("top\n" + LONG.replace("line 20", "changed"))
+        pit.app.run_worker(pit.client.submit("/diff HEAD"))
+        await pit.see("✎ why")
+        assert pit.row("✎ why") == pit.row("+ changed") + 1
+        assert await close(pit) == "My comments on the diff:\n\nb.txt:22\n> changed\nwhy"
+
+
+async def test_the_end_of_a_tall_comment_is_in_view(folders, project):
+    async with reviewing(folders, *running(TWO_FILES), size=(80, 24)) as pit:
+        await review_a_run(pit)
+        await pit.type("c\x1b[200~" + "pasted\n" * 25 + "\x1b[201~the-end")
+        assert "the-end" in pit.screen
+
+
+async def test_a_search_outlasts_a_change_of_layout(folders, project):
+    (project / "b.txt").write_text(LONG.replace("line", "row line"))
+    async with reviewing(folders) as pit:
+        await review(pit, "/diff HEAD")
+        await pit.type("G/")
+        await pit.pilot.resize_terminal(220, 40)
+        await pit.type("@@")
+        assert "No match" in pit.screen and "40 + row line 39" in at_cursor(pit)
+
+
+async def test_there_is_one_screen_and_it_goes_with_its_session(folders, project):
+    async with reviewing(folders, *running(TWO_FILES)) as pit:
+        await pit.ask("go")
+        await pit.type("\x1br\x1br")
+        await pit.see("q close")
+        await pit.type("rq")
+        await pit.until(lambda: not pit.app.has_dialog)
+        await review(pit)
+        await pit.client.submit("/new")
+        await pit.until(lambda: not pit.app.has_dialog)
+        assert "q close" not in pit.screen
+
+
+async def test_a_slow_comparison_takes_the_keys_and_can_be_cancelled(folders, project, monkeypatch):
+    go = folders.home / "go"
+    Programs(folders, monkeypatch).watch_git(f'case "$*" in *--patch*) until [ -e {go} ]; do sleep 0.02; done;; esac')
+    (project / "f").write_text("y")
+    async with reviewing(folders) as pit:
+        await pit.submit("/diff HEAD")
+        await pit.see("Comparing")
+        await pit.press("j", "escape")
+        await pit.until(lambda: not pit.app.has_dialog)
+        assert pit.ui.editor_text == ""
+        await pit.submit("/diff HEAD")
+        await pit.see("Comparing")
+        go.touch()
+        await pit.see("q close")
+
+
+def test_keys_that_are_typed_ahead_arrive_where_they_were_meant(folders, project, server):
+    server.install(folders).say(*running(TWO_FILES))
+    with Terminal(folders, "go") as terminal:
+        terminal.see("finished")
+        terminal.send("/diff\r")
+        terminal.see("q close")
+        terminal.send("]cfirst\rq, then more")
+        terminal.see("first, then more")
+        assert len(server.requests) == 2
 
 
 async def test_a_tick_lasts_until_the_file_changes_again(folders, project):

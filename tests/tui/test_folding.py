@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from pi_textual.extensions import Block
+from pi_textual.extensions import Block, ToolResult
 from tests.fakes import tui
 from tests.fakes.model_server import Answer
 from tests.fakes.todos import batch, create
@@ -173,3 +173,16 @@ async def test_a_long_edit_is_folded(folders):
     async with open_pit(folders, edit("x\n" * 50, "")) as pit:
         await pit.ask("go")
         assert "more lines (ctrl+o)" in conversation(pit)[-2] and len(conversation(pit)) == 28
+
+
+@pytest.mark.parametrize(("diff", "shown"), [("--- a\n+++ b\n@@ -1 +1 @@\n-was\n+is", "1 + is"), ("odd", "Patched.")])
+async def test_another_edit_tool_shows_its_patch_or_else_its_words(folders, diff, shown):
+    def setup(pi):
+        @pi.tool
+        def edit(path: str) -> ToolResult:
+            """Edits."""
+            return ToolResult("Patched.", {"diff": diff})
+
+    async with open_pit(folders, calls(("edit", {"path": "a"})), setups=[setup]) as pit:
+        await pit.ask("go")
+        assert shown in conversation(pit)

@@ -7,7 +7,7 @@ from functools import cached_property
 from rich.text import Span, Text
 
 from pi_textual.widgets.diff.lines import GAP, DiffLine
-from pi_textual.widgets.diff.pairing import Pair, changed_words, pair_up
+from pi_textual.widgets.diff.pairing import Pair, Stretches, changed_words, pair_up
 from pi_textual.widgets.diff.syntax import Syntax, language_of
 from pi_textual.widgets.wrapping import NOTHING, Row, clip, wrap
 
@@ -21,6 +21,7 @@ class DiffDrawing:
     def __init__(self, lines: Sequence[DiffLine], path: str) -> None:
         self.lines = lines
         self._path, self._syntax = path, Syntax(lines, path)
+        self._words: dict[Pair, tuple[Stretches, Stretches]] = {}
         self._digits = len(str(max((max(line.old, line.new) for line in lines[-2:]), default=0)))
 
     @property
@@ -40,9 +41,10 @@ class DiffDrawing:
         margin: Text = NOTHING,
         *,
         old_side: bool = False,
+        is_plain: bool = False,
         found: re.Pattern[str] | None = None,
     ) -> list[Row]:
-        """One line, wrapped. A row's `fill` is its tint. What matches `found` is marked."""
+        """One line, wrapped. A row's `fill` is its tint. What matches `found` is marked. A plain one is quick."""
         line = self.lines[at]
         if line.sign == GAP:
             # In prose, git takes any line for a function's first.
@@ -52,7 +54,7 @@ class DiffDrawing:
         role = _SIGN_ROLES[line.sign]
         number = line.old if old_side else line.number
         first = Text.assemble(margin, (f"{number:>{self._digits}} {line.sign} ", role))
-        code = Text(line.text, spans=self._spans(at))
+        code = Text(line.text, spans=[] if is_plain else self._spans(at))
         if found:
             code.highlight_regex(found, "bold underline searchMatchText on searchMatchBg")
         rows = wrap(code, width, first, hang=True)
@@ -72,7 +74,9 @@ class DiffDrawing:
         spans.append(Span(0, len(line.text), _TINTS[line.sign]))
         old, new = self._pair_of[at]
         if old is not None and new is not None:
-            gone, come = changed_words(self.lines[old].text, self.lines[new].text)
+            if (old, new) not in self._words:
+                self._words[old, new] = changed_words(self.lines[old].text, self.lines[new].text)
+            gone, come = self._words[old, new]
             stretches, style = (gone, "removedWords") if line.sign == "-" else (come, "addedWords")
             spans += [Span(start, end, style) for start, end in stretches]
         return spans

@@ -17,7 +17,7 @@ _LEAST_LIKENESS = 0.4
 # These keep the cost of a line fixed.
 _LOOK_AHEAD = 12
 _LARGEST_SEARCHED_BLOCK = 200
-_MOST_COMPARED_TOKENS = 300
+_MOST_COMPARED_TOKENS = 160
 
 
 def pair_up(lines: Sequence[DiffLine]) -> list[Pair]:

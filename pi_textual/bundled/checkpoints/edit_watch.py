@@ -17,7 +17,7 @@ from pi_textual.extensions.helpers import locate_file
 
 
 class EditWatch:
-    """A file is followed from its first edit to the run's end, so that a formatter's pass does not spoil the undo."""
+    """What a command does to a file counts as someone else's work, since it may have moved the only copy there."""
 
     def __init__(self, root: Path, store: Store, note: RunNote, excluded: Collection[Path]) -> None:
         self._root, self._store, self._note, self._excluded = root, store, note, excluded
@@ -34,12 +34,11 @@ class EditWatch:
         """There is nothing to copy ahead."""
 
     async def open(self) -> None:
-        self._before = await self._look_at(self.ledger.lines)
-        self.is_open = True
+        self._before, self.is_open = {}, True
 
     async def expect(self, call: channels.Writer, cwd: Path, home: Path) -> None:
         name = call.get("path")
-        if call["kind"] != "edit" or not isinstance(name, str):
+        if not isinstance(name, str):
             return
         # `edit` and `write` may take one name for different files.
         for may_be_new in (False, True):

@@ -93,3 +93,12 @@ class Repository:
 
     async def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return await run_git(self._root, arguments, self._env, stdin=stdin, timeout=GIT_SECONDS, max_bytes=GIT_BYTES)
+
+
+async def is_staged(root: Path, env: Mapping[str, str], paths: Collection[str]) -> bool:
+    """Whether the index differs from HEAD in one of these files."""
+    command = ["--literal-pathspecs", "diff-index", "--cached", "--name-only", "HEAD", "--", *paths]
+    try:
+        return bool(await run_git(root, command, env, timeout=GIT_SECONDS))
+    except GitError:  # there is no commit yet
+        return False

@@ -1,5 +1,6 @@
 """What one run did to each file, summed over the spells in which its tools were writing. Everything here is pure."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -45,6 +46,12 @@ class Ledger:
     def keep_beside(self, path: str, version: Version) -> None:
         """For a file that was moved in over another, as an undo must leave both."""
         self.lines[f"{path}.{version.blob[:7]}.kept"] = Line(None, version, None, "moved")
+
+    def kept_beside(self, path: str) -> list[Change]:
+        """What an undo of this file must also make."""
+        pattern = re.compile(rf"{re.escape(path)}\.[0-9a-f]{{7}}\.kept")
+        names = [name for name in self.lines if pattern.fullmatch(name) and self.lines[name].reason == "moved"]
+        return [Change(name, self.lines[name].last, self.lines[name].undo_to) for name in names]
 
     def move_head(self, prefix: str, old: str, new: str) -> None:
         self.heads[prefix] = (self.heads.get(prefix, (old, new))[0], new)

@@ -14,6 +14,7 @@ from pi_textual.bundled.checkpoints.store import Store, as_input, names_in
 
 LINK, SUBMODULE = "link", "submodule"
 PATCH_OPTIONS = ("--patch", "--find-renames", "--full-index", "--no-ext-diff", "--no-textconv")
+_DEEPEST_MATCH = 4
 _GIT_MODES = {b"120000": LINK, b"160000": SUBMODULE}
 _HEADER = re.compile(rb"(?m)^(old mode|new mode|deleted file mode|new file mode|rename from|rename to|index) (.*)$")
 
@@ -104,8 +105,31 @@ def _git_mode(mode: bytes) -> str:
 
 async def compare(store: Store, changes: Sequence[Change]) -> list[FileDiff]:
     """The contents of the changes must be in the store."""
-    patch = await _diff_trees(store, changes, *PATCH_OPTIONS)
-    return await asyncio.to_thread(lambda: sorted(_named(files_in(patch), changes), key=lambda file: file.path))
+    moves, rest = await asyncio.to_thread(_plain_moves, changes)
+    patch = await _diff_trees(store, rest, *PATCH_OPTIONS)
+    return await asyncio.to_thread(lambda: sorted([*moves, *_named(files_in(patch), rest)], key=lambda it: it.path))
+
+
+def _plain_moves(changes: Sequence[Change]) -> tuple[list[FileDiff], list[Change]]:
+    """And the other changes. Git sees no names here, so it would pair files of equal content at random."""
+    moves, rest = [], dict.fromkeys(changes)
+    for depth in range(_DEEPEST_MATCH, 0, -1):
+        gone: dict[tuple[str, ...], list[Change]] = {}
+        for change in reversed(rest):
+            if change.old and not change.new:
+                gone.setdefault(_likeness(change, depth), []).append(change)
+        for change in list(rest):
+            is_new = change.new and not change.old
+            if is_new and (alike := gone.get(_likeness(change, depth))):
+                source = alike.pop()
+                moves.append(FileDiff(source.path, change.path, _mode_of(source.old), _mode_of(change.new)))
+                del rest[source], rest[change]
+    return moves, list(rest)
+
+
+def _likeness(change: Change, depth: int) -> tuple[str, ...]:
+    """The content of a file that came or went, and the end of its path."""
+    return *(version.blob for version in (change.old, change.new) if version), *change.path.split("/")[-depth:]
 
 
 def _named(numbered: Sequence[FileDiff], changes: Sequence[Change]) -> Iterator[FileDiff]:

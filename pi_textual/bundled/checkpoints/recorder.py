@@ -59,12 +59,12 @@ class Recorder:
 
     async def tool_starts(self, call: channels.Writer) -> None:
         """For a call that can write."""
-        if not (self.is_repository or self._has_run_tools or call["kind"] == "edit"):
-            return  # there is no file to follow yet
+        if not self.is_repository and call["kind"] != "edit":
+            await self.turn_ends()  # or what it does to a file would count with the edit before it
+            return
         self._has_run_tools, self._start = True, self._start or self._pi.ctx.session.leaf_id
-        # A file that was moved in must be seen before an edit replaces it, and an edit be saved before a long command.
-        if (self._may_have_moved or not self.is_repository) and not self._writers:
-            await self.turn_ends()
+        if self._may_have_moved and not self._writers:
+            await self.turn_ends()  # a file that was moved in must be seen before an edit replaces it
         self._writers.add(call["id"])
         if not self._has_failed:
             self._begin_warm_up()

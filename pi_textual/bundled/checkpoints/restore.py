@@ -44,9 +44,18 @@ def make_plan(root: Path, goals: Iterable[Goal]) -> Plan:
 
 
 async def carry_out(
-    agreed: Plan, store: Store, root: Path, kept_folders: Collection[Path], rescue: Callable[[list[str]], Path]
+    agreed: Plan,
+    store: Store,
+    root: Path,
+    kept_folders: Collection[Path],
+    rescue: Callable[[list[str]], Path],
+    *,
+    may_spare: bool = True,
 ) -> Outcome:
-    """All or nothing. The files are checked again, as the user may have taken a while to agree."""
+    """All or nothing. The files are checked again, as the user may have taken a while to agree.
+
+    Unless it `may_spare` one, a file that has changed is a failure too: half of a move would be a deletion.
+    """
     done: list[Change] = []
     copies = None
 
@@ -77,6 +86,8 @@ async def carry_out(
             writes = [(change, change.new.blob) for change in plan.changes if change.new]
             async for (change, _), content in store.each_with_content(writes, lambda pair: pair[1]):
                 await asyncio.to_thread(apply, change, content)
+            if plan.spared and not may_spare:
+                raise PitError(f"{plan.spared[0]} has changed since, or something else is in its place")
         except (PitError, OSError) as error:
             left = await asyncio.to_thread(_reverse, done, root, copies, kept_folders)
             return Outcome(left, [], copies if left else None, explain(error).removesuffix("."))

@@ -13,12 +13,15 @@ from pathlib import Path
 from pi_textual.bundled.checkpoints.patches import PATCH_OPTIONS, SUBMODULE, FileDiff, files_in
 from pi_textual.bundled.checkpoints.store import GIT_BYTES, GIT_SECONDS, MAX_FILE_BYTES, as_input, names_in
 from pi_textual.bundled.checkpoints.text import shown_path
-from pi_textual.bundled.checkpoints.worktree import Files, blob_id
+from pi_textual.bundled.checkpoints.worktree import Files, blob_id, is_repository
 from pi_textual.extensions import PitError
 from pi_textual.extensions.helpers import GitError, ask_git, format_bytes, plural, run_git
 
 MOST_UNTRACKED = 5000
-_SETTINGS = (f"core.bigFileThreshold={MAX_FILE_BYTES}", "core.splitIndex=false", f"core.hooksPath={os.devnull}")
+_SETTINGS = (
+    *(f"core.bigFileThreshold={MAX_FILE_BYTES}", "core.splitIndex=false", f"core.hooksPath={os.devnull}"),
+    "diff.suppressBlankEmpty=false",
+)
 
 
 class Revision:
@@ -52,7 +55,12 @@ class Revision:
         notes = [f"{plural(excess, 'more untracked file')} not shown. See to .gitignore."] if excess > 0 else []
         ordinary, unread = await asyncio.to_thread(self._sort_out, untracked[:MOST_UNTRACKED])
         patch = await self._patch(ordinary)
-        return await asyncio.to_thread(self._files_in, patch, unread), notes
+        return await asyncio.to_thread(self._files_in, patch, unread), notes + await self._notes_on_submodules()
+
+    async def overlooks(self, paths: Sequence[str]) -> bool:
+        """Whether git was told to take one of these files as unchanged, whatever is in it."""
+        rows = names_in(await self._git("--literal-pathspecs", "ls-files", "-vz", "--", *paths))
+        return any(row[0] == "S" or row[0].islower() for row in rows)
 
     async def content_of(self, path: str, *, is_link: bool) -> bytes:
         """As a checkout of the base would write it."""
@@ -61,6 +69,19 @@ class Revision:
         if names_in(await self._git("check-attr", "-z", "filter", "--", path))[-1] not in ("unspecified", "unset"):
             raise PitError(f"{shown_path(path)} goes through a git filter. Take it back with git restore.")
         return await self._git("cat-file", "--filters", f"{self._base}:{path}")
+
+    async def _notes_on_submodules(self) -> list[str]:
+        """Left to itself, git would look into them with their own filters."""
+        if not (self.root / ".gitmodules").exists():
+            return []
+        notes = []
+        for row in names_in(await self._git("ls-files", "-z", "--stage")):
+            path = row.partition("\t")[2]
+            if row.startswith("160000") and is_repository(self.root / path) and not (self.root / path).is_symlink():
+                files, _ = await (await self.named("HEAD", self.root / path, self._env, ())).compare()
+                if files:
+                    notes.append(f"Not shown: {plural(len(files), 'uncommitted file')} in {shown_path(path)}.")
+        return notes
 
     def _sort_out(self, untracked: Sequence[str]) -> tuple[list[str], list[FileDiff]]:
         """Those for git to read, and those that are only listed."""

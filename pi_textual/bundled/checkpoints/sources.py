@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from pi_textual.bundled.checkpoints import state, text
@@ -15,6 +16,8 @@ from pi_textual.bundled.checkpoints.store import Gone, Store
 from pi_textual.bundled.checkpoints.undo import WayBack
 from pi_textual.bundled.checkpoints.worktree import blob_id, keep_files
 from pi_textual.extensions import Context, PitError
+
+_SHARED = "also changed by someone else"
 
 
 class Comparison(NamedTuple):
@@ -40,6 +43,7 @@ class RunSource:
         self._ctx, self._recorder, self._which = ctx, recorder, which
         self._runs = Runs(ctx, recorder)
         self._ledgers: dict[Step, Ledger] = {}
+        self._first: int | None = None
 
     async def compare(self) -> Comparison:
         unrecorded = await self._recorder.changes_so_far()
@@ -49,58 +53,73 @@ class RunSource:
         self._ledgers = await self._runs.ledgers_of(runs, steps)
         if runs and not self._ledgers and not unrecorded:
             raise Gone
-        changes = state.combined([*(it for each in self._ledgers.values() for it in each.changes), *unrecorded])
+        every = [*(change for ledger in self._ledgers.values() for change in ledger.changes), *unrecorded]
+        changes = state.combined(every)
         subject, not_covered = self._subject(runs, bool(unrecorded)), text.not_covered(self._recorder.is_repository)
         if not changes:
             lead = "No changes to show." if self._ctx.is_idle else "Nothing has changed so far."
-            return Comparison(
-                subject, [], [lead, "/redo brings back what was undone." if history.undone else not_covered]
-            )
+            hint = "/redo brings back what was undone." if history.undone else not_covered
+            return Comparison(subject, [], [lead, hint])
         notes = [text.INTERRUPTED] if any(run.interrupted for run in runs) else []
         if len(self._ledgers) < len(runs):
             notes.append("Runs whose checkpoints are gone are left out.")
         if not self._recorder.is_repository:
             notes.append(not_covered)
-        return Comparison(subject, await compare(self._recorder.store, changes), notes)
+        shared = self._changed_by_others(every)
+        files = await compare(self._recorder.store, changes)
+        files = [replace(it, remark=it.remark or _SHARED) if it.path in shared else it for it in files]
+        return Comparison(subject, files, notes)
 
     async def way_back(self, file: FileDiff) -> WayBack:
-        way = WayBack([], [], [])
+        way = WayBack([], [])
         for path in file.paths:
             self._add_way_back(path, way)
         return way
 
     def _add_way_back(self, path: str, way: WayBack) -> None:
         """As far as repeating `/undo` would go, which is not past a version that someone else wrote."""
-        lines = [(run, ledger.lines[path]) for run, ledger in self._ledgers.items() if path in ledger.lines]
-        if not lines:
-            raise PitError("That run has ended since it was shown. Look at it again first.")
-        now = wanted = lines[-1][1].last
+        ledgers = [ledger for ledger in self._ledgers.values() if path in ledger.lines]
+        if not ledgers:
+            raise PitError(f"That run has ended since it was shown. {text.LOOK_AGAIN}")
+        now = wanted = ledgers[-1].lines[path].last
         obstacle = ""
-        for run, line in reversed(lines):
-            if line.last != wanted:
+        while ledgers and not obstacle:
+            ledger = ledgers.pop()
+            if ledger.lines[path].last != wanted:
                 obstacle = text.KEPT_BETWEEN
                 break
-            wanted = line.undo_to
-            if line.reason and line.first != line.undo_to:
-                obstacle = f"{text.KEPT[line.reason]}."
-            if line.undo_to != line.last:
-                way.taken.insert(0, (run, path))
-            if obstacle:
-                break
+            wanted = ledger.lines[path].undo_to
+            if reason := ledger.kept.get(path):
+                obstacle = f"{text.KEPT[reason]}."
+            for change in ledger.kept_beside(path):
+                way.changes.append(change)
+                way.remarks.append(f"{text.KEPT['moved']}: {text.shown_path(change.path)}")
         if wanted == now and obstacle:
             raise PitError(f"{text.shown_path(path)} stays. {obstacle}")
         way.changes.append(Change(path, now, wanted))
         way.remarks.extend(filter(None, [obstacle]))
 
+    def _changed_by_others(self, changes: Sequence[Change]) -> set[str]:
+        """Between two runs, or between two tools of one."""
+        paths = {path for each in self._ledgers.values() for path, reason in each.kept.items() if reason == "edited"}
+        latest: dict[str, Version | None] = {}
+        for path, old, new in changes:
+            if latest.get(path, old) != old:
+                paths.add(path)
+            latest[path] = new
+        return paths
+
     def _chosen(self, done: Sequence[Step], *, has_unrecorded: bool) -> Sequence[Step]:
-        if self._which == "all":
-            return done
-        chosen: list[Step] = []
-        if self._which == "prompt":
-            branch = self._ctx.session.branch()
-            later = {entry["id"] for entry in branch[state.last_of_role(branch, "user") + 1 :]}
-            chosen = [run for run in done if run.entry_id in later]
-        return chosen if chosen or has_unrecorded else done[-1:]
+        """A reload never goes back to an earlier run than was shown at first."""
+        if self._first is None:
+            self._first = len(done) if has_unrecorded else max(0, len(done) - 1)
+            if self._which == "all":
+                self._first = 0
+            elif self._which == "prompt":
+                branch = self._ctx.session.branch()
+                later = {entry["id"] for entry in branch[state.last_of_role(branch, "user") + 1 :]}
+                self._first = next((at for at, run in enumerate(done) if run.entry_id in later), self._first)
+        return done[self._first :]
 
     def _subject(self, runs: Sequence[Step], has_unrecorded: bool) -> str:
         if self._which == "all":
@@ -133,7 +152,10 @@ class RevisionSource:
         # What the user has not seen must not go.
         files, _ = await self._revision.compare()
         if file not in files:
-            raise PitError(f"{name} has changed since it was shown. Look at it again first.")
+            raise PitError(f"{name} has changed since it was shown. {text.LOOK_AGAIN}")
+        is_there_unseen = file.old_path and file.old_path != file.new_path and now[file.old_path]
+        if is_there_unseen or await self._revision.overlooks(file.paths):
+            raise PitError(f"Git does not look at what is in {name} now, so it is left alone.")
         wanted: dict[str, Version | None] = dict.fromkeys(file.paths)
         if file.old_path:
             content = await self._revision.content_of(file.old_path, is_link=file.old_mode == LINK)
@@ -141,8 +163,8 @@ class RevisionSource:
                 await store.pack([content])
             blob = await asyncio.to_thread(blob_id, content)
             wanted[file.old_path] = Version(blob, _old_mode(file, now[file.path]))
-        remark = f"All that differs from {self._revision.label} goes, whoever wrote it. Commits and the index stay."
-        return WayBack([Change(path, now[path], wanted[path]) for path in file.paths], [remark], [])
+        remark = f"All that differs from {self._revision.label} goes, whoever wrote it. Commits stay."
+        return WayBack([Change(path, now[path], wanted[path]) for path in file.paths], [remark])
 
 
 def _old_mode(file: FileDiff, now: Version | None) -> int:

@@ -38,6 +38,7 @@ class Step(NamedTuple):
     `kept_folders` were there before the run, but empty. `start` is the last entry before it first wrote.
 
     A `file` step has a record of its own. `taken_back` has the `before` of each run that it reverses, with a path.
+    Of the `spent` runs, nothing is left after it.
     """
 
     entry_id: str
@@ -50,6 +51,7 @@ class Step(NamedTuple):
     kept_folders: frozenset[str]
     start: str
     taken_back: frozenset[tuple[str, str]]
+    spent: frozenset[str]
 
 
 class History(NamedTuple):
@@ -70,7 +72,8 @@ def steps_in(entries: Iterable[Entry]) -> list[Step]:
                     anchor, interrupted = str(rest.get("anchor") or entry["id"]), bool(rest.get("interrupted"))
                     later, kept = _paths(rest.get("changedLater")), _paths(rest.get("keptFolders"))
                     start, taken = str(rest.get("start") or ""), _pairs(rest.get("takenBack"))
-                    steps.append(Step(entry["id"], kind, before, after, anchor, interrupted, later, kept, start, taken))
+                    known = (anchor, interrupted, later, kept, start, taken, _paths(rest.get("spent")))
+                    steps.append(Step(entry["id"], kind, before, after, *known))
     return steps
 
 
@@ -106,7 +109,9 @@ def history_of(steps: Iterable[Step]) -> History:
         if step.kind == "run":
             done.append(step)
             undone.clear()
-        elif source and step.kind != "file":
+        elif step.kind == "file":
+            done = [run for run in done if run.before not in step.spent]
+        elif source:
             destination.append(source.pop())
     return History(done, undone)
 

@@ -16,6 +16,8 @@ KEPT = {
     "moved": "Moved in, and kept, as there may be no other copy",
     "git": "Changed by a checkout or merge, and left to git",
 }
+STAGED = "What is staged for it stays staged, and would be in the next commit."
+LOOK_AGAIN = "Reload, and look at it again."
 KEPT_BETWEEN = "Changed by someone else between two runs, and taken back only that far."
 _DONE = {"undo": "Undone", "redo": "Redone", "restore": "Restored", "file": "Taken back"}
 _SHORT_LIST = 6
@@ -33,7 +35,7 @@ def shown_path(path: str) -> str:
 def not_covered(is_repository: bool) -> str:
     if is_repository:
         return f"Ignored files and files over {format_bytes(MAX_FILE_BYTES)} are not covered."
-    return "Outside git, only the files that edit and write changed are covered. Commands are not covered."
+    return "Outside git, only what edit and write changed in this folder is covered. Commands are not covered."
 
 
 def question(plan: Plan, remarks: list[str], undone: Ledger | None = None) -> str:
@@ -45,10 +47,10 @@ def question(plan: Plan, remarks: list[str], undone: Ledger | None = None) -> st
     paragraphs.append(remarks)
     if len(changes) > _SHORT_LIST:  # or what matters most would be scrolled out of sight
         paragraphs.reverse()
-    return "\n\n".join("\n".join(lines) for lines in (_head(undone), *paragraphs) if lines)
+    return "\n\n".join("\n".join(lines) for lines in (head_moves(undone), *paragraphs) if lines)
 
 
-def _head(ledger: Ledger | None) -> list[str]:
+def head_moves(ledger: Ledger | None) -> list[str]:
     heads = ledger.heads.items() if ledger else ()
     moves = [f"The run moved {prefix}HEAD from {old} to {new}." for prefix, (old, new) in heads]
     return [*map(shown_path, moves), "Branches and commits stay as they are."] if moves else []
@@ -81,7 +83,9 @@ def report(kind: str, outcome: Outcome, copies: str | None, *, is_saved: bool) -
     return "\n".join(lines)
 
 
-def for_model(kind: str, outcome: Outcome, undone: Ledger | None = None, todos: Sequence[Json] = ()) -> str:
+def for_model(
+    kind: str, outcome: Outcome, undone: Ledger | None = None, todos: Sequence[Json] = (), remarks: Sequence[str] = ()
+) -> str:
     lead = {
         "undo": "The user ran /undo, which took back the file changes of your most recent run that was still in place.",
         "redo": "The user ran /redo, which brought back the file changes of the run that was last undone.",
@@ -91,11 +95,11 @@ def for_model(kind: str, outcome: Outcome, undone: Ledger | None = None, todos: 
     }
     changed = [f"{shown_path(change.path)} ({_action(change)}d)" for change in outcome.changes]
     lines = [lead[kind], f"Files, from the project's root: {_listed(changed, _MOST_TOLD) or 'none'}."]
-    lines += _exceptions(outcome, undone, _MOST_TOLD) + _head(undone)
+    lines += _exceptions(outcome, undone, _MOST_TOLD) + head_moves(undone)
     if todos and outcome.changes:
         named = [f"#{todo['id']} {truncate(one_line(todo['subject']), 200)}" for todo in todos]
         lines.append(f"Todos completed with those changes, which may no longer hold: {_listed(named, _MOST_TOLD)}.")
-    return "\n".join([*lines, "Read these files again before you rely on them."])
+    return "\n".join([*lines, *remarks, "Read these files again before you rely on them."])
 
 
 def _exceptions(outcome: Outcome, undone: Ledger | None, most: int) -> list[str]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pi_textual.bundled.checkpoints import state, text
 from pi_textual.bundled.checkpoints.folders import rescue_for
+from pi_textual.bundled.checkpoints.head import is_staged
 from pi_textual.bundled.checkpoints.ledger import Ledger
 from pi_textual.bundled.checkpoints.recorder import Recorder
 from pi_textual.bundled.checkpoints.records import save_ledger
@@ -17,20 +18,17 @@ from pi_textual.extensions.helpers import Json, shorten_path
 
 
 class WayBack(NamedTuple):
-    """How to take one file back, which is two paths if it moved. `remarks` are for the question.
-
-    `taken` has each run whose change of a path goes with it.
-    """
+    """How to take one file back, which is two paths if it moved. The user and the model both get the `remarks`."""
 
     changes: list[Change]
     remarks: list[str]
-    taken: list[tuple[Step, str]]
 
 
 class Undo:
     def __init__(self, pi: ExtensionAPI, recorder: Recorder) -> None:
         self._pi, self._runs = pi, Runs(pi.ctx, recorder)
         self._store, self._root = recorder.store, recorder.root
+        self._is_repository = recorder.is_repository
         self._not_covered = text.not_covered(recorder.is_repository)
 
     async def move(self, kind: str) -> None:
@@ -72,21 +70,24 @@ class Undo:
             raise PitError(f"{text.shown_path(plan.spared[0])} has changed since, so it is left alone.")
         if not plan.changes:
             raise PitError("The file is as it was already.")
-        if not await confirm(text.question(plan, way.remarks)):
+        steps = await self._runs.steps()
+        ledgers = await self._runs.ledgers_of(state.history_of(steps).done, steps)
+        taken = _reversed_by(plan.changes, ledgers)
+        remarks = [*way.remarks, *(line for run in taken for line in text.head_moves(ledgers[run]))]
+        if self._is_repository and await is_staged(self._root, self._pi.env, [each.path for each in plan.changes]):
+            remarks.append(text.STAGED)
+        if not await confirm(text.question(plan, remarks)):
             return False
-        runs = [run for run, _ in way.taken]
-        todos = await self._completed_since(runs[0]) if runs else []
-        outcome = await self._restore(plan, runs, "file")
-        if outcome.changes:
-            ledger = Ledger()
-            for change in outcome.changes:
-                ledger.add(change)
-            self._pi.send_message(ENTRY_TYPE, text.for_model("file", outcome, None, todos))
-            record = await asyncio.to_thread(save_ledger, self._store, ledger)
-            taken = [[run.before, path] for run, path in way.taken if path not in outcome.spared]
-            self._pi.append_entry(ENTRY_TYPE, {"kind": "file", **record, "takenBack": taken})
-        if outcome.spared:
-            raise PitError(f"{text.shown_path(outcome.spared[0])} has changed since, so it is left alone.")
+        todos = await self._completed_since(next(iter(taken))) if taken else []
+        outcome = await self._restore(plan, taken, "file")
+        self._pi.send_message(ENTRY_TYPE, text.for_model("file", outcome, None, todos, remarks))
+        ledger = Ledger()
+        for change in outcome.changes:
+            ledger.add(change)
+        step: Json = {"kind": "file", **await asyncio.to_thread(save_ledger, self._store, ledger)}
+        step["takenBack"] = [[run.before, path] for run, paths in taken.items() for path in sorted(paths)]
+        step["spent"] = [run.before for run, paths in taken.items() if paths == ledgers[run].lines.keys()]
+        self._pi.append_entry(ENTRY_TYPE, step)
         return True
 
     async def offer_files_of_leaf(self) -> None:
@@ -128,7 +129,9 @@ class Undo:
         self.require_idle()
         pi, root, rescue = self._pi, self._root, rescue_for(self._pi)
         kept = {root / folder for step in steps for folder in step.kept_folders} | {pi.ctx.cwd.resolve()}
-        outcome = await carry_out(plan, self._store, root, kept, lambda paths: rescue.copy(root, paths, pi.now()))
+        outcome = await carry_out(
+            plan, self._store, root, kept, lambda paths: rescue.copy(root, paths, pi.now()), may_spare=kind != "file"
+        )
         copies = shorten_path(outcome.copies, pi.home) if outcome.copies else None
         report = text.report(kind, outcome, copies, is_saved=bool(pi.ctx.session.file))
         if outcome.failure:
@@ -137,6 +140,19 @@ class Undo:
             raise PitError(report)
         pi.ctx.ui.notify(report, "warning" if outcome.spared else "info")
         return outcome
+
+
+def _reversed_by(changes: Iterable[Change], ledgers: dict[Step, Ledger]) -> dict[Step, set[str]]:
+    """The runs whose work on a file these changes remove, oldest first, each with the paths."""
+    taken: dict[Step, set[str]] = {run: set() for run in ledgers}
+    for path, version, wanted in changes:
+        for run, ledger in reversed(ledgers.items()):
+            if line := ledger.lines.get(path):
+                if version == wanted or line.last != version:
+                    break
+                taken[run].add(path)
+                version = line.undo_to
+    return {run: paths for run, paths in taken.items() if paths}
 
 
 def _made_by(kind: str, ledger: Ledger) -> list[Change]:

@@ -11,11 +11,14 @@ from typing import TYPE_CHECKING
 from pi_textual.extensions import Context, Event, ExtensionAPI, UIPromptStart
 
 if TYPE_CHECKING:
+    from pi_textual.bundled.checkpoints.review.desk import Desk
     from pi_textual.bundled.checkpoints.review.view import ReviewScreen
     from pi_textual.bundled.checkpoints.sources import Comparison, Source
     from pi_textual.bundled.checkpoints.undo import Undo
 
 _MOST_REMEMBERED = 2000
+# For about this long, the app holds back the keys that are typed after a command.
+_PATIENCE_SECONDS = 0.7
 
 
 @dataclass(frozen=True)
@@ -31,41 +34,66 @@ class Reviewer:
     def __init__(self, pi: ExtensionAPI) -> None:
         self._ctx = pi.ctx
         self._seen = pi.state("review-seen", Seen, scope="session")
+        self._is_showing = False
         self._screen: ReviewScreen | None = None
+        self._desk: Desk | None = None
         pi.on("ui_prompt_start", self._hear_question)
         pi.on("ui_prompt_end", self._hear_question)
+        pi.on("session_shutdown", lambda event, ctx: self._close())
 
     async def show(self, source: Source, root: Path, undo: Callable[[], Undo]) -> None:
-        comparison = await source.compare()
-        if not comparison.files:
-            self._ctx.ui.notify(" ".join(comparison.notes))
-        elif self._ctx.ui.has_screen:
-            await self._review(comparison, source, root, undo)
-        else:
-            from pi_textual.bundled.checkpoints.review.page import diff_page
+        if not self._ctx.ui.has_screen:
+            await self._print(await source.compare())
+        elif not self._is_showing:
+            self._is_showing = True
+            try:
+                await self._review(source, root, undo)
+            finally:
+                self._is_showing = False
+                self._close()
 
-            self._ctx.ui.notify(await asyncio.to_thread(diff_page, comparison))
+    async def _print(self, comparison: Comparison) -> None:
+        from pi_textual.bundled.checkpoints.review.page import diff_page
 
-    async def _review(self, comparison: Comparison, source: Source, root: Path, undo: Callable[[], Undo]) -> None:
+        self._ctx.ui.notify(await asyncio.to_thread(diff_page, comparison))
+
+    async def _review(self, source: Source, root: Path, undo: Callable[[], Undo]) -> None:
         from pi_textual.bundled.checkpoints.review.desk import Desk
-        from pi_textual.bundled.checkpoints.review.view import ReviewScreen
+        from pi_textual.bundled.checkpoints.review.view import ReviewScreen, Waiting
 
-        earlier = self._seen.value.files
-        desk = Desk(self._ctx, root, source, undo, set(earlier))
+        comparing = asyncio.ensure_future(source.compare())
+        try:
+            await asyncio.wait([comparing], timeout=_PATIENCE_SECONDS)
+            if not comparing.done():
+                await self._ctx.ui.custom(lambda: Waiting(comparing))
+            if not comparing.done():
+                return
+        finally:
+            comparing.cancel()
+        comparison = comparing.result()
+        if not comparison.files:
+            await self._print(comparison)
+            return
+        comments = self._desk.comments if self._desk else None
+        self._desk = desk = Desk(self._ctx, root, source, undo, set(self._seen.value.files), comments)
 
         def make_screen() -> ReviewScreen:
             self._screen = ReviewScreen(comparison, desk)
             return self._screen
 
-        try:
-            await self._ctx.ui.custom(make_screen)
-        finally:
-            self._screen = None
-            if desk.seen != set(earlier):
-                files = [*filter(desk.seen.__contains__, earlier), *sorted(desk.seen - set(earlier))]
-                self._seen.commit(Seen(tuple(files[-_MOST_REMEMBERED:])))
+        await self._ctx.ui.custom(make_screen)
+
+    def _close(self) -> None:
+        screen, self._screen = self._screen, None
+        if not (screen and self._desk):
+            return
+        screen.close(None)
+        earlier, seen = self._seen.value.files, self._desk.seen
+        if seen != set(earlier):
+            files = [*filter(seen.__contains__, earlier), *sorted(seen - set(earlier))]
+            self._seen.commit(Seen(tuple(files[-_MOST_REMEMBERED:])))
 
     def _hear_question(self, event: Event, ctx: Context) -> None:
         if self._screen:
-            self._screen.waiting = event.title if isinstance(event, UIPromptStart) else ""
+            self._screen.question = event.title if isinstance(event, UIPromptStart) else ""
             self._screen.redraw()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pi_textual.bundled.checkpoints.patches import FileDiff
+from pi_textual.bundled.checkpoints.review.page import lines_of
 from pi_textual.extensions import UI
 from pi_textual.extensions.drawing import DiffLine
 from pi_textual.extensions.helpers import plural, sanitize
@@ -34,6 +35,19 @@ class Comment:
         span = f":{numbers[0]}" if len(numbers) == 1 else f":{numbers[0]}-{numbers[-1]}"
         return span if kept else f"{span} (removed; numbered as it was)"
 
+    def find_in(self, file: FileDiff) -> None:
+        """Go to the nearest place that has the same lines. If there is none, it stands below the file's heading."""
+        self.file, self.position = file, None
+        code = [(at, line) for at, line in enumerate(lines_of(file)) if line.is_code]
+        texts, wanted = [_identity(line) for _, line in code], [*map(_identity, self.lines)]
+        starts = [
+            at for at, text in enumerate(texts) if [text] == wanted[:1] and texts[at : at + len(wanted)] == wanted
+        ]
+        if starts:
+            start = min(starts, key=lambda at: abs(code[at][1].number - self.lines[0].number))
+            found = code[start : start + len(wanted)]
+            self.position, self.lines = found[-1][0], [line for _, line in found]
+
     def _quoted(self) -> list[str]:
         has_signs = any(line.sign == "-" for line in self.lines)
         rows = [
@@ -45,6 +59,10 @@ class Comment:
         return rows
 
 
+def _identity(line: DiffLine) -> tuple[bool, str]:
+    return line.sign == "-", line.text
+
+
 class Comments:
     """`name_of` gives a path as the model would write it."""
 
@@ -53,10 +71,22 @@ class Comments:
         self.all: list[Comment] = []
         self._in_draft = ""
 
+    @property
+    def are_in_draft(self) -> bool:
+        """False once the user has sent them, or has changed them there."""
+        return bool(self._in_draft) and self._in_draft in self._ui.editor_text
+
     def at(self, file: FileDiff, positions: Sequence[int | None]) -> list[Comment]:
-        """One on a version of the file that is no longer shown counts as on the whole file."""
-        own = [each for each in self.all if each.file.path == file.path]
-        return [each for each in own if (each.position if each.file.blobs == file.blobs else None) in positions]
+        return [each for each in self.all if each.file.path == file.path and each.position in positions]
+
+    def follow(self, files: Sequence[FileDiff]) -> None:
+        """These are shown now."""
+        by_path = {file.path: file for file in files}
+        moved = [each for each in self.all if by_path.get(each.file.path, each.file) != each.file]
+        for comment in moved:
+            comment.find_in(by_path[comment.file.path])
+        if moved:
+            self._update_draft()
 
     def write(self, comment: Comment, words: str) -> None:
         comment.words = words
@@ -70,11 +100,12 @@ class Comments:
     def _update_draft(self) -> None:
         ordered = sorted(self.all, key=lambda each: (each.file.path, each.position or 0))
         written = [each.written(self._name_of(each.file.path)) for each in ordered if each.words.strip()]
-        block = sanitize("\n\n".join([_HEADING, *written])) if written else ""
         # The draft may have changed meanwhile, as when a run is stopped and its queue comes back.
         before, found, after = self._ui.editor_text.rpartition(self._in_draft or "\0")
         if not found:
             # Behind a command, the quoted code would become its arguments.
             before, after = ("", after) if after.lstrip().startswith(("!", "/")) else (after, "")
+        heading = [] if _HEADING in before else [_HEADING]
+        block = sanitize("\n\n".join([*heading, *written])) if written else ""
         parts = [before.removesuffix("\n\n"), block, after.removeprefix("\n\n")]
         self._ui.editor_text, self._in_draft = "\n\n".join(filter(None, parts)), block

@@ -14,13 +14,26 @@ from pi_textual.extensions import Context, PitError
 
 
 class Desk:
-    """`seen` has the digests of the files that are ticked. `undo` raises PitError where there are no checkpoints."""
+    """`seen` has the digests of the files that are ticked. `undo` raises PitError where there are no checkpoints.
 
-    def __init__(self, ctx: Context, root: Path, source: Source, undo: Callable[[], Undo], seen: set[str]) -> None:
+    `comments` are those of the last review.
+    """
+
+    def __init__(
+        self,
+        ctx: Context,
+        root: Path,
+        source: Source,
+        undo: Callable[[], Undo],
+        seen: set[str],
+        comments: Comments | None,
+    ) -> None:
         self._ui, self._root, self._undo = ctx.ui, root, undo
         self.source, self.seen = source, seen
         cwd = ctx.cwd.resolve()
-        self.comments = Comments(ctx.ui, lambda path: shown_path(os.path.relpath(root / path, cwd)))
+        if comments is None or not comments.are_in_draft:
+            comments = Comments(ctx.ui, lambda path: shown_path(os.path.relpath(root / path, cwd)))
+        self.comments = comments
 
     async def take_back(self, file: FileDiff, confirm: Callable[[str], Awaitable[bool]]) -> bool:
         undo = self._undo()

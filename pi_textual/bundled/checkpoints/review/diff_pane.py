@@ -13,6 +13,7 @@ from pi_textual.extensions.drawing import clip, fitted, wrap
 from pi_textual.extensions.helpers import cell_width, truncate
 
 _MOST_CACHED = 2000
+_MOST_FIELD_ROWS = 8
 _CURSOR, _SELECTED, _UNMARKED = ("▌", "bold accent"), ("┃", "accent"), (" ", "")
 
 
@@ -85,10 +86,17 @@ class DiffPane:
         positions: Sequence[int | None] = self._document.positions(place) or [None]
         rows = []
         for comment in self._comments.at(self._document.files[place.file], positions):
-            words = self.field[1] if self.field and self.field[0] is comment else Text(comment.words)
-            span = f"{comment.span[1:].partition(' ')[0]} " if len(comment.lines) > 1 else ""
+            is_on_one_line = len(comment.lines) == bool(place.stop)
+            span = "" if is_on_one_line else f"{comment.span[1:].partition(' ')[0]} "
             lead = Text.assemble((f" ✎ {span}", "bold customMessageLabel"))
-            for row in wrap(words, self._width - 1, lead):
+            if self.field and self.field[0] is comment:
+                wrapped = wrap(self.field[1], self._width - 1, lead)
+                has_cursor = [any(it.style == "reverse" for it in row.text.spans) for row in wrapped]
+                start = max(0, has_cursor.index(True) + 1 - _MOST_FIELD_ROWS) if any(has_cursor) else 0
+                wrapped = wrapped[start : start + _MOST_FIELD_ROWS]
+            else:
+                wrapped = wrap(Text(comment.words), self._width - 1, lead)
+            for row in wrapped:
                 rows.append(
                     Text.assemble(" ", Text.assemble(fitted(row.text, self._width), style="on customMessageBg"))
                 )

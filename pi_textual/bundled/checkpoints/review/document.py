@@ -1,6 +1,7 @@
 """All the files of a comparison as one sequence of places for the cursor. A file is read when it is first needed."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,9 @@ from pi_textual.extensions.drawing import DiffDrawing, DiffLine
 
 # The positions of the lines on the old and on the new side.
 Sides = tuple[int | None, int | None]
+# A path and the position of a line, which outlast a change of the layout.
+Mark = tuple[str, int | None]
+_NOT_CODE = re.compile(rb"\n(?:[@\\].*|.)")
 
 
 class Place(NamedTuple):
@@ -22,9 +26,10 @@ class Place(NamedTuple):
 
 class Document:
     def __init__(self, files: Sequence[FileDiff]) -> None:
-        self.files = files
+        self.files = sorted(files, key=lambda file: _order(file.path))
         self.is_side_by_side = False
         self._drawings: dict[int, DiffDrawing] = {}
+        self._texts: dict[int, str] = {}
 
     def drawing(self, file: int) -> DiffDrawing:
         if file not in self._drawings:
@@ -56,8 +61,17 @@ class Document:
     def lines(self, place: Place) -> list[DiffLine]:
         return [self.drawing(place.file).lines[at] for at in self.positions(place)]
 
-    def place_of(self, file: int, position: int) -> Place:
-        """Of a line, by its position among the file's."""
+    def mark_of(self, place: Place) -> Mark:
+        return self.files[place.file].path, max(self.positions(place), default=None)
+
+    def place_at(self, mark: Mark) -> Place:
+        """The nearest, if the files have changed since the mark was made."""
+        path, position = mark
+        file = min(bisect_left(self.files, _order(path), key=lambda it: _order(it.path)), len(self.files) - 1)
+        count = len(self.drawing(file).lines)
+        if position is None or self.files[file].path != path or not count:
+            return Place(file, 0)
+        position = min(position, count - 1)
         if not self.has_two_sides(file):
             return Place(file, position + 1)
         return Place(file, next(stop for stop, pair in enumerate(self.drawing(file).pairs, 1) if position in pair))
@@ -108,7 +122,15 @@ class Document:
         return None
 
     def _may_match(self, pattern: re.Pattern[str], file: int) -> bool:
-        return bool(pattern.search(self.files[file].hunks.decode(errors="replace")))
+        if file not in self._texts:
+            self._texts[file] = _NOT_CODE.sub(b"\n", b"\n" + self.files[file].hunks).decode(errors="replace")
+        return bool(pattern.search(self._texts[file]))
 
     def _is_change(self, place: Place) -> bool:
         return any(line.is_change for line in self.lines(place))
+
+
+def _order(path: str) -> tuple[list[str], str]:
+    """The files of a folder come before its folders."""
+    folder, _, name = path.removesuffix("/").rpartition("/")
+    return folder.split("/"), name

@@ -1,7 +1,7 @@
 """Puts the list of files and the diff together for a screen of any size, and keeps the reader's place in them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from itertools import zip_longest
 
 from rich.text import Text
@@ -21,14 +21,15 @@ _ROWS_PER_LIST_ROW = 5
 class Layout:
     """`anchor` is the other end of a selected range. `wants_two_sides` is None until the user has chosen."""
 
-    def __init__(self, files: Collection[FileDiff], comments: Comments, seen: Collection[str]) -> None:
+    def __init__(self, files: Sequence[FileDiff], comments: Comments, seen: Collection[str]) -> None:
         self._comments, self._seen = comments, seen
         self.shows_list = True
         self.wants_two_sides: bool | None = None
         self._load(files)
 
-    def _load(self, files: Collection[FileDiff]) -> None:
-        self.document = Document(sorted(files, key=lambda file: _folder_first(file.path)))
+    def _load(self, files: Sequence[FileDiff]) -> None:
+        self.document = Document(files)
+        self._comments.follow(files)
         self.pane = DiffPane(self.document, self._comments, self._seen)
         self.viewport = Viewport(self.document, self.pane.height_of)
         self.anchor: Place | None = None
@@ -47,18 +48,23 @@ class Layout:
         first, last = sorted((anchor.stop, cursor.stop))
         return [Place(cursor.file, stop) for stop in range(first, last + 1)]
 
-    def reload(self, files: Collection[FileDiff]) -> None:
+    def bookmark(self) -> Callable[[], None]:
+        """Gives a function that comes back here, whatever has become of the layout and the files."""
+        marks = [self.document.mark_of(place) for place in (self.viewport.top, self.viewport.cursor)]
+
+        def come_back() -> None:
+            self.viewport.top, self.viewport.cursor = map(self.document.place_at, marks)
+
+        return come_back
+
+    def reload(self, files: Sequence[FileDiff]) -> None:
         """The cursor stays in its file, or goes to the one that follows."""
-        path, cursor, top = self.file.path, self.viewport.cursor, self.viewport.top
-        is_side_by_side = self.document.is_side_by_side
+        path, come_back, is_side_by_side = self.file.path, self.bookmark(), self.document.is_side_by_side
         self._load(files)
         self.document.is_side_by_side = is_side_by_side
-        later = (at for at, it in enumerate(self.document.files) if _folder_first(it.path) >= _folder_first(path))
-        file = next(later, len(files) - 1)
-        self.viewport.open_file(file)
-        if self.file.path == path:
-            self.viewport.go_to(Place(file, min(cursor.stop, self.document.last_stop(file))))
-            self.viewport.top = min(self.viewport.cursor, Place(file, top.stop if top.file == cursor.file else 0))
+        come_back()
+        if self.file.path != path:
+            self.viewport.open_file(self.viewport.cursor.file)
 
     def lines(self, width: int, room: int, found: re.Pattern[str] | None) -> list[Text]:
         """Exactly `room` of them."""
@@ -91,6 +97,8 @@ class Layout:
         if self.anchor and self.anchor.file != viewport.cursor.file:
             self.anchor = None
         first, last = sorted((self.anchor or viewport.cursor, viewport.cursor))
+        if pane.field:  # it is below the line, however tall that is
+            viewport.hidden = pane.height_of(viewport.cursor)
         # One row is kept for the name of a file whose heading has scrolled away.
         places = viewport.fit(max(1, room - 1))
         rows = [(Text.assemble(" ", pane.heading(viewport.top.file)), viewport.top)] if viewport.top.stop else []
@@ -104,14 +112,7 @@ class Layout:
         return [row for row, _ in rows[:room]] + [Text()] * (room - len(rows))
 
     def _set_side_by_side(self, is_wanted: bool) -> None:
-        document, viewport = self.document, self.viewport
-        if is_wanted == document.is_side_by_side:
-            return
-        kept = [(place.file, document.positions(place)) for place in (viewport.top, viewport.cursor)]
-        document.is_side_by_side, self.anchor = is_wanted, None
-        viewport.top, viewport.cursor = (document.place_of(it, at[-1]) if at else Place(it, 0) for it, at in kept)
-
-
-def _folder_first(path: str) -> tuple[list[str], str]:
-    folder, _, name = path.removesuffix("/").rpartition("/")
-    return folder.split("/"), name
+        if is_wanted != self.document.is_side_by_side:
+            come_back = self.bookmark()
+            self.document.is_side_by_side, self.anchor = is_wanted, None
+            come_back()

@@ -27,6 +27,8 @@ def lines_of(file: FileDiff) -> list[DiffLine]:
 def diff_page(comparison: Comparison) -> str:
     """Blocking."""
     subject, files, notes = comparison
+    if not files:
+        return " ".join(notes)
     names = [labels.name(file) for file in files]
     column = min(_WIDEST_NAME, max(map(cell_width, names)))
     page = [labels.title(subject, files)]

@@ -1,5 +1,6 @@
 """The review screen: its keys, and the line that is being typed."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
@@ -38,8 +39,24 @@ _HINTS = {
 }
 
 
+class Waiting(Sheet[None]):
+    """Takes the keys while a slow comparison is made, so that none reaches the editor."""
+
+    waits_for_pause = False
+
+    def __init__(self, work: asyncio.Future[Comparison]) -> None:
+        super().__init__()
+        work.add_done_callback(lambda _: self.close(None))
+
+    def lines(self, width: int) -> Sequence[Text]:
+        return [rule("Comparing…", "", width)]
+
+    def hints(self) -> Iterable[tuple[str, str]]:
+        return [("tui.select.cancel", "cancel")]
+
+
 class ReviewScreen(Sheet[None]):
-    """`waiting` is a question of the agent's, which shows once this is closed."""
+    """`question` is one of the agent's, which shows once this is closed."""
 
     waits_for_pause = False
 
@@ -51,15 +68,18 @@ class ReviewScreen(Sheet[None]):
         self._field: Field | None = None
         self._found: re.Pattern[str] | None = None
         self._message = Text()
-        self._is_busy = False
+        # The keys that came while something took a moment, or None if nothing does.
+        self._typed_ahead: list[events.Key] | None = None
         self._rows_above = 0
-        self.waiting = ""
+        self.question = ""
 
     # Drawing
 
     def lines(self, width: int) -> Sequence[Text]:
         view, field = self._view, self._field
-        notes = [*self._notes, f"The agent asks: {self.waiting} Close this to answer."] if self.waiting else self._notes
+        notes = (
+            [*self._notes, f"The agent asks: {self.question} Close this to answer."] if self.question else self._notes
+        )
         above = [
             rule(self._title, self._progress(), width),
             *_wrapped(Text(sanitize(" ".join(notes)), "warning"), width),
@@ -75,8 +95,10 @@ class ReviewScreen(Sheet[None]):
     def hints(self) -> Iterable[tuple[str, str]]:
         if self._field:
             return self._field.hints
-        hints = [("nextMatch previousMatch", "match")] * bool(self._found) + list(_HINTS.items())
-        return [(" ".join(_ACTIONS + each for each in actions.split()), meaning) for actions, meaning in hints]
+        hints = dict(_HINTS)
+        if self._found:
+            hints = {"nextMatch": "next match"} | hints
+        return [(" ".join(_ACTIONS + each for each in actions.split()), meaning) for actions, meaning in hints.items()]
 
     def _progress(self) -> str:
         files, comments = self._view.document.files, self._desk.comments.all
@@ -93,7 +115,9 @@ class ReviewScreen(Sheet[None]):
         return False
 
     def press(self, event: events.Key) -> None:
-        if self._field:
+        if self._typed_ahead is not None:
+            self._typed_ahead.append(event)
+        elif self._field:
             self._type(self._field, event)
         elif action := self.action_of(event, _ACTIONS):
             self._message = Text()
@@ -109,7 +133,7 @@ class ReviewScreen(Sheet[None]):
             self._view.viewport.scroll(count)
 
     def on_click(self, event: events.Click) -> None:
-        if not self._field:
+        if not self._field and self._typed_ahead is None:
             self._view.click(event.screen_x, event.screen_y - self._rows_above)
 
     def _handlers(self, event: events.Key) -> dict[str, Callable[[], object]]:
@@ -155,7 +179,7 @@ class ReviewScreen(Sheet[None]):
         """Esc drops a range first."""
         if self._view.anchor and self.action_of(event) == "cancel":
             self._view.anchor = None
-        elif not self._is_busy:
+        else:
             self.close(None)
 
     # Reading
@@ -184,11 +208,11 @@ class ReviewScreen(Sheet[None]):
             view.viewport.open_file(unseen[0])
 
     def _search(self) -> None:
-        viewport = self._view.viewport
-        cursor, top = viewport.cursor, viewport.top
+        come_back = self._view.bookmark()
 
         def look_for(found: re.Pattern[str] | None) -> None:
-            viewport.cursor, viewport.top = cursor, top
+            come_back()
+            cursor = self._view.viewport.cursor
             self._found, self._message = found, Text()
             self._find(cursor._replace(stop=cursor.stop - 1), 1)
 
@@ -215,15 +239,19 @@ class ReviewScreen(Sheet[None]):
 
     def _comment(self) -> None:
         view, comments = self._view, self._desk.comments
-        places = view.selection
-        last: Sequence[int | None] = view.document.positions(places[-1]) or [None]
-        lines = view.document.drawing(places[-1].file).lines
-        positions = sorted(at for place in places for at in view.document.positions(place))
-        quoted = [lines[at] for at in positions if lines[at].is_code]
-        earlier = [each for each in comments.at(view.file, last) if not view.anchor or each.lines == quoted]
+        document, places = view.document, view.selection
+        # A gap stands for the hunk below it, and a remark for the line above it.
+        if places[-1].stop and not any(line.is_code for it in places for line in document.lines(it)):
+            beside = document.step(places[-1], 1 if document.lines(places[-1])[0].sign == "@" else -1)
+            places = [beside] if beside.file == places[-1].file else places
+        lines = document.drawing(places[-1].file).lines
+        positions = sorted(at for place in places for at in document.positions(place) if lines[at].is_code)
+        quoted, last = [lines[at] for at in positions], max(positions, default=None)
+        here = comments.at(view.file, document.positions(places[-1]) or [None])
+        earlier = [each for each in here if each.lines == quoted or (quoted and not view.anchor)]
         view.anchor = places[0] if view.anchor else None
-        view.viewport.go_to(places[-1])
-        self._field = CommentField(earlier[-1] if earlier else Comment(view.file, last[-1], quoted), comments)
+        view.viewport.go_to(document.place_at((view.file.path, last)))
+        self._field = CommentField(earlier[-1] if earlier else Comment(view.file, last, quoted), comments)
 
     # What takes a moment
 
@@ -234,19 +262,24 @@ class ReviewScreen(Sheet[None]):
             except (PitError, OSError) as error:
                 self._message = Text(sanitize(explain(error)), "error")
             finally:
-                self._is_busy = False
+                typed, self._typed_ahead = self._typed_ahead or [], None
+            for event in typed:
+                self.on_key(event)
             self.redraw()
 
-        if not self._is_busy:
-            self._is_busy = True
-            self.run_worker(run())
+        self._typed_ahead = []
+        self.run_worker(run())
 
     async def _take_back(self) -> None:
         file = self._view.file
 
         async def confirm(question: str) -> bool:
             title = f"Take back the changes to {labels.name(file)}?"
-            return bool(await ask(self.app, ConfirmDialog(title, question, default=False)))
+            dialog = ConfirmDialog(title, question, default=False)
+            typed, self._typed_ahead = self._typed_ahead or [], []
+            for event in typed:
+                dialog.post_message(events.Key(event.key, event.character))
+            return bool(await ask(self.app, dialog))
 
         if await self._desk.take_back(file, confirm):
             self._message = Text(f"Took back {labels.name(file)}. The model will be told.", "success")
