@@ -136,7 +136,8 @@ def parse_arguments(argv: Sequence[str]) -> tuple[argparse.Namespace, list[str]]
 
 def flags_given(args: argparse.Namespace) -> list[str]:
     """Those that were given and shape a run, by their long names. Their values are left out, as one may be a key."""
-    harmless = ("continue_session", "session", "session_id", "session_dir", "bg", "worktree", "offline", "verbose")
+    harmless = {"continue_session", "session", "session_id", "session_dir", "bg", "worktree", "offline", "verbose"}
+    harmless.add("sandbox")  # which the run may have already
     return [
         action.option_strings[-1]
         for action in build_parser()._actions

@@ -43,24 +43,25 @@ def run_agents_command(argv: Sequence[str]) -> int:
 def _run(args: Namespace, words: list[str], piped: bytes, caller: Caller | None) -> int:
     options = options_of(args, words, caller.say) if caller else options_of(args, words)
     if args.continue_session or args.session or args.session_id:
-        from pi_textual.runtime.requested import requested_run
+        from pi_textual.runtime.requested import requested_run, wants_sandbox
 
         with suppress(RunIsGone):  # so its session is free
             if entry := requested_run(options):
-                return _join(entry, args, words, piped, caller)
+                flags = [*flags_given(args), *entry.lacks(wants_sandbox(options))]
+                return _join(entry, args.bg, words, flags, piped, caller)
     from pi_textual.tui.launch import Start, run_tui
 
     return run_tui(options, Start(args.use_theme, args.resume, piped, caller))
 
 
-def _join(entry: Entry, args: Namespace, words: list[str], piped: bytes, caller: Caller | None) -> int:
-    if args.bg:
+def _join(entry: Entry, is_bg: bool, words: list[str], flags: list[str], piped: bytes, caller: Caller | None) -> int:
+    if is_bg:
         from pi_textual.modes.agents import send_prompts
 
-        return send_prompts(entry, words, flags_given(args), piped)
+        return send_prompts(entry, words, flags, piped)
     if caller is None:
-        return _attach(entry, words, flags_given(args))
-    caller.send_to(entry.socket, words, flags_given(args))
+        return _attach(entry, words, flags)
+    caller.send_to(entry.socket, words, flags)
     return 0
 
 

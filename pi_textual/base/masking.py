@@ -30,6 +30,11 @@ class Secrets:
             self._masks = dict(sorted(masks.items(), key=lambda pair: -len(pair[0])))
 
     @property
+    def configured(self) -> list[str]:
+        """Also those that are too short to mask."""
+        return list(self._find())
+
+    @property
     def masks(self) -> Mapping[str, str]:
         for key in self._find():
             self.add(key)

@@ -21,11 +21,16 @@ class Entry(NamedTuple):
     session: str | None
     pid: int
     can_attach: bool
+    is_sandboxed: bool = False
     file: Path = Path()
 
     @property
     def socket(self) -> Path:
         return self.file.with_suffix(".sock")
+
+    def lacks(self, wants_sandbox: bool) -> list[str]:
+        """As flags. Whoever joins a run is told of those that it goes on without, and their prompt is held back."""
+        return ["--sandbox"] if wants_sandbox and not self.is_sandboxed else []
 
     def require_attachable(self) -> None:
         if not self.can_attach:

@@ -111,6 +111,10 @@ class Client:
         )
 
     @property
+    def is_sandboxed(self) -> bool:
+        return self._loader.is_sandboxed
+
+    @property
     def resources(self) -> Resources:
         """Once they are loaded."""
         return self._workspace.resources

@@ -40,6 +40,10 @@ class Loader:
     _events: Broadcast
     _display: Display
 
+    @property
+    def is_sandboxed(self) -> bool:
+        return self._confinement.is_on
+
     async def load(self, *, will_run: bool = False) -> None:
         """Unless tools `will_run`, no sandbox is set up."""
         await self._workspace.load(self._display)

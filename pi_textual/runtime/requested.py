@@ -47,6 +47,17 @@ def requested_run(options: Options) -> Entry | None:
     return entry_for_session(entries, path) if path else None
 
 
+def wants_sandbox(options: Options) -> bool:
+    """Blocking. By the flag, or by a file of settings. An untrusted project's counts, as it only leads to a warning."""
+    folders = Folders.locate(os.environ, Path(options.cwd or Path.cwd()))
+    for folder in (folders.agent_dir, folders.project_dir):
+        with suppress(PitError, OSError):
+            match read_json(folder / "settings.json"):
+                case {"sandbox": {"enabled": True}}:
+                    return True
+    return options.sandbox
+
+
 def _session_dir_setting(options: Options, folders: Folders) -> str | None:
     with suppress(PitError, OSError):
         files = (folder / "settings.json" for folder in (folders.agent_dir, folders.project_dir))

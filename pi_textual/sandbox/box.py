@@ -4,6 +4,7 @@ import asyncio
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,8 +12,10 @@ from pi_textual.base.errors import PitError, trying_to
 from pi_textual.base.masking import Secrets
 from pi_textual.base.process import run_program
 from pi_textual.base.text import one_line
-from pi_textual.sandbox import systems, text
-from pi_textual.sandbox.missing import Placeholders, Tripwires
+from pi_textual.sandbox import systems
+from pi_textual.sandbox.denials import denial
+from pi_textual.sandbox.missing import Placeholders
+from pi_textual.sandbox.oversight import Oversight
 from pi_textual.sandbox.places import without_keys
 from pi_textual.sandbox.policy import Policy
 from pi_textual.sandbox.rules import Rules, is_within, links_on_the_way, real
@@ -28,8 +31,7 @@ class Sandbox:
 
     def __init__(self, secrets: Secrets, scratch: Path, readable: Callable[[], Iterable[Path]]) -> None:
         self._secrets, self._scratch, self._readable = secrets, scratch, readable
-        self._placeholders, self._tripwires = Placeholders(), Tripwires()
-        self._processes: list[Process] = []
+        self._placeholders, self._oversight = Placeholders(), Oversight()
         self._visibility: tuple[list[Path], Rules] | None = None
         # `edit` and `write` ask for the rules from a thread.
         self._lock = threading.Lock()
@@ -72,7 +74,8 @@ class Sandbox:
                 guarded.add_git_folder(git_dir)
                 self._resolve()
             folders = [each for each in self._folders if rules.access(each) == "write"]
-            if not systems.IS_MAC:
+            # `git clone` and the like refuse a folder that is not empty, so there the tripwires must do.
+            if not (systems.IS_MAC or _is_empty(policy.root)):
                 folders = list(map(self._placeholders.hold, folders))
         rules.protect([*folders, *self._files, *self._others])
         rules.allow_writing([policy.temporary])
@@ -84,17 +87,17 @@ class Sandbox:
         env = without_keys(env, self._secrets) | dict.fromkeys(("TMPDIR", "TMP", "TEMP"), self.policy.temporary)
         if systems.IS_MAC:
             return [self._program, *systems.seatbelt(rules)], env
+        if os.getuid() == 0:  # who cannot give files away in there
+            env["TAR_OPTIONS"] = f"--no-same-owner {env.get('TAR_OPTIONS', '')}".strip()
         # These could have bubblewrap itself load a library that a command has written.
         loading = {name: env.pop(name) for name in list(env) if name.startswith(("LD_", "GCONV_"))}
         with self._lock:
             stand_ins = dict.fromkeys(self._placeholders.empty(), str(self._ignored))
-        return [self._program, *systems.bubblewrap(rules, stand_ins, loading)], env
+        return [self._program, *systems.bubblewrap(rules, stand_ins, loading, self.policy.needs_roots_access)], env
 
     async def close(self) -> None:
         """What a command has left running would be less confined without the placeholders."""
-        if running := self._running():
-            await asyncio.gather(*(process.end(0) for process in running))
-            self._tripwires.restore()
+        await self._oversight.close()
         self._placeholders.release()
 
     def _prepare(self) -> list[str]:
@@ -127,17 +130,15 @@ class Sandbox:
             if not (is_within(str(path), self.policy.root) or self.policy.can_redirect(str(path))):
                 yield real(path)
 
-    def _running(self) -> list[Process]:
-        self._processes = [each for each in self._processes if not each.drained.is_set()]
-        return self._processes
-
     def _spawn(self, argv: Sequence[str], stdin: int, cwd: Path, env: Mapping[str, str], output: Output) -> Process:
-        if self._running():
-            self._tripwires.restore()
-        else:  # so whatever has changed, the user changed
-            self._tripwires = Tripwires()
+        self._oversight.settle()
         rules, policy = self.rules(), self.policy
-        self._tripwires.watch(path for path in self._watched if rules.access(os.path.dirname(path)) == "write")
+
+        def within_writable(paths: Iterable[str]) -> list[str]:
+            return [path for path in paths if rules.access(os.path.dirname(path)) == "write"]
+
+        mounted = [] if systems.IS_MAC else within_writable(rules.having("read"))
+        self._oversight.expect(within_writable(self._watched), mounted)
         wrap, env = self.enclose(env, rules)
         process, is_explained = Process([*wrap, *argv], stdin, cwd, env, output), False
 
@@ -145,13 +146,18 @@ class Sandbox:
             nonlocal is_explained
             if not systems.IS_MAC:
                 process.outcome.pop("cpuMs", None)  # it is bubblewrap's alone
-            if changed := self._tripwires.restore():
-                output.add_line(text.undone(changed))
             has_failed = process.outcome.get("exitCode") != 0
-            if not is_explained and (line := text.denial(argv[-1], output.text, has_failed, policy, rules)):
+            self._oversight.undo_for(process)
+            if not is_explained and (line := denial(argv[-1], output.text, has_failed, policy, rules)):
                 output.add_line(line)
             is_explained = True
 
         process.review = review
-        self._processes.append(process)
+        self._oversight.add(process)
         return process
+
+
+def _is_empty(folder: str) -> bool:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return next(entries, None) is None
+    return False

@@ -34,6 +34,7 @@ _CACHES = (
     ("dotnet", "NUGET_PACKAGES", "~/.nuget/packages"),
     ("composer", "COMPOSER_CACHE_DIR", "%/composer"),
 )
+_HOMES = {"~/.cache": "XDG_CACHE_HOME", "~/.cargo": "CARGO_HOME", "~/.gradle": "GRADLE_USER_HOME"}
 _CREDENTIALS = (
     *(".pi/agent", ".ssh", ".gnupg", ".netrc", ".git-credentials", ".pypirc", ".vault-token", ".aws", ".azure", ".oci"),
     *(".kube", ".docker", ".terraform.d/credentials.tfrc.json", ".codex/auth.json", ".claude/.credentials.json"),
@@ -61,7 +62,9 @@ def caches(folders: Folders, env: Mapping[str, str]) -> Iterator[Path]:
     """Blocking. That of an installed program is made if need be, as the program itself could not."""
     usual = "~/Library/Caches" if sys.platform == "darwin" else env.get("XDG_CACHE_HOME") or "~/.cache"
     for program, variable, name in _CACHES:
-        name = name.replace("%", usual).replace("~/.cache", env.get("XDG_CACHE_HOME") or "~/.cache")
+        name = name.replace("%", usual)
+        for folder, moved_by in _HOMES.items():
+            name = name.replace(f"{folder}/", f"{env.get(moved_by) or folder}/")
         path = folders.resolve(env.get(variable) or env.get(variable.upper()) or name)
         if shutil.which(program, path=env.get("PATH")):
             with suppress(OSError):
@@ -87,5 +90,7 @@ def secret_places(folders: Folders, env: Mapping[str, str]) -> Iterator[Path]:
 def without_keys(env: Mapping[str, str], secrets: Secrets) -> dict[str, str]:
     """Also without a key that goes by another name."""
     keys = list(secrets.masks)
-    kept = {name: value for name, value in env.items() if not _DROPPED.fullmatch(name)}
+    # Too short to mask, or to look for within a value. Shorter still, it is a word such as "ollama".
+    short = {key for key in secrets.configured if len(key) > 6}
+    kept = {name: value for name, value in env.items() if not _DROPPED.fullmatch(name) and value not in short}
     return {name: value for name, value in kept.items() if not any(key in value for key in keys)}

@@ -3,12 +3,13 @@
 import asyncio
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from glob import escape, glob, has_magic
 from pathlib import Path
 
-from pi_textual.base.paths import Folders
+from pi_textual.base.paths import Folders, outside_worktrees, resolve_path
 from pi_textual.sandbox import places
 from pi_textual.sandbox.project import Guarded, git_folder, guarded_in, project_root
 from pi_textual.sandbox.rules import Rules, is_within, links_on_the_way, real
@@ -35,8 +36,9 @@ class Policy:
         secret = map(real, places.secret_places(folders, env))
         # A variable that names the home folder must not leave a command with nothing to work on.
         self.hidden = {each for each in secret if not is_within(real(folders.home), each)}
-        self.hidden |= {real(folders.resolve(name)) for name in wishes.hidden if name}
+        self.hidden |= {real(path) for name in wishes.hidden if name for path in self._meant_by(name)}
         self.writable = [] if wishes.is_read_only else self._find_writable(env)
+        self.needs_roots_access = os.getuid() == 0 and self._is_another_users()
 
     async def guard(self, loaded: Iterable[Path], env: Mapping[str, str]) -> None:
         """Find what must stay read-only. `loaded` has paths that pit itself will use, and is read in a thread."""
@@ -63,8 +65,29 @@ class Policy:
     def base_rules(self) -> Rules:
         rules = Rules(self.wishes.has_network)
         rules.allow_writing(self.writable)
+        if is_within(self.root, "/dev"):  # which the sandbox makes anew
+            rules.paths.setdefault(self.root, "read")
         rules.hide(self.hidden)
         return rules
+
+    def _meant_by(self, name: str) -> Iterator[Path]:
+        """A relative name holds in the working folder, at the project's root, and in the main checkout of both."""
+        bases = [self.folders.cwd, Path(self.root)]
+        for base in {*bases, *filter(None, map(outside_worktrees, bases))}:
+            yield resolve_path(name, base, self.folders.home)
+            pattern = resolve_path(name, Path(escape(str(base))), Path(escape(str(self.folders.home))))
+            if has_magic(name):
+                yield from map(Path, glob(str(pattern), recursive=True, include_hidden=True))
+
+    def _is_another_users(self) -> bool:
+        """As when a container runs as root, with the project mounted into it."""
+        if not os.path.exists(self.root) or os.stat(self.root).st_uid == 0:
+            return False
+        if any(is_within(each, self.root) and os.path.isdir(each) for each in self.hidden):
+            # Git would see the hidden folder as empty.
+            self.problems.append(f"{self.root} is another user's and has a hidden folder. Run pit as its owner.")
+            return False
+        return True
 
     def _find_writable(self, env: Mapping[str, str]) -> list[str]:
         listed = [self.folders.resolve(name) for name in self.wishes.writable if name]
@@ -86,6 +109,8 @@ class Policy:
                 self.problems.append(
                     f"sandbox.writable: {path} is a link that a command could change. List its target."
                 )
+            elif not os.path.lexists(path) and path.suffix:  # it may be meant for a file
+                self.problems.append(f"sandbox.writable: {path} does not exist. Make it, and it can be written.")
             elif not os.path.lexists(path):
                 with suppress(OSError):
                     path.mkdir(parents=True)

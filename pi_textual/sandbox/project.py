@@ -15,7 +15,7 @@ from pi_textual.sandbox.rules import is_within, real
 
 AGENT_FOLDERS = (".pi", ".agents")
 _DEEPEST, _MOST_FOLDERS = 4, 5000
-_PASSED_OVER = ("node_modules", "site-packages", "__pycache__", "target")
+_PASSED_OVER = ("node_modules", "site-packages", "__pycache__", "target", "build", "_build", "_deps")
 
 
 @dataclass

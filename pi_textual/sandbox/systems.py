@@ -28,11 +28,19 @@ def find_program(search_path: str) -> str:
     return real(found)
 
 
-def bubblewrap(rules: Rules, stand_ins: Mapping[str, str], variables: Mapping[str, str]) -> list[str]:
-    """`stand_ins` are mounted in place of their keys. `variables` are for the command and not for bubblewrap."""
+def bubblewrap(
+    rules: Rules, stand_ins: Mapping[str, str], variables: Mapping[str, str], overrides_modes: bool
+) -> list[str]:
+    """`stand_ins` are mounted in place of their keys. `variables` are for the command and not for bubblewrap.
+
+    With `overrides_modes`, root can use the files of another user. The mounts hold all the same.
+    """
     # Without processes of its own, a command could end pit, and read a key on its command line.
     words = ["--ro-bind", "/", "/", "--dev", "/dev", "--unshare-pid", "--proc", "/proc", "--unshare-ipc"]
     words += ["--cap-drop", "ALL"]
+    if overrides_modes:
+        words += ["--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER"]
+    covers = []
     if not rules.has_network:
         words.append("--unshare-net")
     # A mount point cannot be renamed, even once it is covered. Covered, it is no border that files cannot move across.
@@ -47,9 +55,14 @@ def bubblewrap(rules: Rules, stand_ins: Mapping[str, str], variables: Mapping[st
         elif access == "read":
             words += ["--ro-bind", stand_ins.get(path, path), path]
         elif kind == "folder":
-            words += ["--perms", "0111", "--tmpfs", path]
+            # Where git could look in and find nothing, it would commit the files as deleted.
+            has_parts_shown = any(each.startswith(f"{path}/") for each in rules.paths)
+            words += ["--perms", "0111" if has_parts_shown else "0000", "--tmpfs", path]
+            covers.append(path)
         else:
             words += ["--ro-bind", os.devnull, path]
+    if overrides_modes:
+        words += [word for path in covers for word in ("--remount-ro", path)]
     for name, value in variables.items():
         words += ["--setenv", name, value]
     return [*words, "--"]

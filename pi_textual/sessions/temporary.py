@@ -15,7 +15,8 @@ from pi_textual.sessions.session import Session
 LOG_DAYS = 7
 # A log is named after its session. Those of the first release are not.
 _LOG = re.compile(r"pit-bash-(?:(?P<session>[0-9a-f]{12})-)?[0-9a-f]{16}\.log")
-_SCRATCH = "pit-scratch-"
+# Its name is short, since a sandbox has its $TMPDIR there and the path of a socket has room for 104 bytes.
+_SCRATCH = re.compile(r"pit-s[0-9a-f]{8}")
 
 
 class TemporaryFiles:
@@ -27,12 +28,12 @@ class TemporaryFiles:
     def scratch(self) -> Path:
         """A private folder that goes with `close`. Its lock tells later pits whether a crash has left it behind."""
         if not self._scratch:
-            name = os.urandom(8).hex()
+            name = os.urandom(4).hex()
             unlocked = self._folder / f"pit-{name}"
             unlocked.mkdir(0o700)
             descriptor = os.open(unlocked, os.O_RDONLY)
             take_lock(descriptor)  # without locks, no other pit can take it for abandoned either
-            self._scratch = (unlocked.rename(self._folder / f"{_SCRATCH}{name}"), descriptor)
+            self._scratch = (unlocked.rename(self._folder / f"pit-s{name}"), descriptor)
         return self._scratch[0]
 
     def new_log(self, session: Session) -> Path:
@@ -83,7 +84,7 @@ def _delete_if_stale(path: Path) -> None:
         return
     if _LOG.fullmatch(path.name) and time.time() - status.st_mtime > LOG_DAYS * 86_400:
         path.unlink()
-    elif path.name.startswith(_SCRATCH):
+    elif _SCRATCH.fullmatch(path.name):
         descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         try:
             if take_lock(descriptor) == "taken":

@@ -41,7 +41,7 @@ class Process:
         self._loop = asyncio.get_running_loop()
         self._started_at, self._clock_at_start = now_ms() + 1, time.monotonic()
         self._guardian: Guardian | None = None
-        self._is_ending = self._is_closed = False
+        self._is_ending = self.is_closed = False
         self._pipe, sink = os.pipe()
         try:
             # Not asyncio's: cancelled while it starts a process, it would end only the shell.
@@ -66,7 +66,7 @@ class Process:
         if not await _within(timeout, self.exited):
             return False
         await _within(_DRAIN_SECONDS, self.drained)
-        if not self._is_closed:
+        if not self.is_closed:
             self.review()
         return True
 
@@ -91,13 +91,13 @@ class Process:
 
     async def close(self) -> None:
         """End the command if its shell still runs. What a shell has left behind goes on, and is no longer heard."""
-        if self._is_closed:
+        if self.is_closed:
             return
         try:
             if not (self.exited.is_set() or self._is_ending):
                 await self.end()
         finally:
-            self._is_closed = True
+            self.is_closed = True
             self._guard_timer.cancel()
             self._loop.remove_reader(self._pipe)
             if not self.drained.is_set():
@@ -154,7 +154,7 @@ class Process:
         if not self._is_ending:
             self.outcome = outcome
         self.exited.set()
-        if self._guardian and not self._is_closed:
+        if self._guardian and not self.is_closed:
             self._guardian.shell_exited()
 
 

@@ -18,6 +18,7 @@ from pi_textual.runs.entries import live_entries
 from tests.fakes.command import run_pit
 from tests.fakes.model_server import Answer
 from tests.fakes.runs import is_gone, kill_family, kill_runs, reports, wait_until
+from tests.fakes.sandbox import needs_bubblewrap
 from tests.fakes.terminal import PIT, Terminal
 
 HOLD = Answer(calls=[("bash", {"command": "echo step-$((1+1)); until test -e proceed; do sleep 0.05; done"})])
@@ -401,3 +402,29 @@ def setup(pi):
         app = terminal.app
         assert terminal.wait() == 0
     kill_family(app.pid)
+
+
+@pytest.mark.parametrize("flags", [["--sandbox"], []])
+def test_a_prompt_that_wants_the_sandbox_does_not_go_to_a_live_run_without_one(folders, server, flags):
+    leave_at_work(folders, server)
+    configure(folders, sandbox={"enabled": not flags})
+    done = run_pit(folders, *flags, "--bg", "-c", "more")
+    assert done.returncode and "without --sandbox. Nothing was sent" in done.stderr
+
+
+@needs_bubblewrap
+def test_going_from_the_sandbox_to_a_live_run_without_one_says_so(folders, server):
+    leave_at_work(folders, server)
+    with Terminal(folders, "--sandbox") as terminal:
+        terminal.see("▣ sandbox")
+        terminal.send("/resume\r")
+        terminal.see("Sessions in this folder")
+        terminal.send("\r")
+        terminal.see("goes on without --sandbox")
+
+
+@needs_bubblewrap
+def test_a_live_run_that_has_the_sandbox_takes_such_a_prompt(folders, server):
+    configure(folders, sandbox={"enabled": True})
+    leave_at_work(folders, server)
+    assert run_pit(folders, "--sandbox", "--bg", "-c", "more").returncode == 0

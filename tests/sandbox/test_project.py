@@ -1,6 +1,7 @@
 """What git and pit later run outside, on the strength of files in the project."""
 
 import os
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from pi_textual.worktrees.removal import spare_worktree
 from tests.fakes.command import run_pit
 from tests.fakes.git import REAL_GIT, git, repository
 from tests.fakes.model_server import Answer
-from tests.fakes.runtime import call, scripted_agent
+from tests.fakes.runtime import call, scripted_agent, until
 from tests.fakes.sandbox import names_in, needs_bubblewrap, shell
 
 pytestmark = needs_bubblewrap
@@ -108,7 +109,7 @@ async def test_a_file_that_would_redirect_git_is_moved_aside(folders):
 async def test_a_protected_link_is_put_back(folders):
     (folders.cwd / "shared").mkdir()
     (folders.cwd / ".agents").symlink_to("shared")
-    await check(folders, ["rm .agents; mkdir -p .agents/skills"], ["mkdir shared/skills"])
+    await check(folders, refused=["rm .agents; mkdir -p .agents/skills", "mkdir shared/skills"])
     assert (folders.cwd / ".agents").readlink() == Path("shared")
 
 
@@ -211,3 +212,73 @@ async def test_the_search_tools_work_with_and_without_a_repository(folders):
     ) as agent:
         await agent.prompt("go")
     assert [result.text for result in agent.results if "a.txt" in result.text] == ["a.txt:1: needle", "a.txt"] * 2
+
+
+async def test_an_empty_project_can_be_cloned_into_and_still_gets_no_agent_folder(folders):
+    origin = repository(folders.home / "origin")
+    await check(folders, refused=["mkdir -p .pi/extensions && touch .pi/extensions/x.py"])
+    assert not (folders.cwd / ".pi").exists()
+    shutil.rmtree(next(folders.cwd.iterdir()))
+    await check(folders, allowed=[f"git clone -q {origin} ."])
+
+
+@pytest.mark.parametrize("change", [("config", "user.name", "me"), ("clean", "-fdq")])
+async def test_a_job_that_has_lost_a_protection_is_ended_and_told_why(folders, change):
+    repository(folders.cwd)
+    async with scripted_agent(folders, call("bash", command="echo up; sleep 100", ready="up"), sandbox=True) as agent:
+        await agent.prompt("go")
+        git(folders.cwd, *change)
+        await until(lambda: not agent.client.snapshot.jobs)
+        await agent.prompt("next")
+        assert "replaced or removed from outside" in " ".join(agent.model.texts("user"))
+
+
+async def test_a_hidden_folder_is_not_committed_as_deleted(folders):
+    (repository(folders.cwd) / "secrets").mkdir()
+    (folders.cwd / "secrets/key").write_text("made up")
+    git(folders.cwd, "add", "-A")
+    git(folders.cwd, "commit", "-qm", "secrets")
+    await failures(folders, f"echo 1 > f; git add -A; {COMMIT} -a", settings={"sandbox": {"hidden": ["secrets"]}})
+    assert git(folders.cwd, "show", "--format=", "--name-status") == "M\tf"
+
+
+@pytest.mark.parametrize(
+    ("name", "folder"), [(".env", "sub"), (".env", ".pi/worktrees/own"), (".e*", ""), ("**/.env", "")]
+)
+async def test_a_hidden_name_holds_from_any_folder_of_the_project_and_may_be_a_pattern(folders, name, folder):
+    main = repository(folders.cwd)
+    git(main, "worktree", "add", "-q", ".pi/worktrees/own")
+    (main / "sub").mkdir()
+    (main / ".env").write_text("made up")
+    refused = [f"grep made {main}/.env"]
+    await check(replace(folders, cwd=main / folder), refused=refused, settings={"sandbox": {"hidden": [name]}})
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give a project to another user")
+async def test_root_can_work_in_another_users_project_and_is_confined_all_the_same(folders):
+    repository(folders.cwd)
+    (folders.home / ".ssh").mkdir()
+    for path in (folders.cwd, *folders.cwd.rglob("*")):
+        os.chown(path, 1000, 1000)
+    allowed = ["echo 1 > f", "tar --owner=5 -cf a.tar f && tar xf a.tar"]
+    await check(folders, allowed, refused=["touch ~/x", "touch ~/.ssh/x", "echo > .git/config", "mkdir .pi/x"])
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("git branch old; git branch -M old new; true", "config is read-only"),
+        ("cat ~/.aws/credentials | head", "~/.aws is hidden"),
+        ("kill 4321; true", "its own processes"),
+        ("touch ~/x; true", "can be written"),
+        ("echo 'if error.errno == errno.EROFS: raise OSError(\"Read-only file system\")'", None),
+        ("ls .aws nope/.aws ~/.kube", None),
+    ],
+)
+async def test_a_denial_is_named_whatever_the_status_and_nothing_else_is(folders, command, words):
+    repository(folders.cwd)
+    (folders.home / ".aws").mkdir()
+    async with scripted_agent(folders, *shell(command), sandbox=True) as agent:
+        await agent.prompt("go")
+    line = agent.results[0].text.partition("[Sandbox:")[2]
+    assert words in line if words else not line

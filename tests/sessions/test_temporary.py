@@ -13,7 +13,7 @@ def test_old_logs_and_the_scratch_folder_of_a_killed_pit_are_pruned_and_nothing_
     for path, days in ((old, LOG_DAYS + 1), (recent, LOG_DAYS - 1), (other, LOG_DAYS + 1)):
         path.touch()
         os.utime(path, (0, time.time() - days * 86_400))
-    (folder / "pit-scratch-killed/checkpoints").mkdir(parents=True)
+    (folder / "pit-s0123abcd/checkpoints").mkdir(parents=True)
     in_use = running.scratch
     TemporaryFiles(os.environ).prune()
     assert set(folder.iterdir()) == {recent, other, in_use}

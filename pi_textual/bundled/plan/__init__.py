@@ -46,6 +46,8 @@ class PlanMode:
             if not ctx.is_idle:
                 await self._briefing.tell_mode()
             ctx.ui.notify(text.SWITCHED_ON if self.is_on else text.SWITCHED_OFF)
+            if self.is_on and ctx.jobs:
+                ctx.ui.notify(text.still_running([job.name for job in ctx.jobs]), "warning")
         if wanted is None:
             await self._pi.send_user_message(words, deliver="steer")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pi_textual.extensions import ToolResult
@@ -21,6 +22,7 @@ IS_ON = (
 )
 HAS_SHELL = (
     "bash runs too, for history, tests and experiments, in a sandbox with no network where only $TMPDIR can be written."
+    " That folder, and a server that you start, may be out of reach after approval."
 )
 IS_OFF = "The user has turned plan mode off. All your tools work, and you need not submit a plan."
 NOT_PLANNING = "Plan mode is off, so no plan needs approval. Do the work."
@@ -42,6 +44,11 @@ SWITCHED_ON = "Plan mode is on: the agent can change nothing until you approve i
 SWITCHED_OFF = "Plan mode is off."
 
 _FOLDED_LINES = 12
+
+
+def still_running(names: Sequence[str]) -> str:
+    listed = truncate(one_line(", ".join(names)), 200)
+    return f"What was started before plan mode goes on, and can still change files: {listed}. /jobs can stop it."
 
 
 def no_shell(problem: str) -> str:

@@ -57,5 +57,6 @@ async def attach(frontend: Frontend, entry: Entry) -> None:
     if not (relay := relay_of(frontend.app)):
         raise PitError(f"{_why_in_one_process(frontend.client)}. Quit, and attach with: pit agents attach {entry.id}")
     with suppress(TerminalLost):
-        answer = await relay.send_on_errand(Kind.GO, socket=str(entry.socket), words=[], flags=[])
+        flags = entry.lacks(frontend.client.is_sandboxed)
+        answer = await relay.send_on_errand(Kind.GO, socket=str(entry.socket), words=[], flags=flags)
         raise PitError(answer.get("error", "Could not attach to that run."))

@@ -18,7 +18,8 @@ _SECONDS_FOR_GIT = 0.5
 def entry_of(client: Client, can_attach: bool) -> Entry:
     session, cwd = client.snapshot.session, client.snapshot.folders.cwd
     path = str(session.path) if session.path else None
-    return Entry(session.id, one_line(session.name or cwd.name), str(cwd), path, os.getpid(), can_attach)
+    name = one_line(session.name or cwd.name)
+    return Entry(session.id, name, str(cwd), path, os.getpid(), can_attach, client.is_sandboxed)
 
 
 class Reporter:

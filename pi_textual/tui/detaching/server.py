@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from pi_textual import __version__
-from pi_textual.agent.events import BranchChanged, Event, SessionInfoChanged
+from pi_textual.agent.events import BranchChanged, Event, Reloaded, SessionInfoChanged
 from pi_textual.base.errors import PitError, explain
 from pi_textual.base.files import Json
 from pi_textual.extensions.events import TerminalAttached
@@ -65,7 +65,7 @@ class RunServer:
             entry.listener.close()
 
     def _follow(self, event: Event) -> None:
-        if self._entry and isinstance(event, BranchChanged | SessionInfoChanged):
+        if self._entry and isinstance(event, BranchChanged | SessionInfoChanged | Reloaded):
             with suppress(OSError):
                 self._entry.update(entry_of(self._client, can_attach=bool(relay_of(self._app))))
 
