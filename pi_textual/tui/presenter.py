@@ -98,6 +98,8 @@ class Presenter:
                 self._add_compaction(result)
             case events.CompactionEnd(error_message=str(problem)) if event.reason != "manual" and not event.aborted:
                 self._transcript.append(items.NoticeItem(problem, "error"))
+            case events.EntryAppended():
+                self._renew_expanded_calls()
             case events.AgentSettled():
                 self._end_run()
                 self._failed_attempt = []
@@ -112,6 +114,13 @@ class Presenter:
                 self._changed(item)
                 if seconds and item.group:
                     self._fold_around(item)
+
+    def _renew_expanded_calls(self) -> None:
+        """An extension's row may show work that outlasts its call, which stores entries as it goes."""
+        document = self._transcript.document
+        for item in document.laid_out:
+            if isinstance(item, ToolItem) and item.kind == "other" and document.is_expanded(item):
+                self._changed(item)
 
     def _warn(self, text: str) -> None:
         self._transcript.append(items.NoticeItem(text, "warning"))

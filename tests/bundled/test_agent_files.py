@@ -19,6 +19,13 @@ def delegate(**arguments):
     return Answer(calls=[("subagent", {"task": "look", **arguments})])
 
 
+def add_wiki(folders):
+    (folders.agent_dir / "extensions").mkdir()
+    (folders.agent_dir / "extensions/wiki.py").write_text(
+        "def setup(pi):\n    @pi.tool(kind='search')\n    def wiki(topic: str):\n        'Searches.'"
+    )
+
+
 def offered(agent):
     return next(tool for tool in agent.model.requests[-1].tools if tool.name == "subagent")
 
@@ -39,6 +46,9 @@ def server(folders):
         ("tools:\n- read\n- grep", ("read", "grep")),
         ("tools: []", ()),
         ("tools:\nmodel: inherit", None),
+        ("# tools: read", None),
+        ("tools: inherit  # all of them", None),
+        ("notes: |\n  tools that it may use: any", None),
     ],
 )
 @pytest.mark.parametrize(("encoding", "line_end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
@@ -57,6 +67,12 @@ def test_a_file_is_read_as_people_write_it(tmp_path, header, tools, encoding, li
         ("---\nname: bad\n---\nWords.", 'needs a "name:" and a "description:"'),
         (SCOUT.format("tools:\n  write: false"), "takes names"),
         (SCOUT.format("disallowedTools: bash"), 'does not know "disallowedtools:"'),
+        (SCOUT.format("tols: read"), 'does not know "tols:"'),
+        (SCOUT.format(" tools: read"), "tools cannot be read"),
+        (SCOUT.format("tools = read"), "tools cannot be read"),
+        (SCOUT.format("Tools read, grep"), "tools cannot be read"),
+        (SCOUT.format("tools:\n  # - read"), "tools cannot be read"),
+        (SCOUT.replace("name:", "\ttools: read\nname:").format(""), "tools cannot be read"),
         (SCOUT.replace("scout", "s" * 61), "longer than 60"),
         (SCOUT, 'The name "scout" is taken'),
         (None, "leads nowhere"),
@@ -197,12 +213,13 @@ async def test_a_child_that_starts_in_plan_mode_only_reads_and_searches(folders,
     async def begin_planning(event, ctx):
         await agent.submit("/plan on")
 
-    save(folders.agent_dir, header="tools: read, grep, bash, write")
+    save(folders.agent_dir, header="tools: read, grep, wiki, bash, write")
+    add_wiki(folders)
     server.say(delegate(agent="scout"), "report", "end")
     setups = [lambda pi: pi.on("before_tool_run", begin_planning)]
     async with scripted_agent(folders, model="completions/fake", setups=setups) as agent:
         await agent.prompt("go")
-    assert sorted(server.requests[1].tools) == ["grep", "read"]
+    assert sorted(server.requests[1].tools) == ["grep", "read", "wiki"]
 
 
 def test_a_gate_holds_for_an_agent_from_a_file(folders, server):
@@ -215,3 +232,17 @@ def test_a_gate_holds_for_an_agent_from_a_file(folders, server):
     server.say(delegate(agent="scout"), Answer(calls=[("write", {"path": "made", "content": ""})]), "report", "end")
     run_pit(folders, "-e", str(gate), "-p", "go")
     assert server.requests[2].texts("tool") == ["no"] and not (folders.cwd / "made").exists()
+
+
+@pytest.mark.parametrize(("tools", "header"), [("-wiki", "tools: wiki, ls"), ("read,subagent", "tools: '*'")])
+def test_a_child_gets_no_search_tool_of_an_extension_that_its_parent_lacks(folders, server, tools, header):
+    save(folders.agent_dir, header=header)
+    add_wiki(folders)
+    server.say(delegate(agent="scout"), "report", "end")
+    run_pit(folders, "--tools", tools, "-p", "go")
+    assert "ls" in server.requests[1].tools and "wiki" not in server.requests[1].tools
+
+
+def test_the_prompt_may_speak_of_tools(tmp_path):
+    folder = save(tmp_path, SCOUT + "Tools are costly.\n- tools: few\n\n").parent
+    assert read_agents([folder]).named("scout").tools is None

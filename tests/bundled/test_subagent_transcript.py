@@ -8,7 +8,9 @@ from pi_textual.bundled.subagents.rows import result_rows
 from pi_textual.bundled.subagents.transcript import Transcript
 from pi_textual.extensions import Launch, ToolResult, result_of
 from tests.fakes import child
+from tests.fakes.model_server import Answer
 from tests.fakes.runtime import call, scripted_agent, until
+from tests.fakes.tui import open_pit
 
 WORK = "› work\nlooking\nThe leak is in pool.py.\n✓ edit pool.py\n    edit said so\n✗ write refused.py\n"
 
@@ -80,3 +82,22 @@ def test_later_prompts_are_kept_and_neither_escapes_nor_parts_of_keys():
     transcript.hear_message(result_message("x" * 295 + "secret-key"))
     prompt, result = transcript.steps
     assert prompt == {"kind": "prompt", "text": "A job ended."} and result["result"].endswith("x***")
+
+
+async def test_progress_does_not_repeat_the_transcript(parent):
+    async with parent(call("subagent", task="work")) as agent:
+        await agent.prompt("go")
+        updates = [each.partial_result.details for each in agent.seen("tool_execution_update")]
+        assert updates and not any("transcript" in each for each in updates)
+
+
+async def test_an_expanded_row_follows_a_child_in_the_background(folders):
+    start = Answer(calls=[("subagent", {"task": "look", "background": True})])
+    # The parent's second request and the child's first may come in either order.
+    first, second = Answer("Looked around.", hold_after=1), Answer("Looked around.", hold_after=1)
+    async with open_pit(folders, start, first, second, tools=["+subagent"], size=(80, 40)) as pit:
+        await pit.press("ctrl+o")
+        await pit.submit("go")
+        await pit.until(lambda: len(pit.server.requests) == 3 and "› look" in pit.screen)
+        pit.server.release()
+        await pit.until(lambda: "Looked around." in pit.lines[pit.row("› look") + 1])

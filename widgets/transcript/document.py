@@ -35,6 +35,11 @@ class Document:
     def forget_layouts(self) -> None:
         self._layouts.clear()
 
+    @property
+    def laid_out(self) -> list[Item]:
+        """The few items whose rows are kept. Any other is drawn afresh when it comes into view."""
+        return list(self._layouts)
+
     def index(self, item: Item) -> int | None:
         """Looks from the end, where the items that still change are."""
         return next((index for index in reversed(range(len(self.items))) if self.items[index] is item), None)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pi_textual.extensions import PitError
-from pi_textual.extensions.helpers import explain, one_line, read_frontmatter, truncate
+from pi_textual.extensions.helpers import explain, one_line, read_frontmatter, read_prose, truncate
 
 _LONGEST_NAME = 60
 # Every request carries it.
@@ -15,6 +15,11 @@ _LONGEST_DESCRIPTION = 1024
 # The header gives a list as text: `a, b`, `[a, "b"]`, or `- a - b` for one with an item on each line.
 _BETWEEN_TOOLS = re.compile(r"""[\s,;\[\]"']+""")
 _TOOL = re.compile(r"[\w.*-]+")
+# A line that was meant to list tools: set off by spaces or a dash, with "=" or nothing for the colon, or over comments.
+_STRAY_TOOLS = re.compile(
+    r"""^(?:[ \t-]+["']?[\w-]*tools?["']?[ \t]*[:=]|["']?[\w-]*tools?\b(?!["']?[ \t]*:)|tools[ \t]*:\s*#)""",
+    re.IGNORECASE | re.MULTILINE,
+)
 _UNSET = ("", "~", "null", "inherit")
 
 
@@ -75,6 +80,8 @@ def _read_folder(folder: Path, problems: list[str]) -> dict[str, AgentFile]:
 
 def _read_file(path: Path, problems: list[str]) -> AgentFile | None:
     """None for a README."""
+    from difflib import get_close_matches
+
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises where it may not look
         raise PitError("It is not a file, or is a link that leads nowhere.")
     fields, prompt = read_frontmatter(path, problems)
@@ -86,15 +93,19 @@ def _read_file(path: Path, problems: list[str]) -> AgentFile | None:
     if len(name) > _LONGEST_NAME:
         raise PitError(f"Its name is longer than {_LONGEST_NAME} characters.")
     for key in fields:
-        if "tool" in key and key != "tools":  # passing over it would give the agent more than its author meant
+        # Passing over it would give the agent more than its author meant.
+        if key != "tools" and ("tool" in key or get_close_matches(key, ["tools"], cutoff=0.8)):
             raise PitError(f'pit does not know "{key}:". List what the agent may use after "tools:".')
+    tools = _tool_names(one_line(fields.get("tools", "")))
+    if tools is None and _STRAY_TOOLS.search(read_prose(path, []).rstrip().removesuffix(prompt)):
+        raise PitError('Its tools cannot be read. Begin a line with "tools: read, grep", or "tools: []" for none.')
     model = one_line(fields.get("model", ""))
     return AgentFile(
         path=path,
         name=name,
         description=truncate(description, _LONGEST_DESCRIPTION),
         prompt=prompt,
-        tools=_tool_names(one_line(fields.get("tools", ""))),
+        tools=tools,
         model=None if model.lower() in _UNSET else model,
     )
 

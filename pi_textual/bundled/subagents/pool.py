@@ -40,6 +40,7 @@ class Pool:
         self._pi, self._files = pi, files
         self._slots = asyncio.Semaphore(MAX_RUNNING)
         self._numbers = count(1)
+        self._foreground: list[Subagent] = []
         self._background: list[Subagent] = []
         self._awaited = pi.state("subagents-awaited", Awaited, scope="session", summary=Awaited.summary)
         pi.on("session_start", self._report_lost)
@@ -57,13 +58,16 @@ class Pool:
         agent = Subagent(self._pi, name, arguments["task"], file, background=arguments.get("background", False))
         self._announce(channels.SUBAGENTS_CREATED, agent, notifies=agent.background)
         if not agent.background:
-            agent.on_progress = lambda: call.update(ToolResult(details=agent.details))
+            agent.on_progress = lambda: call.update(ToolResult(details=agent.progress))
+            self._foreground.append(agent)
             agent.on_progress()
             try:
                 return await self._work(agent)
             except asyncio.CancelledError:
                 call.update(ToolResult(self._so_far(agent), agent.details))
                 raise
+            finally:
+                self._foreground.remove(agent)
         agent.on_progress = self._panel.refresh
         self._background.append(agent)
         self._pi.start_job(name, self._work_in_background(agent), kind=KIND)
@@ -71,13 +75,14 @@ class Pool:
         return ToolResult(text.started(agent), agent.details)
 
     def result_rows(self, arguments: Json, result: ToolResult, expanded: bool) -> Text | None:
-        if expanded and arguments.get("background") is True and result.details:
-            result = replace(result, details=self._latest(result.details))
+        known = result.details
+        if expanded and known and (arguments.get("background") is True or not (result.text or result.is_error)):
+            result = replace(result, details=self._latest(known))
         return rows.result_rows(arguments, result, expanded)
 
     def _latest(self, details: Json) -> Json:
-        """A background subagent's result has only what was known as it began."""
-        for agent in self._background:
+        """A partial result has no transcript, and a background subagent's has only what was known as it began."""
+        for agent in (*self._foreground, *self._background):
             if agent.id == details["id"]:
                 return agent.details
         for entry in reversed(self._pi.ctx.session.entries()):

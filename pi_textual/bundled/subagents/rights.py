@@ -7,14 +7,17 @@ from typing import Any
 from pi_textual.bundled.subagents.agent_files import AgentFile
 from pi_textual.extensions import ExtensionAPI, Launch, Model, PitError, channels
 
+# They find no more than `read` can. An extension's search tool may reach anything.
+_ALWAYS_ALLOWED = ("grep", "find", "ls")
+
 
 async def launch_for(pi: ExtensionAPI, file: AgentFile | None) -> Launch:
     """It goes by what the parent may do at this moment, which can be less than when the task was queued."""
     kinds = pi.tool_kinds
     allowed = set(pi.active_tools)
     if any(await pi.events.ask(channels.PLAN_ACTIVE)):
-        allowed = {name for name in allowed if kinds[name] == "read"}
-    withheld = [name for name, kind in kinds.items() if name not in allowed and kind != "search"]
+        allowed = {name for name in allowed if kinds[name] in ("read", "search")}
+    withheld = [name for name in kinds if name not in allowed and name not in _ALWAYS_ALLOWED]
     if file is None:
         return pi.ctx.launch(withheld)
     launch = pi.ctx.launch(withheld, *_model_of(pi, file))

@@ -36,12 +36,17 @@ class Subagent:
         self._writing: dict[str, channels.Writer] = {}
 
     @property
-    def details(self) -> Json:
-        """For its row, now and after a resume."""
+    def progress(self) -> Json:
+        """Small, as it is sent at every step."""
         known: Json = {"id": self.id, "name": self.name, "calls": self.calls, "cost": self.cost}
         if self._file:
             known |= {"agent": self._file.name, "model": self._reply.get("model") or self._file.model or ""}
-        return {**known, "activity": self.activity, "transcript": self._transcript.steps}
+        return {**known, "activity": self.activity}
+
+    @property
+    def details(self) -> Json:
+        """For its row, now and after a resume."""
+        return {**self.progress, "transcript": self._transcript.steps}
 
     async def run(self) -> str:
         """The child's answer, which may be empty. PitError if it did not get that far."""
