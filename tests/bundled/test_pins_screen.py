@@ -144,7 +144,7 @@ async def test_on_a_narrow_screen_a_pin_is_read_whole_and_answered_in_a_sheet(fo
         await pit.press("escape")
         await comes_to(pit, "rail")
         await pit.type("x")
-        await pit.press(FOCUS, "j", "d", "2")
+        await pit.press(FOCUS, *["pagedown"] * 3, "j", "d", "2")
         assert pit.ui.editor_text == "Re #1: Keep B x"
         await pit.see("Pinned for you (1)")
         await pit.press(FOCUS, "d")
@@ -271,3 +271,25 @@ async def test_many_open_pins_leave_the_notes_room_to_expand(folders):
         await pit.see("Notes (1)")
         await pit.press("alt+n")
         assert "question 4" in await pit.see("alt+n to fold")
+
+
+async def test_up_and_down_go_through_a_tall_pin_before_they_leave_it(folders):
+    tall = {**QUESTION, "text": " ".join(f"w{number}" for number in range(68))}
+    async with open_pit(folders, pinning(tall, BOARD[3]), size=(100, 24)) as pit:
+
+        async def press_until(key, text):
+            for _ in range(20):
+                if text in pit.screen:
+                    return
+                await pit.press(key)
+            pytest.fail(f"{key} never shows {text}:\n{pit.screen}")
+
+        await pit.ask("go")
+        await pit.press(FOCUS)
+        assert "2 Keep B" not in await pit.see("› w0")
+        await press_until("down", "2 Keep B")
+        await pit.press("2")
+        assert pit.ui.editor_text.startswith("Re #1: Keep B")
+        await pit.press(FOCUS, "down", "up")
+        await pit.see("› w0")
+        await press_until("down", "› Backups")

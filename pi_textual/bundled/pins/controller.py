@@ -41,6 +41,7 @@ class PanelController:
         self._selected: Pin | None = None
         self._order: list[Pin] = []
         self._scroll = Scroll()
+        self._overhang = 0
         self._ticker: asyncio.Task[Any] | None = None
         # Redrawn at each change.
         self.panels: list[Panel] = []
@@ -76,7 +77,7 @@ class PanelController:
 
         ranked, now, key = self.board.value.ranked, self._pi.now(), self._config.focus_key
         drawn = frame(ranked, width, height, now, key, self.selected, self._scroll)
-        self._scroll = drawn.scroll
+        self._scroll, self._overhang = drawn.scroll, drawn.overhang
         return drawn
 
     def rail(self, width: int, height: int) -> list[Text]:
@@ -119,10 +120,7 @@ class PanelController:
         if (pin := self.selected) is None:
             return False
         if key in _STEPS:
-            index = self._order.index(pin) + _STEPS[key]
-            if 0 <= index < len(self._order):
-                self._select(self._order[index])
-                self._refresh()
+            self._step(pin, _STEPS[key])
         elif key in ("enter", "ctrl+j"):  # a terminal may send a line feed for Enter
             self.reply(pin)
         elif key in ("1", "2", "3", "4"):
@@ -170,9 +168,18 @@ class PanelController:
         self._choice.commit(Choice(shown=shown))
         self.move("show" if shown else "hide")
 
+    def _step(self, pin: Pin, step: int) -> None:
+        """Through a pin that is cut off, and then to the next."""
+        index = self._order.index(pin) + step
+        if 0 <= self._scroll.within_pin + step <= self._overhang:
+            self.scroll(step)
+        elif 0 <= index < len(self._order):
+            self._select(self._order[index])
+            self._refresh()
+
     def _select(self, pin: Pin) -> None:
         if pin != self._selected:
-            self._selected, self._scroll = pin, Scroll(self._scroll.top)
+            self._selected, self._scroll, self._overhang = pin, Scroll(self._scroll.top), 0
 
     def _set_presence(self, presence: Presence) -> None:
         was_focused, self._presence = self.is_focused, presence

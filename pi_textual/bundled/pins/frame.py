@@ -39,6 +39,8 @@ class Frame(NamedTuple):
     rows: Sequence[Row] = ()
     scroll: Scroll = Scroll()
     overflows: bool = False
+    # By how many rows the selected pin is taller than the window.
+    overhang: int = 0
 
     def option_at(self, x: int, y: int) -> tuple[Pin, int] | None:
         row = self.rows[y] if 0 <= y < len(self.rows) else Row(Text())
@@ -65,7 +67,8 @@ def frame(
     rows, scroll = _window(table, room, selected, scroll)
     role = _border_role(ranked, selected)
     more = (scroll.top > 0, scroll.top + room < len(table))
-    return Frame(_bordered(rows, ranked, width, _hint(selected, focus_key), role, more), scroll, any(more))
+    overhang = max(0, sum(row.pin == selected for row in table) - room) if selected else 0
+    return Frame(_bordered(rows, ranked, width, _hint(selected, focus_key), role, more), scroll, any(more), overhang)
 
 
 def _border_role(ranked: Sequence[Pin], selected: Pin | None) -> str:
