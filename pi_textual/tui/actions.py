@@ -87,14 +87,15 @@ class Actions:
         return is_second
 
     def _interrupt(self) -> None:
+        """A selection never takes the key for itself: one press must stop the agent."""
         client = self._client
+        if self._editor.buffer.selected:
+            self._editor.deselect()
         if client.snapshot.is_shell_running:
             self._spawn(client.abort_shell())
         elif client.snapshot.is_busy:
             client.return_to_editor()
             self._spawn(client.abort_and_go_on())
-        elif self._editor.buffer.selected:
-            self._editor.deselect()
         elif self._frontend.transcript.search:
             self.clear_marks()
         elif not self._editor.buffer.text:

@@ -1,6 +1,6 @@
 """Neighbouring reads and searches, folded into one row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import PurePath
 
@@ -10,7 +10,7 @@ from pi_textual.agent.tool import ToolKind
 from pi_textual.base.text import cell_width, one_line
 from pi_textual.base.units import plural
 from pi_textual.tui.call_rows import ToolItem
-from pi_textual.widgets.transcript.items import Item
+from pi_textual.widgets.transcript.items import Item, ThinkingItem
 from pi_textual.widgets.wrapping import Row, clip
 
 _MOST_NAMED = 40
@@ -18,7 +18,7 @@ _LONGEST_PATH = 300
 
 
 class LookupsItem(Item):
-    """Stands before its calls, which stay items of their own and show while it is expanded."""
+    """Stands before its calls and the thinking between them, which stay items and show while it is expanded."""
 
     dense = True
     fold = "tools"
@@ -74,7 +74,7 @@ def _subject(call: ToolItem) -> tuple[str, str]:
 
 def start_of_lookups(items: Sequence[Item], index: int) -> int:
     """Where folding must begin anew, when the item at `index` has changed."""
-    while index > 0 and (isinstance(items[index - 1], LookupsItem) or _is_lookup(items[index - 1])):
+    while index > 0 and (isinstance(items[index - 1], LookupsItem) or _may_fold(items[index - 1])):
         index -= 1
     return index
 
@@ -86,9 +86,9 @@ def fold_lookups(items: Sequence[Item], kinds: Mapping[str, ToolKind]) -> list[I
             item.kind = kinds.get(item.name, "other")
     folded: list[Item] = []
     used: set[Item] = set()
-    for are_lookups, run in groupby((item for item in items if not isinstance(item, LookupsItem)), _is_lookup):
-        members, group = list(run), None
-        if are_lookups and len(members) > 1:
+    for members in _runs(item for item in items if not isinstance(item, LookupsItem)):
+        group = None
+        if len(members) > 1 and _is_lookup(members[0]):
             earlier = (each.group for each in members if isinstance(each.group, LookupsItem) and each.group not in used)
             group = next(earlier, None) or LookupsItem()
             group.calls = [each for each in members if isinstance(each, ToolItem)]
@@ -101,6 +101,21 @@ def fold_lookups(items: Sequence[Item], kinds: Mapping[str, ToolKind]) -> list[I
                 member.revision += 1
         folded += members
     return folded
+
+
+def _runs(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """A run that has a lookup begins and ends with one, so thinking that is still arriving is never part of it."""
+    for _, neighbours in groupby(items, _may_fold):
+        run = list(neighbours)
+        if places := [index for index, item in enumerate(run) if _is_lookup(item)]:
+            start, end = places[0], places[-1] + 1
+            yield from (run[:start], run[start:end], run[end:])
+        else:
+            yield run
+
+
+def _may_fold(item: Item) -> bool:
+    return isinstance(item, ThinkingItem) or _is_lookup(item)
 
 
 def _is_lookup(item: Item) -> bool:

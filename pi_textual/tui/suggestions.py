@@ -10,7 +10,8 @@ from pi_textual.widgets.menu import Completion, Menu
 
 _STEPS = {"tui.select.up": -1, "tui.select.down": 1}
 _PAGES = {"tui.select.pageUp": -1, "tui.select.pageDown": 1}
-_CONFIRMING = ("tui.select.confirm", "app.message.followUp")
+_FOLLOW_UP = "app.message.followUp"
+_CONFIRMING = ("tui.select.confirm", _FOLLOW_UP)
 
 
 class Suggestions:
@@ -66,7 +67,7 @@ class Suggestions:
             if action == "tui.select.cancel" and "app.clear" not in actions:
                 self.close()
                 return True
-            if action == "tui.input.tab":
+            if action == "tui.input.tab" or (action == _FOLLOW_UP and "tui.input.tab" in actions):
                 self._accept(menu.current)
                 return True
             if action in _CONFIRMING and (menu.was_moved or menu.current.likely):

@@ -173,3 +173,19 @@ async def test_a_long_edit_is_folded(folders):
     async with open_pit(folders, edit("x\n" * 50, "")) as pit:
         await pit.ask("go")
         assert "more lines (ctrl+o)" in conversation(pit)[-2] and len(conversation(pit)) == 28
+
+
+async def test_thinking_between_lookups_folds_with_them(folders):
+    replies = [calls(read(name), thinking=f"Now {name}.") for name in "abc"]
+    last = Answer("Done.", thinking="Enough of that, I think.", hold_after=3)
+    expected = ["› go", "Now a.", "✓ 3 reads · a, b, c", "Enough of that, I think.", "Done."]
+    async with open_pit(folders, *replies, last) as pit:
+        await pit.submit("go")
+        await pit.see("Enou")
+        pit.server.release()
+        await pit.idle()
+        assert conversation(pit) == expected
+    async with open_pit(folders, continue_session=True) as pit:
+        assert conversation(pit) == expected
+        await pit.click("3 reads")
+        assert conversation(pit)[3:6] == ["✓ read a · 1 line", "Now b.", "✓ read b · 1 line"]

@@ -85,3 +85,23 @@ async def test_tab_can_be_the_key_of_any_action(folders, action, sign):
         await pit.type("some words\t")
         await pit.until(lambda: pit.app.has_dialog)
         await pit.see(sign)
+
+
+async def test_tab_bound_to_follow_up_completes_a_command_without_running_it(folders):
+    bind(folders, {"followUp": "tab"})
+    async with open_pit(folders) as pit:
+        await pit.type("/ne")
+        await pit.see("/new")
+        await pit.press("tab")
+        assert pit.ui.editor_text.strip() == "/new"
+
+
+async def test_one_escape_stops_the_run_and_lets_go_of_the_selection(folders):
+    async with open_pit(folders, Answer("Slow.", hold_after=1)) as pit:
+        await pit.submit("go")
+        await pit.until(lambda: pit.server.requests)
+        await pit.type("abc")
+        await pit.press("shift+left", "escape")
+        await pit.idle()
+        await pit.type("x")
+        assert pit.ui.editor_text == "abxc"
