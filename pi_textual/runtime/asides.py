@@ -1,5 +1,6 @@
 """Questions that the model answers beside the conversation. Only their cost is stored."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
 from dataclasses import replace
@@ -12,9 +13,12 @@ from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.llm.messages import AssistantMessage, Message, text_block, text_of, tool_calls_of, user_message
 from pi_textual.llm.provider import Provider, Request
 from pi_textual.llm.reply import Reply
+from pi_textual.resources.settings_table import RESIZE_IMAGES
 from pi_textual.runtime.requests import Requests
+from pi_textual.runtime.workspace import Workspace
 from pi_textual.sessions.current import Current
 from pi_textual.sessions.session import Session
+from pi_textual.tools.attachments import mentioned_images
 
 _FRAME = (
     "This is a side question from the user. Neither it nor your answer stays in the conversation, and any work under "
@@ -33,11 +37,13 @@ class Asides:
 
     _requests: Requests
     _current: Current
+    _workspace: Workspace
     _events: Broadcast
 
     async def ask(self, question: str, in_run: bool) -> AsyncGenerator[str, None]:
+        asked = await self._message_for(question)
         session = self._current.session
-        ending: list[Message] = [*(_pending_results(session) if in_run else ()), user_message(_FRAME + question)]
+        ending: list[Message] = [*(_pending_results(session) if in_run else ()), asked]
         provider, request = await self._requests.for_aside(ending)
         has_answered = False
         for _ in range(_TRIES):
@@ -64,6 +70,12 @@ class Asides:
         if tool_calls_of(reply.message):
             raise PitError("The model wants to run a tool for that, which a side question cannot. Ask it as a prompt.")
         raise PitError("The model gave no answer.")
+
+    async def _message_for(self, question: str) -> Message:
+        resize = self._workspace.settings.get(RESIZE_IMAGES)
+        named = await asyncio.to_thread(mentioned_images, question, self._workspace.folders, resize)
+        text = "\n\n".join(filter(None, [_FRAME + question, text_of(named)]))
+        return user_message(text, [block for block in named if block["type"] == "image"])
 
     def _count(self, session: Session, reply: AssistantMessage) -> None:
         usage = reply["usage"]

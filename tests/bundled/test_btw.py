@@ -1,10 +1,12 @@
 import asyncio
 
 import pytest
+from PIL import Image
 
 from pi_textual.extensions import ProviderError
-from tests.fakes.model_server import Answer
+from tests.fakes.model_server import Answer, ModelServer
 from tests.fakes.runtime import Say, call, scripted_agent, until
+from tests.fakes.terminal import Terminal
 from tests.fakes.tui import open_pit
 
 
@@ -107,3 +109,50 @@ async def test_a_long_answer_scrolls_a_failure_shows_and_typing_goes_to_the_draf
         await pit.see("No credit.")
         await pit.press("o")
         await until(lambda: pit.ui.editor_text == "o" and not pit.app.has_dialog)
+
+
+@pytest.mark.parametrize("typed", ["fix the tset", "\x1b[200~fix the tset\x1b[201~"])
+def test_typing_or_pasting_closes_a_streaming_sheet_and_arrives_whole(folders, typed):
+    with ModelServer() as server:
+        server.install(folders).say(Answer("Since then, and more", hold_after=3), "Fixed.")
+        with Terminal(folders) as terminal:
+            terminal.see("fake")
+            terminal.send("/btw why\r")
+            terminal.see("Since")
+            terminal.send(f"{typed}\x7f\x7f\x7fest\r")
+            terminal.see("Fixed.")
+        assert server.last.texts("user") == ["fix the test"]
+
+
+async def test_the_cost_is_stored_before_a_command_that_is_typed_under_the_sheet(folders):
+    async with open_pit(folders, "Hello.", Answer("Since then, and more", hold_after=4), model="messages/fake") as pit:
+        await pit.ask("go")
+        session = pit.client.snapshot.session
+        await pit.submit("/btw why")
+        await pit.see("Since")
+        await pit.press(*"/new", "enter")
+        await pit.until(lambda: pit.client.snapshot.session.id != session.id)
+        assert "usage" in [each["type"] for each in session.entries]
+
+
+async def test_the_sheet_names_a_question_that_waits_and_enter_does_not_lead_to_it(folders):
+    async with open_pit(folders, "Side.") as pit:
+        await pit.submit("/btw why")
+        await pit.see("not added")
+        asked = asyncio.create_task(pit.ui.confirm("Allow it?"))
+        await pit.see("A question waits for you: Allow it?")
+        await pit.press("enter", "enter")
+        assert "Side." in pit.screen and not asked.done()
+        await pit.press("escape")
+        await pit.see("Yes")
+        await pit.press("enter")
+        assert await asked
+        await pit.submit("/btw again")
+        assert "waits" not in await pit.see("not added")
+
+
+async def test_an_image_is_sent_with_the_question(folders):
+    Image.new("RGB", (4, 4)).save(folders.cwd / "p.png")
+    async with scripted_agent(folders, "Black.") as agent:
+        await agent.prompt("/btw what is @p.png")
+        assert [block["type"] for block in agent.model.requests[0].messages[-1]["content"]] == ["text", "image"]
