@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from pi_textual.base.command_words import paths_named
 from pi_textual.base.errors import explain
-from pi_textual.base.files import PRIVATE, Json, json_line, take_lock, write_atomically
+from pi_textual.base.files import PRIVATE, Json, json_line, read_prose, take_lock, write_atomically
 from pi_textual.base.git import GitError, Head, ask_git, run_git
 from pi_textual.base.json_files import read_json
 from pi_textual.base.keys import normalize_key
@@ -21,8 +21,8 @@ __all__ = [
     "MAX_BYTES", "MAX_LINES", "PRIVATE", "GitError", "Head", "Json", "Schema", "SchemaError", "ask_git", "cell_width",
     "explain", "format_age", "format_bytes", "format_cost", "format_duration", "graphemes", "json_line", "locate_file",
     "normalize_key", "one_line", "parse_duration", "paths_named", "plural", "read_frontmatter", "read_json",
-    "resolve_path", "run_git", "sanitize", "schema_checker", "shorten_path", "signal_group", "take_lock", "truncate",
-    "without_incidentals", "write_atomically",
+    "read_prose", "resolve_path", "run_git", "sanitize", "schema_checker", "shorten_path", "signal_group", "take_lock",
+    "truncate", "without_incidentals", "write_atomically",
 ]  # fmt: skip
 
 

@@ -127,7 +127,7 @@ def connect(options: Options, display: Display) -> Client:
     branches = Branches(runner, prompts, compactor, summariser, current, models, settings, host.states, hooks, events)
 
     launch = partial(child_launch, options, env, workspace, models, host, guards, confinement)
-    asides = Asides(requests, current, events)
+    asides = Asides(requests, current, workspace, events)
     ctx = RuntimeContext(runner, prompts, navigator, jobs, current, workspace, models, meter, asides, display, launch)
     backend = Backend(
         ctx, current, settings, registry, toolbox, jobs, temporary, workspace.folders, env, options.clock,

@@ -48,13 +48,14 @@ class OrderedDriver(Driver):
             while self._is_busy() and time.monotonic() < deadline:
                 await asyncio.sleep(0.001)
             self._handlers = []
-            if isinstance(message, events.Key) and self._app.screen_stack:
-                target = self._app.focused or self._app.screen
-                # Outside an editor a letter or a digit may be a command too.
-                if not (message.is_printable and isinstance(target, Editor)):
-                    self._handlers = [*target.ancestors_with_self]
-            elif isinstance(message, events.Paste):  # a file is dropped on a window that has no focus
+            if isinstance(message, events.Paste):  # a file is dropped on a window that has no focus
                 self._app.app_focus = True
+            if isinstance(message, events.Key | events.Paste) and self._app.screen_stack:
+                target = self._app.focused or self._app.screen
+                # Outside an editor, a letter, a digit or a paste may move the focus too.
+                is_text = isinstance(message, events.Paste) or message.is_printable
+                if not (is_text and isinstance(target, Editor)):
+                    self._handlers = [*target.ancestors_with_self]
             await self._app._post_message(message)
 
     def _is_busy(self) -> bool:
