@@ -195,3 +195,14 @@ async def test_the_model_hears_of_the_mode_again_after_a_compaction(folders):
         await agent.client.compact("")
         await agent.prompt("on")
         assert agent.model.last_text.count("Plan mode is on") == 1
+
+
+async def test_plan_mode_does_not_offer_a_search_tool_that_the_user_has_switched_off(folders):
+    def setup(pi):
+        @pi.tool(kind="search")
+        def wiki(topic: str) -> str:
+            """Searches."""
+
+    async with scripted_agent(folders, setups=[setup], tools=["-wiki"]) as agent:
+        await agent.prompt("/plan go")
+        assert "grep" in agent.pi.active_tools and "wiki" not in agent.pi.active_tools

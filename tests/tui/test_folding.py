@@ -186,3 +186,19 @@ async def test_another_edit_tool_shows_its_patch_or_else_its_words(folders, diff
     async with open_pit(folders, calls(("edit", {"path": "a"})), setups=[setup]) as pit:
         await pit.ask("go")
         assert shown in conversation(pit)
+
+
+async def test_thinking_between_lookups_folds_with_them(folders):
+    replies = [calls(read(name), thinking=f"Now {name}.") for name in "abc"]
+    last = Answer("Done.", thinking="Enough of that, I think.", hold_after=3)
+    expected = ["› go", "Now a.", "✓ 3 reads · a, b, c", "Enough of that, I think.", "Done."]
+    async with open_pit(folders, *replies, last) as pit:
+        await pit.submit("go")
+        await pit.see("Enou")
+        pit.server.release()
+        await pit.idle()
+        assert conversation(pit) == expected
+    async with open_pit(folders, continue_session=True) as pit:
+        assert conversation(pit) == expected
+        await pit.click("3 reads")
+        assert conversation(pit)[3:6] == ["✓ read a · 1 line", "Now b.", "✓ read b · 1 line"]

@@ -11,6 +11,7 @@ from pi_textual.extensions.helpers import Json, Schema, sanitize
 
 _SUBMIT = "submit_plan"
 _READ_ONLY_KINDS = ("read", "search")
+_SEARCHING = ("grep", "find", "ls")
 # They change no file. A command may become a job.
 _HARMLESS = (_SUBMIT, "pin_for_user", "jobs")
 
@@ -109,7 +110,7 @@ class PlanMode:
             # Searching stands in where bash cannot run, but a user who has switched reading off keeps it off.
             kinds = pi.tool_kinds
             can_read = any(kinds[name] == "read" for name in pi.active_tools)
-            pi.offer_tools([*(name for name in kinds if can_read and kinds[name] == "search"), _SUBMIT])
+            pi.offer_tools([*(name for name in _SEARCHING if can_read and name in kinds), _SUBMIT])
 
 
 def setup(pi: ExtensionAPI) -> None:
