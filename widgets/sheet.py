@@ -11,6 +11,7 @@ from textual.app import App, ComposeResult
 from textual.containers import VerticalGroup
 from textual.screen import ModalScreen, Screen
 
+from pi_textual.base.text import one_line, truncate
 from pi_textual.widgets.bindings import bindings_of, key_name, typed_text
 from pi_textual.widgets.buffer import COMMANDS, Buffer
 from pi_textual.widgets.editor import Editor
@@ -56,6 +57,8 @@ class Sheet(ModalScreen[T | None], inherit_bindings=False):
         self.box = VerticalGroup()
         self.scroll_beneath: Callable[[int], None] = lambda count: None
         """Scrolls what is in view above the sheet."""
+        self.held_up = ""
+        """The title of a question that cannot be shown until this sheet is closed."""
         self._body, self._hints = Lines(self.lines), Lines(self._hint_lines)
         self._editor_in_use: Editor | None = None
         self._answer: tuple[T | None] | None = None
@@ -158,7 +161,10 @@ class Sheet(ModalScreen[T | None], inherit_bindings=False):
         for keys, meaning in self.hints():
             labels = [bindings.label(key) if key in bindings.keys else key for key in keys.split()]
             labelled.append((" ".join(filter(None, labels)), meaning))
-        return hint_lines(labelled, width)[: self.app.size.height // _ROWS_PER_HINT_LINE]
+        lines = hint_lines(labelled, width)[: self.app.size.height // _ROWS_PER_HINT_LINE]
+        if self.held_up:
+            lines.insert(0, Text(truncate(f" ! Close this to answer: {one_line(self.held_up)}", width), "bold warning"))
+        return lines
 
     def on_mount(self) -> None:
         if self.waits_for_pause and (editor := self.editor_beneath):

@@ -23,6 +23,7 @@ from pi_textual.tui.tmux import is_hidden_in_tmux
 from pi_textual.widgets.dialogs import ConfirmDialog, EditorDialog, InputDialog, Pager
 from pi_textual.widgets.markdown import markdown_lines
 from pi_textual.widgets.picker import Picker
+from pi_textual.widgets.sheet import Sheet
 from pi_textual.widgets.transcript.items import FoldedNoticeItem, NoticeItem
 
 T = TypeVar("T")
@@ -37,6 +38,7 @@ class ScreenDisplay(Display):
         # For the start of a background run, whose caller cannot see the screen.
         self.on_warning: Callable[[str], object] = lambda text: None
         self.on_question: Callable[[], object] = lambda: None
+        self._questions: dict[Screen[Any], str] = {}
 
     def attach(self, chat: ChatScreen) -> None:
         """Before the agent starts."""
@@ -174,10 +176,21 @@ class ScreenDisplay(Display):
             self.focus_editor()
         self._chat.client.extensions.tell(UIPromptStart(title))
         self.on_question()
+        self._questions[dialog] = title
+        self._on_screen(self._mention_questions)
         try:
             return await self._chat.show(dialog)
         finally:
+            del self._questions[dialog]
+            self._on_screen(self._mention_questions)
             self._chat.client.extensions.tell(UIPromptEnd())
+
+    def _mention_questions(self) -> None:
+        """A sheet that the user has left open must not hide that the run waits for them."""
+        for screen in self._chat.app.screen_stack:
+            if isinstance(screen, Sheet) and screen not in self._questions:
+                screen.held_up = next(iter(self._questions.values()), "")
+                screen.redraw()
 
     def _on_screen(self, action: Callable[..., object], *arguments: object) -> None:
         if self._chat.is_open:

@@ -140,7 +140,7 @@ async def test_the_sheet_names_a_question_that_waits_and_enter_does_not_lead_to_
         await pit.submit("/btw why")
         await pit.see("not added")
         asked = asyncio.create_task(pit.ui.confirm("Allow it?"))
-        await pit.see("A question waits for you: Allow it?")
+        await pit.see("Close this to answer: Allow it?")
         await pit.press("enter", "enter")
         assert "Side." in pit.screen and not asked.done()
         await pit.press("escape")

@@ -176,7 +176,7 @@ async def test_during_a_run_nothing_is_taken_back_and_a_question_is_announced(fo
         await pit.press("u")
         assert "This run so far" in await pit.see("still working")
         asks.set()
-        await pit.see("The agent asks: May I push?")
+        await pit.see("Close this to answer: May I push?")
         await pit.press("q")
         await pit.see("── May I push?")
 

@@ -20,10 +20,8 @@ class AnswerSheet(Sheet[None]):
 
     waits_for_pause = False  # typing closes it
 
-    def __init__(self, question: str, answer: AsyncGenerator[str, None], waiting: Sequence[str]) -> None:
-        """`waiting` is kept up to date with the titles of the dialogs that this sheet holds up."""
+    def __init__(self, question: str, answer: AsyncGenerator[str, None]) -> None:
         super().__init__()
-        self._waiting = waiting
         self._question, self._pieces = one_line(question), answer
         self._markdown = Markdown()
         self._failure = ""
@@ -68,10 +66,6 @@ class AnswerSheet(Sheet[None]):
         self._row_count = len(rows)
         shown = [row.text for row in rows[self._top : self._top + self._page]] or [Text("…", "muted")]
         body = [*(row.text for row in head), Text(), *shown, Text()]
-        if self._waiting:
-            body.append(
-                Text(truncate(f"! A question waits for you: {one_line(self._waiting[0])}", room), "bold warning")
-            )
         return [rule("By the way", self._note(), width), *(Text.assemble(" ", line) for line in body)]
 
     def _note(self) -> str:
@@ -83,8 +77,6 @@ class AnswerSheet(Sheet[None]):
 
     def hints(self) -> Iterable[tuple[str, str]]:
         closing = "cancel" if self._is_arriving else "close"
-        if self._waiting:
-            closing += " and see the question"
         return [("↑↓" if self._last_top else "", "scroll"), ("tui.select.cancel", closing)]
 
     def scroll_lines(self, count: int) -> None:
@@ -100,7 +92,7 @@ class AnswerSheet(Sheet[None]):
         elif event.is_printable:
             self.hand_to_editor(event)
             self.close(None)
-        elif meaning == "confirm" and not (self._is_arriving or self._waiting):  # a second Enter would answer it
+        elif meaning == "confirm" and not (self._is_arriving or self.held_up):  # a second Enter would answer it
             self.close(None)
 
     def paste(self, text: str) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pi_textual.extensions import Context, Event, ExtensionAPI, UIPromptStart
+from pi_textual.extensions import ExtensionAPI
 
 if TYPE_CHECKING:
     from pi_textual.bundled.checkpoints.review.desk import Desk
@@ -37,8 +37,6 @@ class Reviewer:
         self._is_showing = False
         self._screen: ReviewScreen | None = None
         self._desk: Desk | None = None
-        pi.on("ui_prompt_start", self._hear_question)
-        pi.on("ui_prompt_end", self._hear_question)
         pi.on("session_shutdown", lambda event, ctx: self._close())
 
     async def show(self, source: Source, root: Path, undo: Callable[[], Undo]) -> None:
@@ -92,8 +90,3 @@ class Reviewer:
         if seen != set(earlier):
             files = [*filter(seen.__contains__, earlier), *sorted(seen - set(earlier))]
             self._seen.commit(Seen(tuple(files[-_MOST_REMEMBERED:])))
-
-    def _hear_question(self, event: Event, ctx: Context) -> None:
-        if self._screen:
-            self._screen.question = event.title if isinstance(event, UIPromptStart) else ""
-            self._screen.redraw()

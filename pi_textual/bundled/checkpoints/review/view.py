@@ -56,8 +56,6 @@ class Waiting(Sheet[None]):
 
 
 class ReviewScreen(Sheet[None]):
-    """`question` is one of the agent's, which shows once this is closed."""
-
     waits_for_pause = False
 
     def __init__(self, comparison: Comparison, desk: Desk) -> None:
@@ -71,19 +69,13 @@ class ReviewScreen(Sheet[None]):
         # The keys that came while something took a moment, or None if nothing does.
         self._typed_ahead: list[events.Key] | None = None
         self._rows_above = 0
-        self.question = ""
 
     # Drawing
 
     def lines(self, width: int) -> Sequence[Text]:
         view, field = self._view, self._field
-        notes = (
-            [*self._notes, f"The agent asks: {self.question} Close this to answer."] if self.question else self._notes
-        )
-        above = [
-            rule(self._title, self._progress(), width),
-            *_wrapped(Text(sanitize(" ".join(notes)), "warning"), width),
-        ]
+        notes = _wrapped(Text(sanitize(" ".join(self._notes)), "warning"), width)
+        above = [rule(self._title, self._progress(), width), *notes]
         below = _wrapped(self._message, width)
         if isinstance(field, SearchField):
             below = _wrapped(Text.assemble(("/ ", "bold accent"), field.drawn(), "  ", self._message), width)
