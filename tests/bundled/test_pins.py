@@ -276,7 +276,11 @@ async def test_keys_act_on_the_pin_under_the_bar_whatever_the_agent_does(folders
         board.commit(pins(stored_pin(1, "first")))
         for step in steps:
             surfaces.is_focused or surfaces.focus()
-            bar = [row.pin for row in surfaces.draw(33, height).rows if row.text.plain.startswith("│ › ")]
+            rows = surfaces.draw(33, height).rows
+            # A pin that is taller than the frame has it to itself, and its first row may have scrolled away.
+            bar = [row.pin for row in rows if row.text.plain.startswith("│ › ")] or [
+                *{row.pin for row in rows} - {None}
+            ]
             before, agent.ui.editor_text = board.value, ""
             if isinstance(step, tuple):
                 level, group, options = step
