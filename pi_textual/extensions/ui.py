@@ -67,7 +67,8 @@ class UI:
         """A notice that shows `summary`, and expands to `message`. Outside the full-screen app it is `message`."""
         self.notify(message, level)
 
-    async def confirm(self, title: str, message: str = "", *, markdown: bool = False) -> bool:
+    async def confirm(self, title: str, message: str = "", *, markdown: bool = False, default: bool = True) -> bool:
+        """Without `default`, the dialog starts on No, so that a stray Enter agrees to nothing."""
         return False
 
     async def approve(self, title: str, text: str) -> Approval:

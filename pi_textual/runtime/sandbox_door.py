@@ -98,7 +98,7 @@ class Door:
         if ctx.has_ui:
             with suppress(TimeoutError):
                 await asyncio.wait_for(ctx.ui.wait_for_terminal(), _SECONDS_TO_FIND_TERMINAL)
-                return await asyncio.wait_for(ctx.ui.confirm(_QUESTION, message), _SECONDS_TO_ANSWER)
+                return await asyncio.wait_for(ctx.ui.confirm(_QUESTION, message, default=False), _SECONDS_TO_ANSWER)
         return None
 
     def _start(self, event: SessionStart, ctx: Context) -> None:

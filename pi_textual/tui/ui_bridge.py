@@ -60,10 +60,11 @@ class ScreenDisplay(Display):
         else:
             super().notify(summary, level)
 
-    async def confirm(self, title: str, message: str = "", *, markdown: bool = False) -> bool:
+    async def confirm(self, title: str, message: str = "", *, markdown: bool = False, default: bool = True) -> bool:
         body = Text("\n").join(markdown_lines(message, self.width - 2)) if markdown else message
         # The next Enter may be meant for the panel that has the keyboard.
-        return bool(await self._ask(title, ConfirmDialog(title, body, default=not self._chat.panels.has_focus)))
+        default = default and not self._chat.panels.has_focus
+        return bool(await self._ask(title, ConfirmDialog(title, body, default=default)))
 
     async def approve(self, title: str, text: str) -> Approval:
         return await ask_for_approval(self._chat, partial(self._ask, title), self.notify, title, text)

@@ -121,7 +121,7 @@ class ScriptedUser(Display):
         self.dialogs.append(question)
         return self.answers.popleft() if self.answers else None
 
-    async def confirm(self, title, message="", *, markdown=False):
+    async def confirm(self, title, message="", *, markdown=False, default=True):
         return bool(self._answer(title, message))
 
     async def select(self, title, options):

@@ -282,6 +282,7 @@ class TestLeaving:
             await pit.press("escape")
             await pit.submit("go")
             assert "$ touch ~/allowed" in await pit.see("outside the sandbox?")
+            await pit.see("› No")
             await pit.press("escape")
             await pit.see("keeps this command in the sandbox")
         assert not os.path.lexists(folders.home / "allowed")

@@ -41,7 +41,7 @@ class RpcDisplay(Display):
     def notify(self, message: str | Text, level: Level = "info") -> None:
         self._request("notify", message=sanitize(str(message)), notifyType=level)
 
-    async def confirm(self, title: str, message: str = "", *, markdown: bool = False) -> bool:
+    async def confirm(self, title: str, message: str = "", *, markdown: bool = False, default: bool = True) -> bool:
         return (await self._ask("confirm", title=title, message=message)).get("confirmed") is True
 
     async def approve(self, title: str, text: str) -> Approval:
