@@ -268,7 +268,7 @@ class TestLeaving:
     async def test_with_nobody_there_is_pinned_and_the_run_goes_on(self, folders, mode, monkeypatch):
         monkeypatch.setattr("pi_textual.runtime.sandbox_door._SECONDS_TO_ANSWER", 0.01)
         async with scripted_agent(folders, call("bash", **OUTSIDE), *shell(TRY), sandbox=True, mode=mode) as agent:
-            agent.ui.confirm = lambda *question: asyncio.Event().wait()
+            agent.ui.confirm = lambda *question, **options: asyncio.Event().wait()
             await agent.prompt("go")
             [[pin]] = await agent.pi.events.ask("pins:open")
         assert "to install a tool" in pin["text"] and "touch ~/allowed" in pin["text"]
