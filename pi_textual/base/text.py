@@ -1,6 +1,7 @@
 """Making foreign text safe to store and to draw."""
 
 import re
+from collections.abc import Sequence
 
 _ESCAPES = re.compile(
     r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]?"  # CSI
@@ -73,3 +74,20 @@ def truncate(text: str, width: int) -> str:
             break
         kept.append(grapheme)
     return "".join(kept) + "…" if width > 0 else ""
+
+
+def truncate_start(text: str, width: int) -> str:
+    """`truncate` that keeps the end, which in a path says the most."""
+    return truncate(text[::-1], width)[::-1]
+
+
+def spelled_out(text: str, kept: str = "") -> str:
+    """With an escape such as `\\x1b` for each character that cannot be printed, apart from those that are `kept`."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() or each in kept else ascii(each)[1:-1] for each in text)
+
+
+def common_start(old: Sequence[str], new: Sequence[str]) -> int:
+    """How many lines, or words, the two begin with alike."""
+    return next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))

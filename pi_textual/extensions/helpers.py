@@ -11,7 +11,16 @@ from pi_textual.base.keys import normalize_key
 from pi_textual.base.paths import resolve_path, shorten_path
 from pi_textual.base.process import signal_group
 from pi_textual.base.schema import Schema, SchemaError
-from pi_textual.base.text import cell_width, graphemes, one_line, sanitize, truncate, without_incidentals
+from pi_textual.base.text import (
+    cell_width,
+    graphemes,
+    one_line,
+    sanitize,
+    spelled_out,
+    truncate,
+    truncate_start,
+    without_incidentals,
+)
 from pi_textual.base.units import format_age, format_bytes, format_cost, format_duration, parse_duration, plural
 from pi_textual.resources.frontmatter import read_frontmatter
 from pi_textual.tools.files import locate as locate_file
@@ -21,8 +30,8 @@ __all__ = [
     "MAX_BYTES", "MAX_LINES", "PRIVATE", "GitError", "Head", "Json", "Schema", "SchemaError", "ask_git", "cell_width",
     "explain", "format_age", "format_bytes", "format_cost", "format_duration", "graphemes", "json_line", "locate_file",
     "normalize_key", "one_line", "parse_duration", "paths_named", "plural", "read_frontmatter", "read_json",
-    "read_prose", "resolve_path", "run_git", "sanitize", "schema_checker", "shorten_path", "signal_group", "take_lock",
-    "truncate", "without_incidentals", "write_atomically",
+    "read_prose", "resolve_path", "run_git", "sanitize", "schema_checker", "shorten_path", "signal_group",
+    "spelled_out", "take_lock", "truncate", "truncate_start", "without_incidentals", "write_atomically",
 ]  # fmt: skip
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
-from pi_textual.base.text import one_line, truncate
+from pi_textual.base.text import one_line, spelled_out, truncate
 from pi_textual.extensions.api import ExtensionAPI
 from pi_textual.extensions.context import Context
 from pi_textual.extensions.events import SessionStart
@@ -84,7 +84,9 @@ class Door:
                 "A subagent cannot leave the sandbox. Do what you can, and name this command in your answer."
             )
         async with self._asking:
-            answer = await self._ask(f"$ {_spelt_out(command)}\n\nThe model's reason: {reason}\n{_WARNING}\n")
+            # Drawing would drop an escape sequence, and with it whatever part of the command is inside one.
+            shown = spelled_out(command, kept="\n\t")
+            answer = await self._ask(f"$ {shown}\n\nThe model's reason: {reason}\n{_WARNING}\n")
         if answer is None:
             wish = f"{truncate(reason, 150)} ($ {truncate(one_line(command), 180)})"
             await self._pi.warn(self._pi.mask(f"Not run, as it has to leave the sandbox: {wish}"))
@@ -139,8 +141,3 @@ class Door:
             for at, entry in enumerate(entries)
         ]
         await ctx.ui.page("The sandbox in plan mode" if self.is_read_only else "The sandbox", lines)
-
-
-def _spelt_out(command: str) -> str:
-    """Drawing would drop an escape sequence, and with it whatever part of the command is inside one."""
-    return "".join(each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in command)

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator, Sequence
 
 from pi_textual.base.files import Json
+from pi_textual.base.text import common_start
 
 # A tag such as `equal`, then the start and end in the old lines and in the new.
 Stretch = tuple[str, int, int, int, int]
@@ -73,10 +74,6 @@ def describe_change(name: str, before: str, after: str, regions: Sequence[Region
             sign + line + ("" if line.endswith("\n") else "\n\\ No newline at end of file\n") for sign, _, line in rows
         ]
     return {"diff": "\n".join(diff), "patch": "".join(patch), "firstChangedLine": hunks[0][0][3] + 1 if hunks else 1}
-
-
-def common_start(old: Sequence[str], new: Sequence[str]) -> int:
-    return next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
 
 
 def _hunks(changes: list[Stretch]) -> list[list[Stretch]]:

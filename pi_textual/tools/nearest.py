@@ -7,8 +7,9 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from pi_textual.base.text import common_start, spelled_out
 from pi_textual.base.units import plural
-from pi_textual.tools.diff import align, common_start
+from pi_textual.tools.diff import align
 from pi_textual.tools.indentation import indent_of
 
 _CANDIDATES = 8
@@ -155,5 +156,5 @@ def _in_words(indent: str) -> str:
 def _quoted(line: str, at: int) -> str:
     """The part around a column, with what cannot be seen spelled out."""
     start = max(at - _QUOTE_LENGTH // 2, 0)
-    part = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line[start : start + _QUOTE_LENGTH])
+    part = spelled_out(line[start : start + _QUOTE_LENGTH])
     return f"`{'…' * (start > 0)}{part}{'…' * (start + _QUOTE_LENGTH < len(line))}`"

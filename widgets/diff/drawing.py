@@ -9,6 +9,7 @@ from rich.text import Span, Text
 from pi_textual.widgets.diff.lines import GAP, DiffLine
 from pi_textual.widgets.diff.pairing import Pair, Stretches, changed_words, pair_up
 from pi_textual.widgets.diff.syntax import Syntax, language_of
+from pi_textual.widgets.matches import MATCH_STYLE
 from pi_textual.widgets.wrapping import NOTHING, Row, clip, wrap
 
 _SIGN_ROLES = {"+": "toolDiffAdded", "-": "toolDiffRemoved", " ": "dim"}
@@ -56,7 +57,7 @@ class DiffDrawing:
         first = Text.assemble(margin, (f"{number:>{self._digits}} {line.sign} ", role))
         code = Text(line.text, spans=[] if is_plain else self._spans(at))
         if found:
-            code.highlight_regex(found, "bold underline searchMatchText on searchMatchBg")
+            code.highlight_regex(found, MATCH_STYLE)
         rows = wrap(code, width, first, hang=True)
         for row in rows:
             row.fill = _TINTS[line.sign]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate, groupby, zip_longest
 
+from pi_textual.base.text import common_start
 from pi_textual.widgets.diff.lines import REMARK, DiffLine
 
 # The positions of the line on the old side and of that on the new. For an unchanged line they are the same.
@@ -55,8 +56,8 @@ def _likeness(old: set[str], new: set[str]) -> float:
 def changed_words(old: str, new: str) -> tuple[Stretches, Stretches]:
     """For each line, the start and end of what the other lacks. Nothing if they have little in common."""
     a, b = _TOKEN.findall(old), _TOKEN.findall(new)
-    head = _common_start(a, b)
-    tail = _common_start(a[head:][::-1], b[head:][::-1])
+    head = common_start(a, b)
+    tail = common_start(a[head:][::-1], b[head:][::-1])
     middle_a, middle_b = a[head : len(a) - tail], b[head : len(b) - tail]
     changes = [(0, len(middle_a), 0, len(middle_b))]
     if max(len(middle_a), len(middle_b)) <= _MOST_COMPARED_TOKENS:
@@ -67,10 +68,6 @@ def changed_words(old: str, new: str) -> tuple[Stretches, Stretches]:
     if max(_kept_share(old, gone), _kept_share(new, come)) < 0.5:
         return [], []
     return gone, come
-
-
-def _common_start(old: Sequence[str], new: Sequence[str]) -> int:
-    return next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
 
 
 def _stretches(tokens: Sequence[str], changes: Stretches) -> Stretches:

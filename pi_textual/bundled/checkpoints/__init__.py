@@ -11,7 +11,7 @@ from pi_textual.bundled.checkpoints.review.command import Reviewer
 from pi_textual.bundled.checkpoints.runs import Runs
 from pi_textual.bundled.checkpoints.state import history_of, steps_on
 from pi_textual.bundled.checkpoints.undo import Undo
-from pi_textual.bundled.checkpoints.worktree import find_root
+from pi_textual.bundled.checkpoints.worktree import covered_root, find_root, is_repository
 from pi_textual.extensions import Completion, Context, Event, ExtensionAPI, PitError, SessionView, channels
 from pi_textual.extensions.helpers import Json, shorten_path
 
@@ -32,13 +32,11 @@ class _Checkpoints:
         # With no session, no user and no result to write, nobody could ever ask about the files.
         if not (ctx.has_ui or ctx.session.file or self._pi.flag("result")):
             return None
-        work_tree = find_root(ctx.cwd)
-        root = work_tree or Path(os.path.realpath(ctx.cwd))
-        if not old or (old.root, old.is_repository) != (root, bool(work_tree)):
+        root = covered_root(ctx.cwd)
+        in_git = is_repository(root)
+        if not old or (old.root, old.is_repository) != (root, in_git):
             private = private_paths(self._pi)
-            self._recorder = (
-                None if root in private else Recorder(self._pi, root, private, is_repository=bool(work_tree))
-            )
+            self._recorder = None if root in private else Recorder(self._pi, root, private, is_repository=in_git)
         return self._recorder
 
     def _current(self) -> Recorder | None:
@@ -47,7 +45,7 @@ class _Checkpoints:
     def _require(self) -> Recorder:
         if recorder := self._current():
             return recorder
-        root = find_root(self._pi.ctx.cwd) or Path(os.path.realpath(self._pi.ctx.cwd))
+        root = covered_root(self._pi.ctx.cwd)
         if root in private_paths(self._pi):
             raise PitError(f"There are no checkpoints here: {shorten_path(root, self._pi.home)} may hold keys.")
         raise PitError("There are no checkpoints in this mode without a session.")

@@ -12,7 +12,7 @@ from pi_textual.bundled.checkpoints.rescue import Rescue, prune_copies
 from pi_textual.bundled.checkpoints.run_note import RunNote
 from pi_textual.bundled.checkpoints.state import steps_in
 from pi_textual.bundled.checkpoints.store import INDEX_NOTES, Store
-from pi_textual.bundled.checkpoints.worktree import find_root
+from pi_textual.bundled.checkpoints.worktree import covered_root
 from pi_textual.extensions import ExtensionAPI, SessionView
 
 _STORES = "checkpoints"
@@ -58,9 +58,9 @@ async def forget(pi: ExtensionAPI, deleted: SessionView) -> None:
     ids = {each for step in steps_in(deleted.entries()) for each in (step.before, step.after)}
     if ids and deleted.file:
         ids -= await asyncio.to_thread(_named_in, deleted.file.parent.glob("*.jsonl"), ids)
-    stores, cwd = pi.data_dir / _STORES, Path(os.path.realpath(str(deleted.header.get("cwd"))))
+    stores, root = pi.data_dir / _STORES, covered_root(Path(str(deleted.header.get("cwd"))))
     # A session in which no tool ran has no record, and has filled the index of its work tree all the same.
-    own_folder = Store.of(find_root(cwd) or cwd, stores, pi.env, _clock(pi)).folder
+    own_folder = Store.of(root, stores, pi.env, _clock(pi)).folder
 
     def files_in(store: Store) -> list[Path]:
         files = [path for path in record_files(store) if path.stem.split("-")[0] in ids]

@@ -6,7 +6,7 @@ from pi_textual.bundled.checkpoints.ledger import Ledger
 from pi_textual.bundled.checkpoints.restore import Outcome, Plan
 from pi_textual.bundled.checkpoints.state import Change
 from pi_textual.bundled.checkpoints.store import KEPT_DAYS, MAX_FILE_BYTES
-from pi_textual.extensions.helpers import Json, format_bytes, one_line, plural, truncate
+from pi_textual.extensions.helpers import Json, format_bytes, one_line, plural, spelled_out, truncate
 
 INTERRUPTED = "The end of that run was missed, so this may include changes that were made after it."
 FORK_KEEPS_FILES = "The files stay as the later runs left them. Only the session that you left can /undo those."
@@ -27,9 +27,7 @@ _MOST_TOLD = 200
 
 def shown_path(path: str) -> str:
     """Any file name on one line, with what cannot be printed spelled out."""
-    if path.isprintable():
-        return path
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in path)
+    return spelled_out(path)
 
 
 def not_covered(is_repository: bool) -> str:

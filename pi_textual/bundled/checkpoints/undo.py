@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from pi_textual.bundled.checkpoints import state, text
@@ -13,6 +14,7 @@ from pi_textual.bundled.checkpoints.records import save_ledger
 from pi_textual.bundled.checkpoints.restore import Outcome, Plan, carry_out, make_plan
 from pi_textual.bundled.checkpoints.runs import Runs
 from pi_textual.bundled.checkpoints.state import ENTRY_TYPE, Change, Step
+from pi_textual.bundled.checkpoints.store import Gone
 from pi_textual.extensions import ExtensionAPI, PitError, channels
 from pi_textual.extensions.helpers import Json, shorten_path
 
@@ -114,9 +116,12 @@ class Undo:
     async def _changes_of(self, steps: Sequence[Step]) -> dict[Step, list[Change]]:
         """An undo or a redo left out the files that were taken back before it."""
         found = {}
-        for at, step in enumerate(steps):
-            for ledger in (await self._runs.ledgers_of([step], steps[:at])).values():
-                found[step] = _made_by(step.kind, ledger)
+        takings: list[Step] = []
+        for step in steps:
+            with suppress(Gone):
+                found[step] = _made_by(step.kind, await self._runs.ledger_of(step, takings))
+            if step.taken_back:
+                takings.append(step)
         return found
 
     async def _completed_since(self, run: Step) -> list[Json]:

@@ -23,6 +23,11 @@ def find_root(folder: Path) -> Path | None:
     return next((each for each in (real, *real.parents) if is_repository(each)), None)
 
 
+def covered_root(folder: Path) -> Path:
+    """The work tree that a folder is in, or else the folder itself."""
+    return find_root(folder) or Path(os.path.realpath(folder))
+
+
 def is_repository(folder: Path) -> bool:
     return os.path.isfile(folder / ".git") or os.path.lexists(folder / ".git/HEAD")  # noqa: PTH113 (never raises)
 

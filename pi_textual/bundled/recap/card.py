@@ -8,7 +8,16 @@ from rich.text import Text
 
 from pi_textual.bundled.recap.facts import Failure, Recap, Run
 from pi_textual.extensions import channels
-from pi_textual.extensions.helpers import Json, cell_width, format_cost, format_duration, one_line, plural, truncate
+from pi_textual.extensions.helpers import (
+    Json,
+    cell_width,
+    format_cost,
+    format_duration,
+    one_line,
+    plural,
+    truncate,
+    truncate_start,
+)
 
 _MOST_ROWS = 5
 # On a low screen the heading must stay in view, and the panels show the todos and the pins anyway.
@@ -75,8 +84,7 @@ def _files(changes: Sequence[Json], room: int, most: int, style: str = "text") -
     column = min(room, max((cell_width(name) for name, _, _ in rows), default=0))
     lines = []
     for name, role, counts in rows:
-        # The end of a path says the most.
-        name = truncate(name[::-1], column)[::-1]
+        name = truncate_start(name, column)
         lines.append(Text.assemble((name, role), " " * (column + 2 - cell_width(name)), counts))
     return lines
 

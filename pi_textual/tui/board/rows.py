@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.text import Text
 
 from pi_textual.base.paths import shorten_path
-from pi_textual.base.text import cell_width, one_line, truncate
+from pi_textual.base.text import cell_width, one_line, truncate, truncate_start
 from pi_textual.base.units import format_age, format_cost
 from pi_textual.runs.requests import Report
 from pi_textual.widgets.rows import fitted, spread
@@ -58,7 +58,7 @@ def _place_and_todos(report: Report, home: Path, room: int) -> Text:
     # The end of a path says the most.
     folder = one_line(shorten_path(Path(report.entry.cwd), home))
     most = (room // 2 if report.todos_total else room) - cell_width(branch)
-    line = Text(truncate(folder[::-1], max(8, most))[::-1] + branch, "muted")
+    line = Text(truncate_start(folder, max(8, most)) + branch, "muted")
     if report.todos_total:
         line.append(f" · {report.todos_done}/{report.todos_total}", "text")
         line.append(f" {one_line(report.todo[:_LONGEST_TEXT])}" if report.todo else " todos", "muted")

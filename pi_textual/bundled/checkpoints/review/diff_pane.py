@@ -10,7 +10,7 @@ from pi_textual.bundled.checkpoints.review import labels
 from pi_textual.bundled.checkpoints.review.comments import Comment, Comments
 from pi_textual.bundled.checkpoints.review.document import Document, Place
 from pi_textual.extensions.drawing import clip, fitted, wrap
-from pi_textual.extensions.helpers import cell_width, truncate
+from pi_textual.extensions.helpers import cell_width, truncate_start
 
 _MOST_CACHED = 2000
 _MOST_FIELD_ROWS = 8
@@ -50,8 +50,7 @@ class DiffPane:
         diff = self._document.files[file]
         end = Text.assemble(labels.summary(diff), ("  ✓ seen" if diff.digest in self._seen else "", "success"), " ")
         end = clip(end, self._width // 2)
-        # The end of a path says the most.
-        name = Text(truncate(labels.name(diff)[::-1], self._width - end.cell_len - 5)[::-1], "bold")
+        name = Text(truncate_start(labels.name(diff), self._width - end.cell_len - 5), "bold")
         if self._found:
             name.highlight_regex(self._found, "underline searchMatchText on searchMatchBg")
         gap = " " * (self._width - cell_width(name.plain) - end.cell_len - 3)

@@ -10,7 +10,7 @@ from pi_textual.bundled.checkpoints.patches import FileDiff
 from pi_textual.bundled.checkpoints.review import labels
 from pi_textual.bundled.checkpoints.text import shown_path
 from pi_textual.extensions.drawing import fitted
-from pi_textual.extensions.helpers import cell_width, truncate
+from pi_textual.extensions.helpers import cell_width, truncate_start
 
 _TRIMMINGS = 17  # the cursor, the status and the counts
 _NARROWEST, _WIDEST = 24, 44
@@ -63,11 +63,11 @@ class FileList:
 
     def _row(self, entry: _Entry, width: int, is_current: bool, is_seen: bool) -> Text:
         if entry.file is None:
-            return fitted(Text(f" {truncate(entry.name[::-1], width - 2)[::-1]}", "dim"), width)
+            return fitted(Text(f" {truncate_start(entry.name, width - 2)}", "dim"), width)
         file = self._files[entry.file]
         counts = labels.counts(file) or Text(labels.facts(file).split()[0].rstrip(","), "dim")
         room = width - counts.cell_len - 6
-        cut = truncate(entry.name[::-1], room)[::-1] if "/" in entry.name else entry.name
+        cut = truncate_start(entry.name, room) if "/" in entry.name else entry.name
         return Text.assemble(
             (" ›" if is_current else "  ", "bold accent"),
             ("✓", "success") if is_seen else labels.status(file),
