@@ -1,32 +1,23 @@
 """The multi-line editor: a buffer, wrapped and drawn, with earlier prompts on Up and Down."""
 
 import time
-from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from rich.text import Text
 from textual import events
 from textual.geometry import Offset
 from textual.message import Message
 
-from pi_textual.base.text import cell_width, graphemes
 from pi_textual.widgets.bindings import bindings_of, key_name, typed_text
 from pi_textual.widgets.buffer import COMMANDS, Buffer
 from pi_textual.widgets.dragging import Drag
+from pi_textual.widgets.editor_layout import EditorLayout, EditorRow
 from pi_textual.widgets.lines import Lines
 
-_DRAWN_AS = {"\t": "    "}
 _SUBMIT, _NEW_LINE = "tui.input.submit", "tui.input.newLine"
 _COPY, _CUT = "tui.input.copy", "tui.input.cut"
 _SELECTED = "reverse accent"
-
-
-class _Row(NamedTuple):
-    start: int
-    end: int
-    ends_line: bool
 
 
 class Editor(Lines, can_focus=True):
@@ -68,7 +59,7 @@ class Editor(Lines, can_focus=True):
         self._goal_cursor: int | None = None  # the goal holds for as long as the cursor stays here
         self._top = 0
         self._drag: Drag | None = None
-        self._breaks = lru_cache(maxsize=4096)(self._find_breaks)
+        self._wrapping = EditorLayout(self.buffer)
         self._actions: dict[str, Callable[[], object]] = {
             **{action: partial(command, self.buffer) for action, command in COMMANDS.items()},
             _NEW_LINE: lambda: self.buffer.insert("\n"),
@@ -199,7 +190,7 @@ class Editor(Lines, can_focus=True):
         row = self._top + at.y
         if row < 0:
             return 0
-        return self._offset_at(rows[row], at.x) if row < len(rows) else len(self.buffer.text)
+        return self._wrapping.offset_at(rows[row], at.x) if row < len(rows) else len(self.buffer.text)
 
     def _movement_with_shift(self, key: str) -> Callable[[], object] | None:
         if "shift+" not in key:
@@ -251,13 +242,13 @@ class Editor(Lines, can_focus=True):
 
     def _move_rows(self, count: int) -> bool:
         rows = self._rows(self.size.width)
-        at = self._cursor_row(rows)
+        at = self._wrapping.cursor_row(rows)
         target = max(0, min(at + count, len(rows) - 1))
         if target == at:
             return False
         # The column is kept while passing through shorter rows.
-        column = self._goal_column if self._goal_cursor == self.buffer.cursor else self._column(rows[at])
-        self.buffer.move_to(self._offset_at(rows[target], column))
+        column = self._goal_column if self._goal_cursor == self.buffer.cursor else self._wrapping.column(rows[at])
+        self.buffer.move_to(self._wrapping.offset_at(rows[target], column))
         self._goal_cursor, self._goal_column = self.buffer.cursor, column
         return True
 
@@ -265,62 +256,21 @@ class Editor(Lines, can_focus=True):
     def _most_rows(self) -> int:
         return max(1, self.app.size.height // 3 - 1)
 
-    def _cells(self, text: str, offset: int = 0) -> Iterator[tuple[int, str]]:
-        """Each grapheme's offset, and how it is drawn."""
-        for grapheme in graphemes(text):
-            chip = self.buffer.chips.get(grapheme[0])
-            yield offset, chip.label if chip else _DRAWN_AS.get(grapheme, grapheme)
-            offset += len(grapheme)
-
-    def _find_breaks(self, line: str, width: int) -> list[int]:
-        """Where each row of a line starts. A space may take the column that is kept free for the cursor."""
-        starts, used, word, word_width = [0], 0, 0, 0
-        for offset, shown in self._cells(line):
-            size = cell_width(shown)
-            room = width if shown == " " else width - 1
-            if used and used + size > room:
-                keeps_word = word > starts[-1] and word_width + size < width
-                starts.append(word if keeps_word else offset)
-                used = word_width = word_width if keeps_word else 0
-            used, word_width = used + size, word_width + size
-            if shown.isspace():
-                word, word_width = offset + 1, 0
-        return [*starts, len(line)] if used >= width else starts
-
-    def _rows(self, width: int) -> list[_Row]:
-        rows: list[_Row] = []
-        base = 0
-        for line in self.buffer.text.split("\n"):
-            starts = self._breaks(line, max(2, width or self.app.size.width))
-            ends = [*starts[1:], len(line)]
-            rows += [_Row(base + a, base + b, a == starts[-1]) for a, b in zip(starts, ends, strict=True)]
-            base += len(line) + 1
-        return rows
-
-    def _cursor_row(self, rows: list[_Row]) -> int:
-        return bisect_right(rows, self.buffer.cursor, key=lambda row: row.start) - 1
-
-    def _column(self, row: _Row) -> int:
-        return sum(cell_width(shown) for _, shown in self._cells(self.buffer.text[row.start : self.buffer.cursor]))
-
-    def _offset_at(self, row: _Row, column: int) -> int:
-        offset = row.start
-        for offset, shown in self._cells(self.buffer.text[row.start : row.end], row.start):
-            column -= cell_width(shown)
-            if column < 0:
-                return offset
-        return row.end if row.ends_line else offset
+    def _rows(self, width: int) -> list[EditorRow]:
+        return self._wrapping.rows(width or self.app.size.width)
 
     def compose_lines(self, width: int) -> Sequence[Text]:
         rows, most = self._rows(width), self._most_rows
-        at = self._cursor_row(rows)
+        at = self._wrapping.cursor_row(rows)
         self._top = max(0, min(self._top, at, len(rows) - most), at - most + 1)
         self.on_overflow(self._top, max(0, len(rows) - most - self._top))
         if self.has_focus:  # input methods open their window at the terminal's own cursor
-            self.app.cursor_position = self.content_region.offset + Offset(self._column(rows[at]), at - self._top)
+            self.app.cursor_position = self.content_region.offset + Offset(
+                self._wrapping.column(rows[at]), at - self._top
+            )
         return [self._draw(row) for row in rows[self._top : self._top + most]]
 
-    def _draw(self, row: _Row) -> Text:
+    def _draw(self, row: EditorRow) -> Text:
         text = self.buffer.text
         # An editor that cannot take the focus is in a dialog, which hands it the keys.
         cursor = self.buffer.cursor if self.has_focus or not self.can_focus else -1
@@ -328,7 +278,7 @@ class Editor(Lines, can_focus=True):
         if start < end:  # a block beside the selection would look like a part of it
             cursor = -1
         line = Text(style="bashMode" if self.can_focus and text.startswith("!") else "")
-        for offset, shown in self._cells(text[row.start : row.end], row.start):
+        for offset, shown in self._wrapping.cells(text[row.start : row.end], row.start):
             if start <= offset < end:
                 line.append(shown, _SELECTED)
             elif offset == cursor:
