@@ -1,8 +1,5 @@
 """Checkpoints: `/diff`, `/undo` and `/redo` for the files that each run changed."""
 
-import os
-from pathlib import Path
-
 from pi_textual import extensions
 from pi_textual.bundled.checkpoints import text
 from pi_textual.bundled.checkpoints.folders import forget, private_paths, prune_all
