@@ -130,6 +130,12 @@ class Sandbox:
             if not (is_within(str(path), self.policy.root) or self.policy.can_redirect(str(path))):
                 yield real(path)
 
+    def _watched_secrets(self, rules: Rules) -> list[str]:
+        """Not the sockets that come with each login, nor a missing file that the command itself may make."""
+        own = tuple(f"{real(each)}/" for each in (self.policy.folders.home, self.policy.root))
+        paths = [path for path in rules.having("none") if path.startswith(own) or path in self.policy.listed_hidden]
+        return [path for path in paths if rules.access(os.path.dirname(path)) != "write" or os.path.lexists(path)]
+
     def _spawn(self, argv: Sequence[str], stdin: int, cwd: Path, env: Mapping[str, str], output: Output) -> Process:
         self._oversight.settle()
         rules, policy = self.rules(), self.policy
@@ -137,8 +143,10 @@ class Sandbox:
         def within_writable(paths: Iterable[str]) -> list[str]:
             return [path for path in paths if rules.access(os.path.dirname(path)) == "write"]
 
-        mounted = [] if systems.IS_MAC else within_writable(rules.having("read"))
-        self._oversight.expect(within_writable(self._watched), mounted)
+        mounted, hidden = within_writable(rules.having("read")), self._watched_secrets(rules)
+        if systems.IS_MAC:  # whose rules go by name
+            mounted = hidden = []
+        self._oversight.expect(within_writable(self._watched), mounted, hidden)
         wrap, env = self.enclose(env, rules)
         process, is_explained = Process([*wrap, *argv], stdin, cwd, env, output), False
 

@@ -18,6 +18,7 @@ class Oversight:
     def __init__(self) -> None:
         self._tripwires = Tripwires()
         self._mounted: dict[str, tuple[int, int] | None] = {}
+        self._hidden: dict[str, tuple[int, int] | None] = {}
         self._processes: list[Process] = []
         self._ending: set[asyncio.Task[None]] = set()
         self._timer: asyncio.TimerHandle | None = None
@@ -27,12 +28,13 @@ class Oversight:
         if self._running():
             self._check()
         if not self._running():  # so whatever changes from here on, until it starts, the user changed
-            self._tripwires, self._mounted = Tripwires(), {}
+            self._tripwires, self._mounted, self._hidden = Tripwires(), {}, {}
 
-    def expect(self, unmounted: Iterable[str], mounted: Iterable[str]) -> None:
+    def expect(self, unmounted: Iterable[str], mounted: Iterable[str], hidden: Iterable[str]) -> None:
         """The protected paths of a command that is about to start."""
         self._tripwires.watch(unmounted)
         self._mounted |= {path: _identity(path) for path in mounted}
+        self._hidden |= {path: _identity(path) for path in hidden}
 
     def add(self, process: Process) -> None:
         self._processes.append(process)
@@ -66,7 +68,10 @@ class Oversight:
     def _check(self) -> None:
         if changed := self._tripwires.restore():
             self._tell(text.undone(changed))
-        if lost := [path for path, identity in self._mounted.items() if identity not in (None, _identity(path))]:
+        lost = [path for path, identity in self._mounted.items() if identity not in (None, _identity(path))]
+        # A secret that has gone shows nothing, and one that is new has no mount on it.
+        lost += [path for path, identity in self._hidden.items() if _identity(path) not in (None, identity)]
+        if lost:
             self._tell(text.unprotected(lost))
             for process in self._processes:
                 self._ending.add(task := asyncio.create_task(process.end(0)))

@@ -36,7 +36,8 @@ class Policy:
         secret = map(real, places.secret_places(folders, env))
         # A variable that names the home folder must not leave a command with nothing to work on.
         self.hidden = {each for each in secret if not is_within(real(folders.home), each)}
-        self.hidden |= {real(path) for name in wishes.hidden if name for path in self._meant_by(name)}
+        self.listed_hidden = {real(path) for name in wishes.hidden if name for path in self._meant_by(name)}
+        self.hidden |= self.listed_hidden
         self.writable = [] if wishes.is_read_only else self._find_writable(env)
         self.needs_roots_access = os.getuid() == 0 and self._is_another_users()
 

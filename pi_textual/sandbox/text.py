@@ -21,7 +21,7 @@ def undone(paths: Sequence[str]) -> str:
 
 
 def unprotected(paths: Sequence[str]) -> str:
-    cause = f"{', '.join(paths)} was replaced or removed from outside, which lifts its protection"
+    cause = f"{', '.join(paths)} was made, replaced or removed from outside, which lifts its protection"
     return f"[Sandbox: {cause}, so this command was ended. Start it again.]"
 
 

@@ -282,3 +282,25 @@ async def test_a_denial_is_named_whatever_the_status_and_nothing_else_is(folders
         await agent.prompt("go")
     line = agent.results[0].text.partition("[Sandbox:")[2]
     assert words in line if words else not line
+
+
+@pytest.mark.parametrize(("name", "was_there"), [("project/.env", True), ("home/.netrc", True), ("home/.aws", False)])
+async def test_a_job_is_ended_when_a_secret_is_replaced_or_made_beside_it(folders, name, was_there):
+    repository(folders.cwd)
+    where, _, name = name.partition("/")
+    secret = {"project": folders.cwd, "home": folders.home}[where] / name
+    if was_there:
+        secret.write_text("made up")
+    job, settings = call("bash", command="echo up; sleep 100", ready="up"), {"sandbox": {"hidden": [".env"]}}
+    async with scripted_agent(folders, job, sandbox=True, settings=settings) as agent:
+        await agent.prompt("go")
+        secret.with_name("draft").write_text("made up anew")
+        secret.with_name("draft").replace(secret)
+        await until(lambda: not agent.client.snapshot.jobs)
+        await agent.prompt("next")
+        assert f"{secret} was" in " ".join(agent.model.texts("user"))
+
+
+async def test_a_command_may_make_a_file_that_will_then_be_hidden(folders):
+    repository(folders.cwd)
+    await check(folders, ["echo 1 > .env; sleep 1"], ["grep 1 .env"], settings={"sandbox": {"hidden": [".env"]}})
