@@ -98,6 +98,8 @@ PLAN_PROPOSED = Channel[Proposal, str]("plan:proposed")
 PLAN_APPROVED = Channel[Proposal, str]("plan:approved")
 CHECKPOINTS_CHANGES = Channel[Json | None, list[Json]]("checkpoints:changes")
 CHECKPOINTS_KEY = Channel[None, str]("checkpoints:key")
+# An answer has servers by name, in the form of `mcp.json`. Its values are taken as they are.
+MCP_SERVERS = Channel[None, Json]("mcp:servers")
 WRITING_STARTS = Channel[Writer, None]("writing:starts")
 WRITING_ENDS = Channel[Writer, None]("writing:ends")
 SUBAGENTS_WORKING = Channel[None, list[str]]("subagents:working")
