@@ -28,6 +28,13 @@ def signal_group(leader: int, number: int = signal.SIGKILL) -> None:
         os.killpg(leader, number)
 
 
+def cannot_run(program: str, cwd: Path | None, error: OSError | ValueError) -> ProcessError:
+    if isinstance(error, ValueError):
+        return ProcessError(f"Cannot run {program}: {error}.")
+    where = f" in {cwd}" if cwd and str(error.filename) == str(cwd) else ""
+    return ProcessError(f"Cannot run {program}{where}: {error.strerror}.")
+
+
 class _Capture(asyncio.SubprocessProtocol):
     def __init__(self, max_bytes: int) -> None:
         self.output = {1: bytearray(), 2: bytearray()}
@@ -64,11 +71,8 @@ async def run_program(
         transport, capture = await asyncio.get_running_loop().subprocess_exec(
             lambda: _Capture(max_bytes), *argv, stdin=source, cwd=cwd, env=env, start_new_session=True
         )
-    except OSError as error:
-        where = f" in {cwd}" if cwd and str(error.filename) == str(cwd) else ""
-        raise ProcessError(f"Cannot run {argv[0]}{where}: {error.strerror}.") from error
-    except ValueError as error:
-        raise ProcessError(f"Cannot run {argv[0]}: {error}.") from error
+    except (OSError, ValueError) as error:
+        raise cannot_run(argv[0], cwd, error) from error
     if isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
         pipe.write(stdin)
         pipe.close()

@@ -1,6 +1,5 @@
-"""API keys: Pi's `auth.json`, the order in which sources count, and `$VARIABLE` and `!command` values."""
+"""API keys: Pi's `auth.json`, and the order in which sources count."""
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -9,12 +8,11 @@ from pi_textual.base.errors import PitError
 from pi_textual.base.files import PRIVATE, Json, merge_json
 from pi_textual.base.json_files import read_json, update_json
 from pi_textual.base.masking import Secrets
+from pi_textual.base.values import escape_value, expand_header, unset_variable
 from pi_textual.providers.builtin import AZURE, BEDROCK, BUILTIN_PROVIDERS, CHATGPT, SECOND_VARIABLES, VERTEX
 from pi_textual.providers.chatgpt.accounts import SIGN_IN, Accounts
 from pi_textual.providers.special_cases import address_variables
 
-_REFERENCE = re.compile(r"\$(?:([$!])|\{(\w+)\}|([A-Za-z_]\w*))")
-_COMMAND_SECONDS = 30
 # How the token of a Claude subscription starts. It is another product's identity.
 _OAUTH_TOKEN = "sk-ant-oat"
 _AWS_SOURCES = (
@@ -33,43 +31,6 @@ _ALTERNATIVES = {
 
 def google_project(env: Mapping[str, str]) -> str | None:
     return env.get("GOOGLE_CLOUD_PROJECT") or env.get("GCLOUD_PROJECT")
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"\$|^!", r"$\g<0>", text)
-
-
-def _unset_variable(value: str, env: Mapping[str, str]) -> str | None:
-    if value.startswith("!"):
-        return None
-    names = (match[2] or match[3] for match in _REFERENCE.finditer(value))
-    return next((name for name in names if name and not env.get(name)), None)
-
-
-async def resolve_value(value: str, env: Mapping[str, str], what: str) -> str:
-    """A key or header as it is to be sent. `what` names it in errors, which never hold the value."""
-    if value.startswith("!"):
-        value = await _command_output(value[1:], env, what)
-    elif name := _unset_variable(value, env):
-        raise PitError(f"Set the environment variable {name}: {what} refers to it.")
-    else:
-        value = _REFERENCE.sub(lambda match: match[1] or env[match[2] or match[3]], value).strip()
-    if not (value.isascii() and value.isprintable()):
-        raise PitError(f"Cannot send {what}: it holds a line break or a character outside ASCII.")
-    return value
-
-
-async def _command_output(command: str, env: Mapping[str, str], what: str) -> str:
-    from pi_textual.base.process import ProcessError, run_program
-
-    try:
-        done = await run_program(["/bin/sh", "-c", command], env=env, timeout=_COMMAND_SECONDS)
-    except ProcessError as error:
-        raise PitError(f"The command for {what} failed: {error}") from error
-    if done.code or not done.stdout.strip():
-        outcome = f"exited with code {done.code}" if done.code else "printed nothing"
-        raise PitError(f"The command for {what} {outcome}. Run it in a shell to see why.")
-    return done.stdout.strip()
 
 
 def plausible_key(key: str) -> str:
@@ -148,7 +109,7 @@ class Credentials:
             return None if _has_cloud_credentials(provider, env) else self._how_to_add_key(provider, config)
         if source.strip().startswith(_OAUTH_TOKEN):
             return f"The key of {provider} is an OAuth token, which pit does not use. Give /login an API key."
-        if name := _unset_variable(source, env):
+        if name := unset_variable(source, env):
             return f"The API key of {provider} refers to the environment variable {name}, which is not set. Set it."
         address = env.get("AZURE_OPENAI_BASE_URL") or env.get("AZURE_OPENAI_RESOURCE_NAME") or config.get("baseUrl")
         if provider == AZURE and not address:
@@ -166,7 +127,7 @@ class Credentials:
             return None
         if source in self._command_outputs:
             return self._command_outputs[source]
-        key = await resolve_value(source, self.environment(provider), f"the API key of {provider}")
+        key = await expand_header(source, self.environment(provider), f"the API key of {provider}")
         self._secrets.add(key)
         if source.startswith("!") and source == self._stored_key(provider):
             self._command_outputs[source] = key
@@ -176,7 +137,7 @@ class Credentials:
         """Those of a model's entry as they are to be sent, with their names in lower case."""
         headers, env = {}, self.environment(provider)
         for name, value in entry.get("headers", {}).items():
-            headers[name.lower()] = resolved = await resolve_value(value, env, f"the header {name} of {provider}")
+            headers[name.lower()] = resolved = await expand_header(value, env, f"the header {name} of {provider}")
             if value.startswith("!"):
                 self._secrets.add(resolved.split()[-1])
         return headers
@@ -193,7 +154,7 @@ class Credentials:
         if provider == "anthropic" and not _bearer_token_fault(env, config):
             variable = env.get("ANTHROPIC_AUTH_TOKEN", "").strip() or variable
         override = self._overrides.get(provider, "")
-        sources = (_escaped(override), self._stored_key(provider), config.get("apiKey"), _escaped(variable))
+        sources = (escape_value(override), self._stored_key(provider), config.get("apiKey"), escape_value(variable))
         return next((source for source in sources if source and source.strip()), None)
 
     def _how_to_sign_in(self) -> str:

@@ -3,7 +3,8 @@
 import re
 
 from pi_textual.base.errors import PitError
-from pi_textual.providers.credentials import plausible_key, resolve_value
+from pi_textual.base.values import expand_header
+from pi_textual.providers.credentials import plausible_key
 from pi_textual.providers.failures import HttpFailure
 from pi_textual.providers.http_transport import destination, fetch_page
 from pi_textual.providers.listing import model_from
@@ -35,7 +36,7 @@ def can_check(provider: str, typed: str) -> bool:
 async def check_key(registry: ModelRegistry, provider: str, typed: str) -> bool:
     """True, or WrongKey, or another PitError where the answer tells nothing of the key."""
     listing, credentials = registry.listing(provider), registry.credentials
-    key = plausible_key(await resolve_value(typed, credentials.environment(provider), "the key"))
+    key = plausible_key(await expand_header(typed, credentials.environment(provider), "the key"))
     entry = listing.entry(listing.default_id)
     root, headers = destination(model_from(provider, entry), key)
     if listing.config.get("authHeader") or provider in ("anthropic", "vercel-ai-gateway"):

@@ -18,28 +18,32 @@ _VARIABLES = {
 }
 # Not maxTokensField, keyFile or tokenUrl.
 _SECRET_NAME = re.compile(
-    r"(?:key|token|secret|password|auth|authorization|cookie|access|refresh|credentials?|signature|sig)"
+    r"(?:key|token|secret|password|auth|authorization|cookie|access|refresh|credentials?|signature|sig|(?<![a-z])pat)"
     r"(?:[-_]?(?:\d+|id|value|primary|secondary))?$",
     re.IGNORECASE,
 )
 # Not the parsed file: a key counts also in a comment, or in a broken file that the model is asked to mend.
 _PAIR = re.compile(r'"([\w-]+)"\s*:\s*"((?:\\.|[^"\\\n])*)"')
+# Among a server's arguments: "--token", "x"; and "--token=x", "TOKEN=x" or "Authorization: x".
+_OPTION = re.compile(r'"(-[\w-]+)"\s*,\s*(?="([^-"][^"\n]*)")')
+_ASSIGNMENT = re.compile(r'"([\w-]+)[=:]([^"\n]*)"')
+_ADDRESS = re.compile(r'://[^"\s]+')
 _VARIABLE = re.compile(r"\$\{?(\w+)")
 _URL_PASSWORD = re.compile(r"://[^/:@]*:([^/@]+)@")
 _URL_PARAMETER = re.compile(r"[?&]([\w-]+)=([^&#]+)")
 
 
 def configured_secrets(agent_dir: Path, env: Mapping[str, str]) -> Secrets:
-    """Those of the environment and of three JSON files. The files are read again once any has changed."""
-    files = [agent_dir / "auth.json", agent_dir / "models.json", agent_dir / ACCOUNTS_FILE]
+    """Those of the environment and of some JSON files. The files are read again once any has changed."""
+    files = [agent_dir / name for name in ("auth.json", "models.json", "mcp.json", "mcp-auth.json", ACCOUNTS_FILE)]
 
     @lru_cache(maxsize=1)
     def keys_at(*stamps: object) -> list[str]:
         keys = [value for name, value in env.items() if _holds_key(name)]
         for path in files:
             with suppress(OSError):
-                keys += _keys_in(decode(path.read_bytes()).text, env)
-        return [word for key in keys for word in key.split()]  # "Bearer" is no part of one
+                keys += keys_in(decode(path.read_bytes()).text, env)
+        return [word for key in keys for word in key.split()]
 
     return Secrets(lambda: keys_at(*map(_stamp, files)))
 
@@ -48,10 +52,16 @@ def _holds_key(variable: str) -> bool:
     return variable in _VARIABLES or variable.endswith("_API_KEY")
 
 
-def _keys_in(text: str, env: Mapping[str, str]) -> Iterator[str]:
+def keys_in(text: str, env: Mapping[str, str]) -> list[str]:
+    """The credentials in the text of a JSON file."""
+    return [word for value in _secret_values(text, env) for word in value.split()]  # "Bearer" is no part of one
+
+
+def _secret_values(text: str, env: Mapping[str, str]) -> Iterator[str]:
     pairs = _PAIR.findall(text)
     variables = {**env, **dict(pairs)}  # an entry of auth.json can bring its own
-    for _, value in list(pairs):
+    pairs += [*_OPTION.findall(text), *_ASSIGNMENT.findall(text)]
+    for value in _ADDRESS.findall(text):
         pairs += [*_URL_PARAMETER.findall(value), *(("password", each) for each in _URL_PASSWORD.findall(value))]
     for name, value in pairs:
         if value.startswith("!"):  # what a command prints is known once it has run

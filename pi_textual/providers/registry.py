@@ -130,6 +130,13 @@ class ModelRegistry:
             return self._unknown_provider(provider)
         return self.credentials.missing(provider, self._listings[provider].config)
 
+    async def key_of(self, provider: str) -> str:
+        """PitError if it has none, as where a sign-in or a cloud's credentials serve."""
+        key = await self.credentials.key(provider, self.listing(provider).config)
+        if not key:
+            raise PitError(f"The provider {provider} has no API key.")
+        return key
+
     def override_key(self, provider: str, key: str) -> None:
         """Use this key for the life of the process, ahead of any other."""
         self.credentials.override(provider, key)

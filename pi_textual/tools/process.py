@@ -63,9 +63,9 @@ class Process:
 
     async def wait(self, timeout: float | None = None) -> bool:
         """For the shell to exit, and a moment for the last of its output. False if the time was up first."""
-        if not await _within(timeout, self.exited):
+        if not await within(timeout, self.exited):
             return False
-        await _within(_DRAIN_SECONDS, self.drained)
+        await within(_DRAIN_SECONDS, self.drained)
         if not self.is_closed:
             self.review()
         return True
@@ -83,11 +83,11 @@ class Process:
         try:
             for group in groups:
                 signal_group(group, signal.SIGTERM)
-            await _within(grace, self.exited, self.drained)
+            await within(grace, self.exited, self.drained)
         finally:
             for group in groups:
                 signal_group(group)
-        await _within(GRACE_SECONDS, self.exited, self.drained)
+        await within(GRACE_SECONDS, self.exited, self.drained)
 
     async def close(self) -> None:
         """End the command if its shell still runs. What a shell has left behind goes on, and is no longer heard."""
@@ -158,7 +158,7 @@ class Process:
             self._guardian.shell_exited()
 
 
-async def _within(seconds: float | None, *events: asyncio.Event) -> bool:
+async def within(seconds: float | None, *events: asyncio.Event) -> bool:
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             for event in events:

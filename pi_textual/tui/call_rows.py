@@ -88,7 +88,7 @@ class ToolItem(ActivityItem):
 
     def headline(self) -> Text:
         tool = self._find_tool(self.name)
-        headline = _rendered(tool and tool.render_call, self.arguments, self._result) or self._plain_headline()
+        headline = _rendered(tool and tool.render_call, self.arguments, self._result) or self._plain_headline(tool)
         if isinstance(took := self._duration_ms, int) and took >= _SHORTEST_SHOWN_MS:
             duration = f"{took / 1000:.1f}s" if took < 10_000 else format_duration(took / 1000)
             return Text.assemble(headline, (f" · {duration}", "muted"))
@@ -145,11 +145,12 @@ class ToolItem(ActivityItem):
             return without_incidentals(self._result.text)
         return self._result and (self.state, self._result.content, self._result.details)
 
-    def _plain_headline(self) -> Text:
+    def _plain_headline(self, tool: Tool | None) -> Text:
         shown = {key: _as_text(each) for key, each in self.arguments.items()}
         pairs = shown.values() if len(shown) == 1 else (f"{key}={each}" for key, each in shown.items())
         summary = one_line(" ".join(pair[:_LONGEST_SUMMARY] for pair in pairs))
-        return Text.assemble((one_line(self.name), "bold toolTitle"), (f" {summary}".rstrip(), "accent"))
+        title = tool.title if tool else ""
+        return Text.assemble((one_line(title or self.name), "bold toolTitle"), (f" {summary}".rstrip(), "accent"))
 
     def _plain_body(self, result: ToolResult, expanded: bool) -> Text:
         lines = sanitize(result.text).strip("\n").split("\n")

@@ -34,7 +34,7 @@ class Gallery:
 
     async def open(self, picture: Picture) -> None:
         """In the system's viewer. PitError says why not."""
-        from pi_textual.tui.login.browser import open_in_browser
+        from pi_textual.base.browser import open_in_browser
 
         try:
             async with self._one_at_a_time:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from pi_textual.bundled.subagents import child as process
 from pi_textual.bundled.subagents import rows
 from pi_textual.extensions import Launch, PitError
+from pi_textual.tools import service
 from pi_textual.tools.limits import MAX_BYTES, MAX_LINES
 from tests.fakes import child
 from tests.fakes.model_server import Answer, ModelServer
@@ -235,7 +235,7 @@ async def test_no_child_starts_past_a_gate_that_it_cannot_inherit(folders):
 
 @pytest.mark.parametrize("how", ["escape", "command", "new session", "exit"])
 async def test_a_background_child_is_ended_while_the_parent_is_idle(parent, heard, folders, monkeypatch, how):
-    monkeypatch.setattr(process, "_GRACE_SECONDS", 0.05)
+    monkeypatch.setattr(service, "_GRACE_SECONDS", 0.05)
     async with parent(call("subagent", task="wait-stubbornly", name="audit", background=True)) as agent:
         await agent.prompt("go")
         pid, session = await pid_of(folders, "wait-stubbornly"), agent.session

@@ -8,6 +8,7 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 
+from pi_textual.base.browser import open_in_browser
 from pi_textual.base.errors import PitError
 from pi_textual.base.text import one_line
 from pi_textual.providers.builtin import CHATGPT
@@ -18,7 +19,6 @@ from pi_textual.providers.lasting_limits import USAGE_PAGE
 from pi_textual.resources.settings_table import DEFAULT_MODEL, DEFAULT_PROVIDER
 from pi_textual.tui.clipboard import copy_text
 from pi_textual.tui.frontend import Frontend
-from pi_textual.tui.login.browser import open_in_browser
 from pi_textual.tui.login.sheets import Choice, ChoiceSheet, wait_for
 from pi_textual.widgets.buffer import Buffer
 from pi_textual.widgets.rows import field_line, rule, wrapped

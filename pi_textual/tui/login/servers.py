@@ -9,8 +9,8 @@ from rich.text import Text
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.text import one_line
+from pi_textual.base.values import expand_header
 from pi_textual.providers import local
-from pi_textual.providers.credentials import resolve_value
 from pi_textual.providers.local import LocalModel, LocalServer
 from pi_textual.resources.settings_table import DEFAULT_MODEL, DEFAULT_PROVIDER, ENABLED_MODELS
 from pi_textual.tui.frontend import Frontend
@@ -92,7 +92,7 @@ async def _list(frontend: Frontend, server: LocalServer) -> tuple[_Key, list[Loc
     async def ask() -> tuple[_Key, list[LocalModel]]:
         sent = None
         if key.typed:
-            sent = await resolve_value(key.typed, credentials.environment(server.id), "the key")
+            sent = await expand_header(key.typed, credentials.environment(server.id), "the key")
         elif server.id in credentials.stored() and not _has_moved(frontend, server):
             with suppress(PitError):  # then the server asks for another
                 sent = await credentials.key(server.id, {})
