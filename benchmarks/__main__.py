@@ -13,7 +13,7 @@ from benchmarks.scenarios import SCENARIOS, Figures, Scenario
 from benchmarks.subject import fresh_subject
 
 # These measure pit alone.
-STANDALONE = ("checkpoints", "soak", "detach", "sandbox", "review")
+STANDALONE = ("checkpoints", "soak", "detach", "sandbox", "review", "mcp")
 
 
 def main() -> None:

@@ -19,6 +19,9 @@ _EPILOGUE = """\
 live runs:
   pit agents [--json], pit agents attach|stop ID, pit agents send ID TEXT
 
+MCP servers:
+  pit mcp add|remove|list|login|logout, see pit mcp --help
+
 packages:
   pit install|remove|update SOURCE [--local], pit list
 
@@ -93,6 +96,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--theme", **many, dest="themes", help="load a theme or a folder of them")
     add("--use-theme", metavar="NAME", help="the theme for this run")
     add("-ne", "--no-extensions", **switch, help="load no extensions, built-in or other, but those of -e")
+    add("--no-mcp", **switch, help="start no MCP servers")
     add("-ns", "--no-skills", **switch, help="discover no skills")
     add("-np", "--no-prompt-templates", **switch, dest="no_prompts", help="discover no templates")
     add("--no-themes", **switch, help="discover no themes")
@@ -106,8 +110,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--agent-dir", metavar="DIR", help="use this folder in place of ~/.pi/agent")
     add("--offline", **switch, help="install no packages at start")
     add("--verbose", **switch, help="list what was loaded, whatever quietStartup says")
-    # Pi's, for features that pit does not have. Scripts that pass them still run.
-    add("--no-mcp", **switch, help=argparse.SUPPRESS)
+    # Pi's, for a feature that pit does not have. Scripts that pass it still run.
     add("--tui-mode", help=argparse.SUPPRESS)
     return parser
 

@@ -58,6 +58,11 @@ def run(argv: Sequence[str]) -> int:
         from pi_textual.full_screen import run_agents_command
 
         return run_agents_command(argv[1:])
+    if argv and argv[0] == "mcp":
+        from pi_textual.bundled.mcp.shell import run_mcp_command
+        from pi_textual.modes.queries import bare_api
+
+        return run_mcp_command(argv[1:], bare_api)
     args, words = parse_arguments(argv)
     if args.help or args.export or args.list_models is not None:
         from pi_textual.modes import queries

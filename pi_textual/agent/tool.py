@@ -105,6 +105,8 @@ class Tool:
     kind: ToolKind = "other"
     # The name of another tool. This one is offered whenever that is, and never without it.
     comes_with: str | None = None
+    # What the user sees in place of the name.
+    title: str = ""
 
     @cached_property
     def spec(self) -> ToolSpec:

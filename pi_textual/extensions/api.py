@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -30,6 +31,7 @@ from pi_textual.extensions.ui import Panel, Slot
 from pi_textual.llm.messages import CustomMessage, Usage, custom_message
 from pi_textual.llm.model import Model, ThinkingLevel
 from pi_textual.llm.provider import Provider
+from pi_textual.providers.known_keys import keys_in
 from pi_textual.providers.matching import split_level
 from pi_textual.providers.registry import ModelRegistry
 from pi_textual.resources.settings import Settings
@@ -55,6 +57,9 @@ class ToolChoice(Protocol):
 
     @property
     def kinds(self) -> Mapping[str, ToolKind]: ...
+
+    @property
+    def choices(self) -> list[str]: ...
 
     def bash_tool(self, wrap: Sequence[str]) -> Tool: ...
 
@@ -160,6 +165,11 @@ class ExtensionAPI:
         """The kind of every tool, active or not, by its name."""
         return self._backend.tools.kinds
 
+    @property
+    def tool_choices(self) -> list[str]:
+        """The entries of `defaultTools`, `--tools` and `--exclude-tools`: `pattern`, `+pattern`, `-pattern`."""
+        return self._backend.tools.choices
+
     def set_active_tools(self, names: Sequence[str] | None) -> None:
         """Offer the model just these tools from the next request on. None goes back to the user's selection."""
         self._backend.tools.override = None if names is None else list(names)
@@ -180,6 +190,9 @@ class ExtensionAPI:
         self._own.commands[name] = Command(
             name, description, lambda typed: handler(typed, self.ctx), complete, hint, self._own
         )
+
+    def unregister_command(self, name: str) -> None:
+        self._own.commands.pop(name, None)
 
     def command(self, name: str, description: str = "", **options: Any) -> Callable[[F], F]:
         """`register_command` as a decorator."""
@@ -222,6 +235,10 @@ class ExtensionAPI:
         if problem := models.missing_credentials(model.provider):
             raise PitError(problem)
         return model, level
+
+    async def provider_key(self, provider: str) -> str:
+        """Its API key as it is now. PitError if it has none."""
+        return await self._backend.models.key_of(provider)
 
     def add_skills(self, folder: Path) -> None:
         self._backend.add_skills(folder)
@@ -352,9 +369,14 @@ class ExtensionAPI:
         """The text without the keys that pit knows, for when it leaves the machine."""
         return self._backend.models.secrets.mask(text)
 
-    def spawn(self, coroutine: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        """Run something in the background until the session is left."""
-        return self._host.spawn(self._own, coroutine)
+    def mask_keys_in(self, config: Json) -> None:
+        """From now on, mask what looks like a credential in this: by its name, in an address or among arguments."""
+        for key in keys_in(json.dumps(config), self.env):
+            self._backend.models.secrets.add(key)
+
+    def spawn(self, coroutine: Coroutine[Any, Any, Any], *, lasting: bool = False) -> asyncio.Task[Any]:
+        """Run something in the background until the session is left; if `lasting`, until the extension goes."""
+        return self._host.spawn(self._own, coroutine, lasting=lasting)
 
     def start_job(self, name: str, work: Coroutine[Any, Any, Any], *, kind: str = "job", wakes: bool = True) -> Job:
         """`spawn` for work that the model or the user waits for. It has failed if it raises or returns False.
@@ -399,6 +421,10 @@ class ExtensionAPI:
     def scratch_dir(self) -> Path:
         """A private folder that goes when pit exits. With `--no-session`, keep there what would go in `data_dir`."""
         return self._backend.temporary.scratch
+
+    def new_log_path(self) -> Path:
+        """A name for a file of long output, which is cleared away as those of `bash` are."""
+        return self._backend.temporary.new_log(self._backend.current.session)
 
     def now(self) -> datetime:
         """The time, with the local time zone."""

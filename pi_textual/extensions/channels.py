@@ -100,6 +100,8 @@ CHECKPOINTS_CHANGES = Channel[Json | None, list[Json]]("checkpoints:changes")
 CHECKPOINTS_KEY = Channel[None, str]("checkpoints:key")
 # An answer has servers by name, in the form of `mcp.json`. Its values are taken as they are.
 MCP_SERVERS = Channel[None, Json]("mcp:servers")
+# What a subagent asks of its parent's servers, so that none is started twice.
+MCP_REQUEST = Channel[Json, Json]("mcp:request")
 WRITING_STARTS = Channel[Writer, None]("writing:starts")
 WRITING_ENDS = Channel[Writer, None]("writing:ends")
 SUBAGENTS_WORKING = Channel[None, list[str]]("subagents:working")

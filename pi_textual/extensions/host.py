@@ -41,6 +41,8 @@ class Host:
         self.app_commands: dict[str, Command] = {}
         self.app_keys: Mapping[str, str] = {}
         self._tasks: dict[asyncio.Task[Any], Extension] = {}
+        # Those of them that outlast a session.
+        self._lasting: set[asyncio.Task[Any]] = set()
 
     @property
     def tools(self) -> dict[str, Tool]:
@@ -112,22 +114,26 @@ class Host:
         if owner:
             self._tell(ExtensionError(owner.path, where, explain(error)))
 
-    def spawn(self, owner: Extension, coroutine: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+    def spawn(
+        self, owner: Extension, coroutine: Coroutine[Any, Any, Any], *, lasting: bool = False
+    ) -> asyncio.Task[Any]:
         def finished(task: asyncio.Task[Any]) -> None:
             del self._tasks[task]
+            self._lasting.discard(task)
             if not task.cancelled() and (error := task.exception()):
                 self.report(owner, "a background task", error)
 
         # A fresh context, as the task is no part of the run that may have started it.
         task = asyncio.create_task(coroutine, context=contextvars.Context())
         self._tasks[task] = owner
+        if lasting:
+            self._lasting.add(task)
         task.add_done_callback(finished)
         return task
 
-    async def cancel_tasks(self, owner: Extension | None = None) -> None:
-        tasks = [
-            task for task, each in self._tasks.items() if owner in (None, each) and task is not asyncio.current_task()
-        ]
+    async def cancel_tasks(self, owner: Extension | None = None, *, lasting: bool = False) -> None:
+        spared = {asyncio.current_task(), *(() if lasting else self._lasting)}
+        tasks = [task for task, each in self._tasks.items() if owner in (None, each) and task not in spared]
         for task in tasks:
             task.cancel()
         if tasks:
@@ -137,7 +143,7 @@ class Host:
         self.loaded.remove(extension)
         for undo in extension.undoings:
             undo()
-        await self.cancel_tasks(extension)
+        await self.cancel_tasks(extension, lasting=True)
         if extension.panels:
             self.panels_changed()
 

@@ -24,7 +24,7 @@ ENTRY_POINT_GROUP = "pi_textual.extensions"
 _EMBEDDED_REMEDY = "It was given as a setup or a tool, and the cause is on standard error."
 # In load order, which is also the order of their panels and of their badges in the session picker.
 BUILTIN = (
-    *("plan", "subagents", "todos", "until", "jobs", "pins", "notes", "checkpoints", "git-footer"),
+    *("plan", "mcp", "subagents", "todos", "until", "jobs", "pins", "notes", "checkpoints", "git-footer"),
     *("drafts", "loop-guard", "budgets", "outages", "cache-warming", "output-schema", "recap", "attention", "calls"),
     *("folder-instructions", "btw"),
 )

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from argparse import ArgumentParser
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,10 +11,12 @@ from pi_textual.base.errors import PitError
 from pi_textual.base.paths import Folders
 from pi_textual.base.text import one_line
 from pi_textual.base.units import format_tokens
+from pi_textual.extensions.api import ExtensionAPI
 from pi_textual.extensions.ui import Display
 from pi_textual.llm.model import Model
 from pi_textual.modes.stdio import ProtocolOut
 from pi_textual.providers.known_keys import configured_secrets
+from pi_textual.resources.flags import ResourceFlags
 from pi_textual.runtime.client import NO_MODEL, Client
 from pi_textual.runtime.options import Options
 from pi_textual.runtime.wiring import connect
@@ -58,6 +61,13 @@ def export(options: Options, reference: str) -> int:
     return 0
 
 
+def bare_api(approve: bool | None) -> ExtensionAPI:
+    """`pi` for a command of the shell, with no extension loaded."""
+    given: list[ExtensionAPI] = []
+    _loaded(Options(approve=approve, resources=ResourceFlags(no_extensions=True)), given.append)
+    return given[0]
+
+
 def _row(model: Model) -> tuple[str, ...]:
     sizes = map(format_tokens, (model.context_window, model.max_tokens))
     traits = ("yes" if has else "no" for has in (model.reasoning, "image" in model.input))
@@ -65,10 +75,10 @@ def _row(model: Model) -> tuple[str, ...]:
     return (one_line(model.provider), one_line(model.id), *sizes, *traits, *prices)
 
 
-def _loaded(options: Options) -> Client:
+def _loaded(options: Options, *setups: Callable[[ExtensionAPI], None]) -> Client:
     """A runtime with its extensions set up, for their flags and providers, and with no session started."""
     resources = replace(options.resources, offline=True)
-    bare = Options(no_session=True, approve=options.approve, resources=resources, owns_process=True)
+    bare = Options(no_session=True, approve=options.approve, resources=resources, setups=setups, owns_process=True)
     client = connect(bare, Display())
     asyncio.run(client.load())
     return client

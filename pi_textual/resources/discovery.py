@@ -43,6 +43,8 @@ class Resources:
 
     def builtin_enabled(self, name: str) -> bool:
         """Whether a built-in extension should load, by the flags and the `extensions` settings."""
+        if name == "mcp" and self._flags.no_mcp:
+            return False
         if BUILTIN + name in self._flags.extensions:
             return True
         return not self._flags.no_extensions and self._allowed(

@@ -12,6 +12,7 @@ class ResourceFlags:
     prompts: tuple[str, ...] = ()
     themes: tuple[str, ...] = ()
     no_extensions: bool = False
+    no_mcp: bool = False
     no_skills: bool = False
     no_prompts: bool = False
     no_themes: bool = False

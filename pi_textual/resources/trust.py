@@ -8,7 +8,10 @@ from pi_textual.base.json_files import read_json, update_json
 from pi_textual.base.paths import Folders, outside_worktrees, own_worktree
 from pi_textual.resources.context_files import linked_out
 
-_GUARDED = ("settings.json", "extensions", "skills", "agents", "prompts", "themes", "SYSTEM.md", "APPEND_SYSTEM.md")
+_GUARDED = (
+    *("extensions", "skills", "agents", "prompts", "themes"),
+    *("settings.json", "mcp.json", "SYSTEM.md", "APPEND_SYSTEM.md"),
+)
 
 
 def needs_trust(folders: Folders) -> bool:

@@ -43,6 +43,7 @@ def child_launch(
         f"--tools={','.join(options.tools or ())}": options.tools is not None,
         f"--exclude-tools={','.join(excluded)}": excluded,
         "--no-extensions": resources.no_extensions,
+        "--no-mcp": resources.no_mcp,
         "--no-skills": resources.no_skills,
         "--no-context-files": resources.no_context_files,
         "--no-builtin-tools": options.no_builtin_tools,

@@ -134,6 +134,6 @@ class Lifecycle:
         async with self._runner.last_run():
             with self._hooks.with_deadline():
                 await self._hooks.tell_extensions(SessionShutdown(reason))
-        await self._host.cancel_tasks()
+        await self._host.cancel_tasks(lasting=reason in ("quit", "reload"))
         self._work.forget()
         self._runner.apply(Signal.SESSION_LEFT)

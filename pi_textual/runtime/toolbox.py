@@ -23,6 +23,9 @@ from pi_textual.tools.process import Process
 from pi_textual.tools.seen import SeenFiles
 from pi_textual.tools.shell import Shell
 
+# Tools that are known only once their servers have connected.
+_OF_SERVERS = ("mcp_*", "tool_search", "*_mcp_resource*")
+
 
 @part
 class Toolbox:
@@ -91,8 +94,7 @@ class Toolbox:
         names = self._selected(tools) if self.override is None else self.override
         added = (name for each in self._host.loaded for name in each.offered)
         chosen = {name for name in (*names, *added) if name in tools and not _matches(name, excluded)}
-        lists = [*self._workspace.settings.layers(DEFAULT_TOOLS), self._options.tools or ()]
-        withheld = [*excluded, *(entry[1:] for entries in lists for entry in entries if entry.startswith("-"))]
+        withheld = [entry[1:] for entry in self.choices if entry.startswith("-")]
 
         def is_active(tool: Tool) -> bool:
             if tool.comes_with:
@@ -101,11 +103,17 @@ class Toolbox:
 
         return {name: tool for name, tool in tools.items() if is_active(tool)}
 
+    @property
+    def choices(self) -> list[str]:
+        lists = [*self._workspace.settings.layers(DEFAULT_TOOLS), self._options.tools or ()]
+        return [*(entry for entries in lists for entry in entries), *(f"-{it}" for it in self._options.exclude_tools)]
+
     def unknown_names(self) -> list[tuple[str, str]]:
         """The entries of `--tools` and `--exclude-tools` that name no tool, each after its flag."""
         options = self._options
         entries = [("--tools", entry.lstrip("+-")) for entry in options.tools or ()]
         entries += [("--exclude-tools", entry) for entry in options.exclude_tools]
+        entries = [(flag, entry) for flag, entry in entries if not _matches(entry, _OF_SERVERS)]
         return [(flag, entry) for flag, entry in entries if not any(fnmatchcase(name, entry) for name in self.all)]
 
     def shell(self, wrap: Sequence[str] = ()) -> Shell:
@@ -151,9 +159,9 @@ def _apply(entries: Sequence[str], names: set[str], tools: dict[str, Tool], alwa
     selected = {name for name in tools if _matches(name, plain)} | always if plain or not entries else set(names)
     for entry in entries:
         if entry.startswith("+"):
-            selected.add(entry[1:])
+            selected |= {name for name in tools if fnmatchcase(name, entry[1:])}
         elif entry.startswith("-"):
-            selected.discard(entry[1:])
+            selected = {name for name in selected if not fnmatchcase(name, entry[1:])}
     return selected
 
 

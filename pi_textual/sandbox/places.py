@@ -77,7 +77,8 @@ def secret_places(folders: Folders, env: Mapping[str, str]) -> Iterator[Path]:
     """Blocking. They need not exist."""
     yield folders.agent_dir
     # These may be links into a repository of dotfiles.
-    yield from (folders.agent_dir / name for name in ("auth.json", "models.json", "sessions", "pit"))
+    own = ("auth.json", "models.json", "mcp.json", "mcp-auth.json", "sessions", "pit")
+    yield from (folders.agent_dir / name for name in own)
     yield from (folders.home / name for name in _CREDENTIALS)
     for config in {"~/.config", env.get("XDG_CONFIG_HOME") or "~/.config"}:
         yield from (folders.resolve(config) / name for name in _CONFIGURED_CREDENTIALS)

@@ -13,15 +13,17 @@ _ALWAYS_ALLOWED = ("grep", "find", "ls")
 
 async def launch_for(pi: ExtensionAPI, file: AgentFile | None) -> Launch:
     """It goes by what the parent may do at this moment, which can be less than when the task was queued."""
+    catalogs = await pi.events.ask(channels.MCP_REQUEST, {"waiting": "all"})
+    of_servers = [tool["name"] for catalog in catalogs for tool in catalog["tools"]]
     kinds = pi.tool_kinds
-    allowed = set(pi.active_tools)
+    allowed = {*pi.active_tools, *of_servers}
     if any(await pi.events.ask(channels.PLAN_ACTIVE)):
         allowed = {name for name in allowed if kinds[name] in ("read", "search")}
     withheld = [name for name in kinds if name not in allowed and name not in _ALWAYS_ALLOWED]
-    if file is None:
-        return pi.ctx.launch(withheld)
-    launch = pi.ctx.launch(withheld, *_model_of(pi, file))
-    if (tools := tools_named(pi, file)) is not None:
+    launch = pi.ctx.launch(withheld, *_model_of(pi, file)) if file else pi.ctx.launch(withheld)
+    if not catalogs:
+        launch.argv.append("--no-mcp")
+    if file and (tools := tools_named(pi, file)) is not None:
         launch.argv.append(f"--tools={','.join(tools)}")
     return launch
 
@@ -35,7 +37,8 @@ def tools_named(pi: ExtensionAPI, file: AgentFile) -> list[str] | None:
 def problems_with(pi: ExtensionAPI, file: AgentFile) -> list[str]:
     """What only shows once every extension has brought its tools and models."""
     problems = []
-    if unknown := [name for name in file.tools or () if not _matches(pi.tool_kinds, [name])]:
+    known_now = [name for name in file.tools or () if "mcp_" not in name]  # servers are still connecting
+    if unknown := [name for name in known_now if not _matches(pi.tool_kinds, [name])]:
         problems.append(f"{file.path}: tools: there is no {', '.join(unknown)}. There are: {', '.join(pi.tool_kinds)}.")
     try:
         _model_of(pi, file)

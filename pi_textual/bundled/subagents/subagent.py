@@ -113,6 +113,8 @@ class Subagent:
                 ours: channels.Writer = {**call, "id": f"{self.id}:{call['id']}"}
                 self._writing[call["id"]] = ours
                 self._dialogs.append(self._pi.spawn(self._allow_writing(ours, record["id"], child)))
+            case {"type": "extension_ui_request", "title": channels.MCP_REQUEST.name}:
+                self._dialogs.append(self._pi.spawn(self._ask_servers(record, child)))
             case {"type": "auto_retry_start"}:
                 self._progress(f"retrying: {record['errorMessage']}")
             case {"type": "message_end", "message": message}:
@@ -156,6 +158,12 @@ class Subagent:
     async def _allow_writing(self, call: channels.Writer, request_id: str, child: Child) -> None:
         await self._pi.events.ask(channels.WRITING_STARTS, call)
         child.send({"type": "extension_ui_response", "id": request_id, "confirmed": True})
+
+    async def _ask_servers(self, request: Json, child: Child) -> None:
+        answers = await self._pi.events.ask(channels.MCP_REQUEST, json.loads(request["placeholder"]))
+        child.send(
+            {"type": "extension_ui_response", "id": request["id"], "value": json.dumps(next(iter(answers), None))}
+        )
 
     def _end_writing(self, call_id: str) -> None:
         self._pi.events.emit(channels.WRITING_ENDS, self._writing.pop(call_id))
