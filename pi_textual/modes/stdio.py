@@ -1,15 +1,61 @@
 """The standard streams and signals of a headless run."""
 
 import asyncio
+import json
 import os
 import select
 import signal
 import sys
-from collections.abc import Callable, Coroutine
+import threading
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
+from pi_textual.base.files import Json
+
+LONGEST_LINE = 64 << 20
 _SECONDS_FOR_THE_READER = 3
+
+
+class BadLine(NamedTuple):
+    problem: str
+    is_json: bool = False
+
+
+def read_records(receive: Callable[[Json | BadLine], object], at_end: Callable[[], object]) -> None:
+    """Read standard input in a thread, one JSON object a line. Both functions are called on the event loop."""
+    loop = asyncio.get_running_loop()
+
+    def read() -> None:
+        # A stream of its own, since Python cannot exit while a thread holds the lock of `sys.stdin`.
+        with suppress(RuntimeError):  # the loop has closed
+            with suppress(OSError), open(0, "rb", closefd=False) as stream:
+                for line in read_lines(stream):
+                    loop.call_soon_threadsafe(receive, _parse(line))
+            loop.call_soon_threadsafe(at_end)
+
+    threading.Thread(target=read, daemon=True).start()
+
+
+def read_lines(stream: BinaryIO, limit: int = LONGEST_LINE) -> Iterator[bytes | None]:
+    """Only LF ends a line. One over the limit is read to its end in pieces, and given as None."""
+    while line := stream.readline(limit + 1):
+        if len(line) > limit and not line.endswith(b"\n"):
+            while line and not line.endswith(b"\n"):
+                line = stream.readline(1 << 20)
+            yield None
+        elif not line.isspace():
+            yield line
+
+
+def _parse(line: bytes | None) -> Json | BadLine:
+    if line is None:
+        return BadLine(f"the line is longer than {LONGEST_LINE >> 20} MB.")
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        return BadLine(str(error))
+    return record if isinstance(record, dict) else BadLine("expected a JSON object.", is_json=True)
 
 
 class ProtocolOut:

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
-from pi_textual.agent.events import AgentSettled, Event
+from pi_textual.agent.events import AgentSettled, AutoRetryStart, Event, SummaryRetryScheduled
 from pi_textual.base.errors import PitError
+from pi_textual.base.tasks import to_the_end
 from pi_textual.extensions.answer import Answer
 from pi_textual.llm.messages import ImageBlock
 from pi_textual.runtime.client import Client
@@ -21,12 +22,11 @@ async def started(client: Client) -> AsyncIterator[Client]:
         await client.start()
         yield client
     finally:
-        # A signal that comes while it closes must not cut short the saving, or the ending of children.
-        closing = asyncio.create_task(client.close())
-        try:
-            await asyncio.shield(closing)
-        finally:
-            await closing
+        await to_the_end(client.close())
+
+
+def retry_notice(event: AutoRetryStart | SummaryRetryScheduled) -> str:
+    return f"{event.error_message} Retry {event.attempt} of {event.max_attempts} in {event.delay_ms / 1000:g}s."
 
 
 async def stream(client: Client, text: str, images: Sequence[ImageBlock] = ()) -> AsyncGenerator[Event, None]:

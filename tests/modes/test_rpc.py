@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pi_textual.modes.rpc.commands import COMMANDS, RawJson
-from pi_textual.modes.rpc.server import read_lines
+from pi_textual.modes.stdio import read_lines
 from pi_textual.sdk import PitError
 from tests.fakes.command import RpcClient
 from tests.fakes.model_server import Answer

@@ -1,23 +1,19 @@
 """Reads commands from standard input, and answers each."""
 
 import asyncio
-import json
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from typing import BinaryIO
 
 from pi_textual.agent.events import AgentSettled, Event
 from pi_textual.base.errors import PitError, explain
 from pi_textual.base.files import Json, json_line
 from pi_textual.modes.rpc.commands import COMMANDS, NO_DATA, RawJson
 from pi_textual.modes.rpc.ui import RpcDisplay
-from pi_textual.modes.stdio import ProtocolOut, run_until_signalled
+from pi_textual.modes.stdio import BadLine, ProtocolOut, read_records, run_until_signalled
 from pi_textual.runtime.headless import started
 from pi_textual.runtime.options import Options
 from pi_textual.runtime.wiring import connect
 
-LONGEST_LINE = 64 << 20
 # Commands are taken in order, but a slow one holds up the next for no longer than this.
 _PATIENCE = 1.0
 _SECONDS_TO_FINISH = 3.0
@@ -28,17 +24,6 @@ def run_rpc(options: Options) -> int:
     """PitError if it cannot start."""
     out = ProtocolOut()
     return run_until_signalled(_Server(options, out.write).serve(), out)
-
-
-def read_lines(stream: BinaryIO, limit: int = LONGEST_LINE) -> Iterator[bytes | None]:
-    """Only LF ends a line. One over the limit is read to its end in pieces, and given as None."""
-    while line := stream.readline(limit + 1):
-        if len(line) > limit and not line.endswith(b"\n"):
-            while line and not line.endswith(b"\n"):
-                line = stream.readline(1 << 20)
-            yield None
-        elif not line.isspace():
-            yield line
 
 
 class _Server:
@@ -54,7 +39,7 @@ class _Server:
 
     async def serve(self) -> int:
         # It reads from the start, as an extension may ask a question before pit is ready.
-        threading.Thread(target=self._read, args=(asyncio.get_running_loop(),), daemon=True).start()
+        read_records(self._receive, self._end)
         async with started(self._client):
             if any(word.startswith("@") for word in self._client.extensions.flags.positionals):
                 raise PitError("RPC mode takes no @file arguments. Send the text in a prompt command.")
@@ -72,18 +57,13 @@ class _Server:
         with suppress(Exception):  # it is reported where it is met again
             await asyncio.to_thread(self._client.warm)
 
-    def _read(self, loop: asyncio.AbstractEventLoop) -> None:
-        # A stream of its own, since Python cannot exit while a thread holds the lock of `sys.stdin`.
-        with suppress(RuntimeError):  # the loop has closed
-            with suppress(OSError), open(0, "rb", closefd=False) as stream:
-                for line in read_lines(stream):
-                    loop.call_soon_threadsafe(self._receive, _parse(line))
-            loop.call_soon_threadsafe(self._display.close)
-            loop.call_soon_threadsafe(self._commands.put_nowait, None)
+    def _end(self) -> None:
+        self._display.close()
+        self._commands.put_nowait(None)
 
-    def _receive(self, record: Json | str) -> None:
-        if isinstance(record, str):
-            error = f"Failed to parse command: {record}"
+    def _receive(self, record: Json | BadLine) -> None:
+        if isinstance(record, BadLine):
+            error = f"Failed to parse command: {record.problem}"
             self._send({"type": "response", "command": "parse", "success": False, "error": error})
         elif record.get("type") == "extension_ui_response":
             self._display.answer(record)
@@ -126,14 +106,3 @@ class _Server:
 
     def _send(self, record: Json) -> None:
         self._write(json_line(record))
-
-
-def _parse(line: bytes | None) -> Json | str:
-    """The record, or what is wrong with the line."""
-    if line is None:
-        return f"the line is longer than {LONGEST_LINE >> 20} MB."
-    try:
-        record = json.loads(line)
-    except (ValueError, RecursionError) as error:
-        return str(error)
-    return record if isinstance(record, dict) else "expected a JSON object."
