@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Level = Literal["info", "warning", "error"]
 Slot = Literal["above_editor", "below_editor", "top_right"]
-Mode = Literal["tui", "rpc", "print", "json"]
+Mode = Literal["tui", "rpc", "acp", "print", "json"]
 
 
 class Approval(NamedTuple):
@@ -23,6 +23,13 @@ class Approval(NamedTuple):
     is_approved: bool
     text: str
     comment: str = ""
+
+
+class Consent(NamedTuple):
+    """What one answer to a question of trust means."""
+
+    is_given: bool
+    is_remembered: bool = False
 
 
 class Panel:
@@ -162,6 +169,10 @@ class Display(UI):
 
     def refresh_panel(self, panel: Panel) -> None:
         """The panel's lines may have changed."""
+
+    async def ask_consent(self, title: str, options: Mapping[str, Consent]) -> Consent:
+        """`select`, for a front end that marks each option as a yes or a no. No answer is a no."""
+        return options.get(await self.select(title, list(options)) or "", Consent(False))
 
     async def pick(self, title: str, options: Sequence[str], initial: int = 0) -> int | None:
         """`select` by position, for options that may repeat. They must be told apart for a front end that cannot."""

@@ -2,14 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import TypeVar
 
 from pi_textual.agent.tool import Tool, ToolKind
-from pi_textual.extensions.bus import ask_listeners
+from pi_textual.extensions.bus import Channel, ask_listeners
 from pi_textual.extensions.channels import ANSWER_SHAPED, STANDING_NEWS, STANDING_NOW, News, Shaped, Standing
 from pi_textual.extensions.hooks import Hooks
 from pi_textual.extensions.host import Host
 from pi_textual.extensions.registrations import Command, Extension, Shortcut
 from pi_textual.runtime.toolbox import Toolbox
+
+P = TypeVar("P")
+A = TypeVar("A")
 
 
 class Registered:
@@ -47,12 +51,16 @@ class Registered:
     def tool_kinds(self) -> dict[str, ToolKind]:
         return self._toolbox.kinds
 
+    async def ask(self, channel: Channel[P, A], payload: P | None = None) -> A | None:
+        """The first answer on the bus. None if no extension gives one."""
+        return next(iter(await ask_listeners(self._host, channel, payload)), None)
+
     async def standing(self) -> Standing | None:
         """None while the extensions are being loaded."""
-        return next(iter(await ask_listeners(self._host, STANDING_NOW)), None)
+        return await self.ask(STANDING_NOW)
 
     async def shaped_answer(self) -> Shaped | None:
-        return next(iter(await ask_listeners(self._host, ANSWER_SHAPED)), None)
+        return await self.ask(ANSWER_SHAPED)
 
     async def call_user(self, text: str) -> None:
         """For news that only the front end has."""

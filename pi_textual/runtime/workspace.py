@@ -10,7 +10,7 @@ from pathlib import Path
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import read_prose
 from pi_textual.base.paths import Folders, shorten_path
-from pi_textual.extensions.ui import Display
+from pi_textual.extensions.ui import Consent, Display
 from pi_textual.resources import trust
 from pi_textual.resources.context_files import linked_out, read_folder_files
 from pi_textual.resources.discovery import Resources, discover
@@ -19,8 +19,8 @@ from pi_textual.resources.settings import Settings
 from pi_textual.resources.settings_table import DEFAULT_TRUST, HTTP_PROXY
 from pi_textual.runtime.options import Options
 
-_TRUST_CHOICES = {"Do not trust it now": (False, False), "Trust it now": (True, False)}
-_TRUST_CHOICES |= {"Always trust it": (True, True), "Never trust it": (False, True)}
+_TRUST_CHOICES = {"Do not trust it now": Consent(False), "Trust it now": Consent(True)}
+_TRUST_CHOICES |= {"Always trust it": Consent(True, True), "Never trust it": Consent(False, True)}
 
 
 class Workspace:
@@ -162,7 +162,7 @@ class Workspace:
             return False
         question = f"{folder} has settings, skills or extensions of its own, which can run code as you. Trust it?"
         question += "".join(f" {path.name} links out of it, to {path.resolve()}." for path in linked_out(self.folders))
-        trusted, save = _TRUST_CHOICES.get(await display.select(question, list(_TRUST_CHOICES)) or "", (False, False))
+        trusted, save = await display.ask_consent(question, _TRUST_CHOICES)
         try:
             self.decide_trust(trusted, save=save)
         except PitError as error:

@@ -43,14 +43,18 @@ class PlanMode:
         """Words other than `on` and `off` are a request: planning begins or goes on, and they are the prompt."""
         wanted = {"": not self.is_on, "on": True, "off": False}.get(words.lower())
         if wanted is not None or not self.is_on:
-            self._switch(wanted is not False)
-            if not ctx.is_idle:
-                await self._briefing.tell_mode()
-            ctx.ui.notify(text.SWITCHED_ON if self.is_on else text.SWITCHED_OFF)
-            if self.is_on and ctx.jobs:
-                ctx.ui.notify(text.still_running([job.name for job in ctx.jobs]), "warning")
+            ctx.ui.notify(text.SWITCHED_OFF if wanted is False else text.SWITCHED_ON)
+            await self.choose(wanted is not False)
         if wanted is None:
             await self._pi.send_user_message(words, deliver="steer")
+
+    async def choose(self, is_on: bool) -> None:
+        ctx = self._pi.ctx
+        self._switch(is_on)
+        if not ctx.is_idle:
+            await self._briefing.tell_mode()
+        if is_on and ctx.jobs:
+            ctx.ui.notify(text.still_running([job.name for job in ctx.jobs]), "warning")
 
     async def gate(self, event: extensions.ToolCallEvent, ctx: Context) -> Block | None:
         if not self.is_on and event.tool_name == _SUBMIT:
@@ -121,6 +125,7 @@ def setup(pi: ExtensionAPI) -> None:
     pi.on("session_tree", mode.follow_move)
     pi.on("tool_call", mode.gate)
     pi.events.on(channels.PLAN_ACTIVE, lambda _: mode.is_on)
+    pi.events.on(channels.PLAN_CHOOSE, mode.choose)
     pi.register_tool(
         Tool(
             _SUBMIT,
