@@ -1,0 +1,85 @@
+"""A session's process: it takes the messages that the router has checked."""
+
+import asyncio
+import os
+
+from pi_textual.base.errors import PitError, trying_to
+from pi_textual.base.files import Json
+from pi_textual.base.tasks import to_the_end
+from pi_textual.modes.acp.folder import options_for
+from pi_textual.modes.acp.methods import OPENING, folder_in
+from pi_textual.modes.acp.session import EditorSession
+from pi_textual.modes.acp.wire import CANCEL_REQUEST, INVALID_REQUEST, NOT_FOUND, RequestError, Wire
+from pi_textual.modes.stdio import BadLine, read_records
+from pi_textual.runtime.options import Options
+
+_SECONDS_TO_FINISH = 3.0
+
+
+class SessionServer:
+    def __init__(self, options: Options, wire: Wire) -> None:
+        self._options, self._wire = options, wire
+        self._session: EditorSession | None = None
+
+    async def serve(self) -> int:
+        ended = asyncio.Event()
+        read_records(self._receive, ended.set)
+        try:
+            await ended.wait()
+        finally:
+            await to_the_end(self._close())
+        return 0
+
+    async def _close(self) -> None:
+        if self._session:
+            await self._session.close()
+        await self._wire.finish_answers(_SECONDS_TO_FINISH)
+
+    def _receive(self, message: Json | BadLine) -> None:
+        match message:
+            case BadLine(problem):
+                self._wire.refuse(None, RequestError(INVALID_REQUEST, f"Cannot read the message: {problem}"))
+            case {"id": request_id, "method": str(method), "params": params}:
+                self._wire.answer(request_id, self._answer(method, params))
+            # Through the loop, so that they come after the first step of a request that was sent just before.
+            case {"method": "session/cancel"}:
+                asyncio.get_running_loop().call_soon(self._cancel_turns)
+            case {"method": method, "params": {"requestId": request_id}} if method == CANCEL_REQUEST:
+                asyncio.get_running_loop().call_soon(self._cancel_request, request_id)
+            case dict() if "method" not in message:
+                self._wire.hear_response(message)
+
+    def _cancel_turns(self) -> None:
+        if self._session:
+            self._session.turns.cancel()
+
+    def _cancel_request(self, request_id: object) -> None:
+        for task, each in self._wire.answering.items():
+            if each == request_id:
+                task.cancel()
+
+    async def _answer(self, method: str, params: Json) -> Json:
+        if method in OPENING:
+            self._session = self._session or self._begin(method, params)
+            return await self._session.open(is_new=method == "session/new")
+        if (session := self._session) is None:
+            raise RequestError(NOT_FOUND, "The session could not be opened.")
+        match method:
+            case "session/prompt":
+                return await session.prompt(params["prompt"])
+            case "session/set_mode":
+                await session.choose("mode", params["modeId"])
+                return {}
+            case "session/set_config_option":
+                return {"configOptions": await session.choose(params["configId"], params["value"])}
+            case "session/cancel":
+                session.turns.cancel()
+                return {}
+        raise PitError(f"A session cannot answer {method}.")
+
+    def _begin(self, method: str, params: Json) -> EditorSession:
+        cwd = folder_in(params)
+        options = options_for(self._options, cwd)
+        with trying_to("enter", cwd):
+            os.chdir(cwd)
+        return EditorSession(options, self._wire, None if method == "session/new" else params["sessionId"], params)

@@ -1,0 +1,3 @@
+from tests.fakes.editor import editor, start
+
+__all__ = ["editor", "start"]
