@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pi_textual.runtime.options import Options
 
 PACKAGE_COMMANDS = ("install", "remove", "uninstall", "list", "update")
+_MODES = ("text", "json", "rpc", "acp")
 _LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max")
 _EPILOGUE = """\
 live runs:
@@ -52,7 +53,7 @@ def build_parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("modes").add_argument
     add("-p", "--print", **switch, help="run the prompts, print the answer and exit")
     add("--bg", **switch, help="start detached, print the run's id and return")
-    add("--mode", choices=("text", "json", "rpc"), default="text", help="json prints events; rpc also reads commands")
+    add("--mode", choices=_MODES, default="text", help="json prints events; rpc reads commands; acp is for editors")
     add("--demo", **switch, help="a one-minute tour with scripted replies; it needs no key and saves nothing")
     add("--export", metavar="SESSION", help="write a session as HTML, or as JSONL; a file name may follow")
     add("--list-models", nargs="?", const="", metavar="SEARCH", help="list the models that have credentials")
@@ -129,6 +130,8 @@ def parse_arguments(argv: Sequence[str]) -> tuple[argparse.Namespace, list[str]]
         raise PitError("--bg cannot go with --print, --mode, --resume or --demo.")
     if args.worktree is not None and (args.session or args.demo):
         raise PitError("--worktree cannot go with --session or --demo, which have their own folder.")
+    if args.mode == "acp" and (args.print or args.resume or args.demo or args.worktree is not None):
+        raise PitError("--mode acp cannot go with --print, --resume, --demo or --worktree.")
     if args.api_key and not (args.model or args.models or args.provider):
         raise PitError("--api-key needs --model, so that the key goes to the right provider.")
     return args, [*rest, *argv[end:]]

@@ -95,6 +95,10 @@ def _run_headless(args: Namespace, options: Options) -> int:
         from pi_textual.modes.rpc.server import run_rpc
 
         return run_rpc(options)
+    if args.mode == "acp":
+        from pi_textual.modes.acp.start import run_acp
+
+        return run_acp(options)
     from pi_textual.modes.oneshot import run_oneshot
 
     return run_oneshot(options, "json" if args.mode == "json" else "print")

@@ -12,7 +12,7 @@ from pi_textual.extensions.ui import Display, Level
 from pi_textual.modes.piped import read_piped_input
 from pi_textual.modes.stdio import ProtocolOut, run_until_signalled
 from pi_textual.runtime.client import Client, Prompt
-from pi_textual.runtime.headless import RunStopped, started, stream, text_of_answer
+from pi_textual.runtime.headless import RunStopped, retry_notice, started, stream, text_of_answer
 from pi_textual.runtime.options import Options
 from pi_textual.runtime.wiring import connect
 
@@ -92,7 +92,6 @@ async def _answer(client: Client, prompt: Prompt, display: _Display, answer: Ans
 
 def _warn_of(event: Event, display: Display) -> None:
     if isinstance(event, AutoRetryStart):
-        retry = f"Retry {event.attempt} of {event.max_attempts} in {event.delay_ms / 1000:g}s."
-        display.notify(f"{event.error_message} {retry}", "warning")
+        display.notify(retry_notice(event), "warning")
     elif isinstance(event, CompactionEnd) and event.error_message:
         display.notify(event.error_message, "warning")

@@ -9,7 +9,7 @@ from pathlib import Path
 from pi_textual.base.errors import PitError
 from pi_textual.base.json_files import read_json, update_json
 from pi_textual.extensions.host import Host
-from pi_textual.extensions.ui import Display
+from pi_textual.extensions.ui import Consent, Display
 from pi_textual.resources.lapses import Lapse
 from pi_textual.runtime.workspace import Workspace
 
@@ -61,10 +61,13 @@ class Guards:
 
     async def _ask(self, lapse: Lapse, display: Display) -> None:
         question = f"A guard may be missing.\n{lapse.problem}\n{lapse.remedy}"
-        answer = await display.select(question, [_KEEP_OFF, _THIS_TIME, *[_ALWAYS] * bool(lapse.version)])
-        if answer in (_THIS_TIME, _ALWAYS):
+        options = {_KEEP_OFF: Consent(False), _THIS_TIME: Consent(True)}
+        if lapse.version:
+            options[_ALWAYS] = Consent(True, is_remembered=True)
+        answer = await display.ask_consent(question, options)
+        if answer.is_given:
             self._agreed.add(_key(lapse))
-        if answer == _ALWAYS:
+        if answer.is_remembered:
             try:
                 await asyncio.to_thread(update_json, self._file, lambda it: it.update({lapse.subject: lapse.version}))
             except PitError as error:

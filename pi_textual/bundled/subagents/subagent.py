@@ -68,7 +68,7 @@ class Subagent:
         launch = await launch_for(self._pi, self._file)
         if self._file:
             launch.argv.append(f"--{AGENT_FLAG}")
-        async with started(launch, self._pi.ctx.cwd, self._pi.ctx.ui.is_attended) as child:
+        async with started(launch, self._pi.ctx.cwd, self._pi.ctx.ui.has_screen) as child:
             # The model's text must not be taken for a slash command.
             prompt = f"Task: {self._task}" if self._task.lstrip().startswith("/") else self._task
             child.send({"type": "prompt", "message": prompt})
