@@ -9,6 +9,7 @@ import base64
 import io
 import re
 import warnings
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -30,6 +31,7 @@ _MAX_FILE_BYTES = 100 << 20
 _SENT_AS_THEY_ARE = ("PNG", "JPEG", "GIF", "WEBP")
 _FORMATS = (*_SENT_AS_THEY_ARE, "BMP", "TIFF")
 _SIGNATURE = rb"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a.*\0|RIFF....WEBP|BM....\0{4}|II\*\0|MM\0\*"
+_SEARCHED_FOR_EXTRAS = 1 << 20
 _ORIENTATION = 0x0112
 
 
@@ -65,7 +67,7 @@ def prepare_image(data: bytes, name: str, resize: bool = True) -> ImageBlock | T
     # Pillow's remarks on odd files would be printed over the screen.
     warnings.filterwarnings("ignore", module=r"PIL\.")
     try:
-        data, kind = _fit(data, MAX_SIDE if resize else _MAX_ACCEPTED_SIDE)
+        data, kind = _fit(_without_damaged_extras(data), MAX_SIDE if resize else _MAX_ACCEPTED_SIDE)
     except Image.DecompressionBombError:
         return _left_out(name, "it has too many pixels")
     except Exception:  # Decoders raise many kinds of error for a damaged file.
@@ -76,6 +78,17 @@ def prepare_image(data: bytes, name: str, resize: bool = True) -> ImageBlock | T
 
 def _left_out(name: str, cause: str) -> TextBlock:
     return text_block(f"[The image {one_line(name)} was left out: {cause}.]")
+
+
+def _without_damaged_extras(data: bytes) -> bytes:
+    """Viewers skip an optional chunk of a PNG, such as a colour profile, whose checksum is wrong. Pillow gives up."""
+    at = 8
+    while data.startswith(b"\x89PNG") and at < min(len(data), _SEARCHED_FOR_EXTRAS):
+        end = at + 12 + int.from_bytes(data[at : at + 4])
+        if data[at + 4 : at + 5].islower() and zlib.crc32(data[at + 4 : end - 4]).to_bytes(4) != data[end - 4 : end]:
+            return data[:at] + data[end:]
+        at = end
+    return data
 
 
 def _fit(data: bytes, side: int) -> tuple[bytes, str]:

@@ -136,3 +136,10 @@ def test_a_mention_after_a_huge_paste_is_found(make, folders):
 def test_too_many_images_are_cut_with_a_note(make, folders):
     text = " ".join(str(make(f"{n}.png", picture())) for n in range(MAX_IMAGES + 1))
     assert [block["type"] for block in mentioned_images(text, folders)] == ["image"] * MAX_IMAGES + ["text"]
+
+
+def test_a_png_with_a_damaged_optional_chunk_is_sent_without_it():
+    Image.new("RGB", (4, 4)).save(buffer := io.BytesIO(), "PNG")
+    whole = buffer.getvalue()
+    damaged = whole[:33] + b"\0\0\0\3tEXta\0bXXXX" + whole[33:]
+    assert base64.b64decode(prepare_image(damaged, "a.png")["data"]) == whole

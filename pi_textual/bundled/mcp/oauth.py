@@ -16,7 +16,10 @@ from pi_textual.extensions.helpers import Json, explain, http_client
 # It shows the user the address to visit. It may then wait, and give the address on which the browser ended.
 Visit = Callable[[str], Awaitable[str | None]]
 _USER = "local"
-_NAME_THE_METADATA = 'If you know the right document, give the server "oauth": {"authServerMetadataUrl": …}.'
+_ADVICE = dict.fromkeys(
+    ("issuer_mismatch", "metadata_not_found"),
+    'If you know the right document, give the server "oauth": {"authServerMetadataUrl": …}.',
+)
 
 
 class SignIn:
@@ -71,10 +74,8 @@ class SignIn:
         except oauth.OAuthError as error:
             if isinstance(error.__cause__, PitError):
                 raise error.__cause__ from None
-            advice = (
-                _NAME_THE_METADATA if error.reason in ("issuer_mismatch", "metadata_not_found") else error.description
-            )
-            raise PitError(f"The sign-in failed: {error}. {advice or ''}".strip()) from error
+            advice = _ADVICE.get(error.reason, error.description or "")
+            raise PitError(f"The sign-in failed: {error}. {advice}".strip()) from error
 
     async def sign_out(self) -> bool:
         """Whether there was a sign-in."""

@@ -50,6 +50,10 @@ class Shelf:
         active = set(self._pi.active_tools)
         return [tool for name, tool in self._tools.items() if name in active or SEARCH in active]
 
+    @property
+    def _servers_found(self) -> set[str]:
+        return {self._tools[name]["server"] for name in self._found if name in self._tools}
+
     def show(self, catalog: Catalog) -> None:
         pi, choices = self._pi, self._pi.tool_choices
         before, self._tools = (
@@ -72,7 +76,8 @@ class Shelf:
         self._found = _found_on(ctx.session.branch())
         catalog = await self._source.catalog("needed", [*self._found, *self._pi.tool_choices])
         self.show(catalog)
-        known, offered = _introduced_on(ctx.session.branch()), {it["server"] for it in self.within_reach}
+        known = _introduced_on(ctx.session.branch()) | self._servers_found
+        offered = {tool["server"] for tool in self.within_reach}
         servers = [it for it in catalog["servers"] if it["name"] in offered - known and text.introduction(it)]
         if not servers:
             return None
@@ -88,7 +93,7 @@ class Shelf:
             if found := await asyncio.to_thread(search, arguments["query"], tools, about):
                 break
         found = found[: min(arguments.get("limit", _USUAL_LIMIT), _HIGHEST_LIMIT)]
-        known = {self._tools[name]["server"] for name in self._found if name in self._tools}
+        known = self._servers_found
         names = [tool["name"] for tool in found]
         self._load(names)
         return ToolResult(text.search_result(found, tools, catalog["servers"], known), {"loaded": names})

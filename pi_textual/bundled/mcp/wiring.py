@@ -1,8 +1,11 @@
 """Starts the servers, joins them to the agent, and tells the user of their trouble."""
 
+from __future__ import annotations
+
 import asyncio
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from pi_textual.bundled.mcp.command import Command
 from pi_textual.bundled.mcp.config import read_configs
@@ -14,6 +17,9 @@ from pi_textual.bundled.mcp.servers import Servers
 from pi_textual.bundled.mcp.shelf import Shelf
 from pi_textual.extensions import Context, ExtensionAPI, SessionShutdown, channels
 from pi_textual.extensions.helpers import Json
+
+if TYPE_CHECKING:
+    from rich.text import Text
 
 _SECONDS_FOR_A_LAST_WORD = 1
 
@@ -43,7 +49,7 @@ async def use_servers(pi: ExtensionAPI, given: list[Json]) -> None:
         for pattern in servers.unmatched_choices:
             warn(f"No tool of an MCP server matches {pattern}. /mcp lists them.")
         troubled = [server.name for server in servers.all if server.state in IN_TROUBLE and server.last_error]
-        pi.ctx.ui.set_status("mcp", f"mcp ✗ {', '.join(troubled)}" if troubled else None)
+        pi.ctx.ui.set_status("mcp", _status(troubled) if troubled else None)
 
     async def name_stragglers(event: SessionShutdown, ctx: Context) -> None:
         """A short run with nobody to ask would otherwise never learn that a server is broken."""
@@ -70,3 +76,9 @@ async def use_servers(pi: ExtensionAPI, given: list[Json]) -> None:
         server.start()
     servers.watchers.append(show)
     show()
+
+
+def _status(names: list[str]) -> Text:
+    from rich.text import Text
+
+    return Text(f"✗ mcp {', '.join(names)}", "warning")

@@ -106,7 +106,7 @@ async def test_a_crash_is_named_and_only_the_next_call_restarts_the_server(folde
     async with scripted_agent(folders, call("mcp__s__do", exit="out of memory")) as agent:
         await agent.prompt("go")
         assert "status 3.\nout of memory" in agent.results[0].text and agent.ui.notified("s has stopped")
-        assert len(server.starts) == 1 and agent.ui.statuses["mcp"] == "mcp ✗ s"
+        assert len(server.starts) == 1 and agent.ui.statuses["mcp"] == "✗ mcp s"
         agent.model.say(Say(calls=[("mcp__s__do", {"n": 1}), ("mcp__s__do", {"n": 2})]))
         await agent.prompt("again")
         assert [each.is_error for each in agent.results] == [True, False, False] and agent.ui.statuses["mcp"] is None

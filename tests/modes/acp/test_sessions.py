@@ -3,12 +3,14 @@ import io
 import json
 import os
 
+import psutil
 from PIL import Image
 
 from pi_textual.base.json_files import update_json
 from pi_textual.modes.acp.listing import PAGE
 from pi_textual.sessions.store import SessionStore
 from tests.fakes.editor import add_extension, shown_by, wait_for
+from tests.fakes.mcp_servers import LocalServer, RemoteServer
 from tests.fakes.model_server import Answer
 from tests.fakes.sandbox import needs_bubblewrap
 from tests.fakes.sessions import reply, result, user, write_session
@@ -29,15 +31,6 @@ import os, sys
 def setup(pi):
     os.environ["LEAK"] = "yes"
     sys.path.append("/leak")
-"""
-SERVERS = """
-import json
-from pi_textual.extensions import channels
-
-def setup(pi):
-    @pi.on("session_start")
-    async def start(event, ctx):
-        (ctx.cwd / "servers.json").write_text(json.dumps(await pi.events.ask(channels.MCP_SERVERS)))
 """
 
 
@@ -168,17 +161,22 @@ def test_attachments_reach_the_model(editor, folders, server):
     assert json.dumps(server.last.body).count("data:image/png") == 2
 
 
-def test_the_editors_servers_are_offered_on_the_bus(editor, folders):
-    add_extension(folders.agent_dir, SERVERS)
+def test_the_editors_mcp_servers_start_and_their_prompts_are_listed(editor, folders, server):
+    local = LocalServer(folders, folder=folders.home, prompts=[{"name": "greet"}])
     pairs = [{"name": "A", "value": "${B}"}]
-    local = {"name": "my files", "command": "/bin/x", "args": ["-v"], "env": pairs}
-    editor.new(servers=[local, {"type": "http", "name": "web", "url": "http://localhost/mcp", "headers": pairs}])
-    assert json.loads((folders.cwd / "servers.json").read_text()) == [
-        {
-            "my files": {"command": "/bin/x", "args": ["-v"], "env": {"A": "${B}"}, "exposure": "direct"},
-            "web": {"url": "http://localhost/mcp", "headers": {"A": "${B}"}, "exposure": "direct"},
-        }
-    ]
+    server.say(Answer(calls=[("mcp__my_files__do", {"variable": "A"}), ("mcp__web__look", {})]))
+    with RemoteServer() as remote:
+        files = {"name": "my files", "command": local.entry["command"], "args": local.entry["args"], "env": pairs}
+        others = [
+            {"type": kind, "name": kind.replace("http", "web"), "url": remote.url, "headers": pairs}
+            for kind in ("http", "sse")
+        ]
+        editor.new(servers=[files, *others])
+        assert editor.turn("go") == "end_turn" and server.last.texts("tool") == ["${B}", "ran look {}"]
+        assert remote.received("tools/call")[0]["headers"]["a"] == "${B}" and "sse is not supported" in editor.said()
+        assert "my_files:greet" in editor.commands()
+        editor.ask("session/close", sessionId=editor.session)
+    assert not psutil.pid_exists(local.pids[0])
 
 
 def test_the_model_and_the_thinking_level_are_options(editor, folders, server):
