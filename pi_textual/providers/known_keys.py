@@ -1,5 +1,6 @@
 """Finding every credential that is configured, in use or not, so that it can be masked."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -18,9 +19,13 @@ _VARIABLES = {
 }
 # Not maxTokensField, keyFile or tokenUrl.
 _SECRET_NAME = re.compile(
-    r"(?:key|token|secret|password|auth|authorization|cookie|access|refresh|credentials?|signature|sig|(?<![a-z])pat)"
-    r"(?:[-_]?(?:\d+|id|value|primary|secondary))?$",
+    r"(?:key|token|secret|passw(?:or)?d|passphrase|auth|authorization|cookie|access|refresh|credentials?|signature|sig"
+    r"|(?<![a-z])(?:pat|pass)|_pwd)(?:[-_]?(?:\d+|id|value|primary|secondary))?$",
     re.IGNORECASE,
+)
+# API_KEY_PROD, but not TOKEN_FILE.
+_SECRET_VARIABLE = re.compile(
+    r"(?:^|_)(?:API_KEY|TOKEN|SECRET|PASSWORD)_(?!\w*(?:FILE|PATH|DIR|URL|URI|ENDPOINT|NAME|ARN|HEADER|COMMAND)$)"
 )
 # Not the parsed file: a key counts also in a comment, or in a broken file that the model is asked to mend.
 _PAIR = re.compile(r'"([\w-]+)"\s*:\s*"((?:\\.|[^"\\\n])*)"')
@@ -30,6 +35,9 @@ _ASSIGNMENT = re.compile(r'"([\w-]+)[=:]([^"\n]*)"')
 _ADDRESS = re.compile(r'://[^"\s]+')
 _VARIABLE = re.compile(r"\$\{?(\w+)")
 _URL_PASSWORD = re.compile(r"://[^/:@]*:([^/@]+)@")
+# A token in place of a user, and the password in a database's "Server=a;Password=b".
+_BARE_PASSWORD = re.compile(r'https://([\w-]+)@|;\s*(?:password|pwd)=([^;"\n]+)', re.IGNORECASE)
+_JSON_IN_TEXT = re.compile(r'"(\{\s*\\"(?:\\.|[^"\\\n])*)"')
 _URL_PARAMETER = re.compile(r"[?&]([\w-]+)=([^&#]+)")
 
 
@@ -63,14 +71,24 @@ def _secret_values(text: str, env: Mapping[str, str]) -> Iterator[str]:
     pairs += [*_OPTION.findall(text), *_ASSIGNMENT.findall(text)]
     for value in _ADDRESS.findall(text):
         pairs += [*_URL_PARAMETER.findall(value), *(("password", each) for each in _URL_PASSWORD.findall(value))]
+    pairs += [("password", token or password) for token, password in _BARE_PASSWORD.findall(text)]
+    for inner in _JSON_IN_TEXT.findall(text):
+        pairs += _PAIR.findall(_unescaped(inner))
     for name, value in pairs:
         if value.startswith("!"):  # what a command prints is known once it has run
             continue
-        if is_secret := _SECRET_NAME.search(name) or _holds_key(name):
-            yield re.sub(r"\$([$!])|\$\{\w+\}|^\$\w+$", r"\1", value)
+        if is_secret := _SECRET_NAME.search(name) or _SECRET_VARIABLE.search(name) or _holds_key(name):
+            written = re.sub(r"\$([$!])|\$\{\w+\}|^\$\w+$", r"\1", value)
+            yield from dict.fromkeys([written, _unescaped(written)])
         yield from (
             variables.get(each, "") for each in _VARIABLE.findall(value) if is_secret or _SECRET_NAME.search(each)
         )
+
+
+def _unescaped(written: str) -> str:
+    with suppress(ValueError):
+        return str(json.loads(f'"{written}"'))
+    return written
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
