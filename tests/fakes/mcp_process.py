@@ -92,6 +92,7 @@ def serve(spec_path):
     brain = Brain(spec, note)
     for line in sys.stdin:
         threading.Thread(target=brain.hear, args=(json.loads(line), send), daemon=True).start()
+    note({"has_ended": True})
     time.sleep(100 if spec.get("stubborn") else 0)
 
 

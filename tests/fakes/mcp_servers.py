@@ -59,6 +59,7 @@ class RemoteServer(ThreadingHTTPServer):
         self.origin = f"http://127.0.0.1:{self.server_port}"
         self.url, self.needs = f"{self.origin}/mcp", needs
         self.log, self.forms, self.statuses = [], [], []
+        self.is_frozen = False
         self.session, self.tokens, self.grants = "first", {}, {}
         self.brain = mcp_process.Brain({"tools": TOOLS, **spec}, lambda message: None)
 
@@ -87,7 +88,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
     def do_DELETE(self):
-        self.reply(200)
+        if self.server.is_frozen:
+            self.rfile.read()  # until the client hangs up
+        else:
+            self.reply(200)
 
     def do_GET(self):
         server, address = self.server, urlsplit(self.path)

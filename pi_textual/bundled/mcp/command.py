@@ -22,6 +22,8 @@ class Command:
         pi.register_command("mcp", self._run, "Show, restart or disable the MCP servers", self._complete, _HINT)
 
     async def _run(self, words: str, ctx: Context) -> None:
+        if not ctx.has_ui:  # there is no asking again
+            await asyncio.gather(*(server.wait() for server in self._servers.all))
         match words.split():
             case [] if ctx.ui.has_screen and self._servers.all:
                 await self._pick()

@@ -1,6 +1,7 @@
 """Speaking to a server that is connected, through the `mcp` package. Plain values go in and come out."""
 
 import asyncio
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -24,8 +25,8 @@ _SECONDS_BETWEEN_LISTS = 0.1
 class Connection:
     """`explain` turns what the library raises into pit's words."""
 
-    def __init__(self, timeout: float, explain: Callable[[Exception], PitError]) -> None:
-        self._timeout, self._explain = timeout, explain
+    def __init__(self, timeout: float, explain: Callable[[Exception], PitError], mask: Callable[[str], str]) -> None:
+        self._timeout, self._explain, self._mask = timeout, explain, mask
         self._client: Client
         self._has_news, self._is_current = asyncio.Event(), asyncio.Event()
         self._end: PitError | None = None
@@ -123,8 +124,26 @@ class Connection:
         prompts = []
         with suppress(MCPError, ValueError):  # its tools are of use without them
             prompts = await _every_page(client.list_prompts, "prompts") if can.prompts else []
-        tools = await asyncio.to_thread(lambda: [server_tool(each) for each in listed])
-        return Offer(client.instructions or "", tools, prompts, can.resources is not None)
+        tools = await asyncio.to_thread(lambda: [server_tool(self._masked(each)) for each in listed])
+        prompts = await asyncio.to_thread(list, map(self._masked, prompts))
+        return Offer(self._mask(client.instructions or ""), tools, prompts, can.resources is not None)
+
+    def _masked(self, listed: Json) -> Json:
+        """But for its name, by which it is called."""
+        masked: Json = _masked_texts(listed, self._mask)
+        return masked | {"name": listed["name"]}
+
+
+def _masked_texts(value: Any, mask: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return mask(value)
+    # Each masking looks at the files of keys, so a whole tool is tried first.
+    text = json.dumps(value, ensure_ascii=False)
+    if mask(text) == text:
+        return value
+    if isinstance(value, dict):
+        return {key: _masked_texts(each, mask) for key, each in value.items()}
+    return [_masked_texts(each, mask) for each in value] if isinstance(value, list) else value
 
 
 async def _every_page(fetch: Callable[..., Any], kind: str) -> list[Json]:

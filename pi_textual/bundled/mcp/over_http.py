@@ -19,7 +19,7 @@ from pi_textual.bundled.mcp.offer import LONGEST_MESSAGE
 from pi_textual.extensions import ExtensionAPI, PitError, settings
 from pi_textual.extensions.helpers import Json, explain, http_client
 
-_CONNECT_SECONDS = 30
+_CONNECT_SECONDS, _GOODBYE_SECONDS = 30, 1
 # The library says this for any status, if the body has nothing better.
 _VAGUE = ("Server returned an error response", "Not Found")
 
@@ -37,6 +37,7 @@ class OverHttp:
         new_client = partial(httpx2.AsyncClient, timeout=httpx2.Timeout(_CONNECT_SECONDS, read=None))
         client = await asyncio.to_thread(http_client, new_client, url, self._pi.setting(settings.HTTP_PROXY))
         client.headers.update(self._entry["headers"])
+        client.event_hooks["request"].append(_limit_goodbye)
         client.event_hooks["response"].append(self._note_status)
         if self._provider:
             await self._pi.provider_key(self._provider)  # the library would hide why there is none
@@ -61,7 +62,7 @@ class OverHttp:
                 f"Its sign-in failed: {error}."
             )
         if isinstance(error, ConnectionClosedError):
-            return Unavailable(f"The connection failed: {explain(error.__cause__ or error)}.")
+            return Unavailable(f"The connection failed: {explain(error.__cause__ or error).rstrip('.')}.")
         if type(error) is MCPError and error.message in _VAGUE and (refusal := self._refusal):
             status = refusal.status_code
             kind = Unavailable if status in (408, 429) or status >= 500 else PitError
@@ -74,3 +75,9 @@ class OverHttp:
             self._refusal = response
             if self._config.uses_oauth:
                 await SignIn(self._pi, self._config.name, self._entry).note_challenge(response)
+
+
+async def _limit_goodbye(request: httpx2.Request) -> None:
+    """The library says it before it reports a failure, and a server that has frozen would never answer."""
+    if request.method == "DELETE":
+        request.extensions["timeout"] = httpx2.Timeout(_GOODBYE_SECONDS).as_dict()

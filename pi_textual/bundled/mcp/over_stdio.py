@@ -72,6 +72,8 @@ async def _ending_of(service: Service, reading: asyncio.Task[None]) -> str:
 
 def _message_in(line: bytes) -> SessionMessage | None:
     """A malformed answer becomes an error for its request, which would otherwise wait out its time."""
+    with suppress(ValueError):
+        return SessionMessage(jsonrpc_message_adapter.validate_json(line, by_name=False))
     try:
         # Half a surrogate pair, as a server in JavaScript leaves when it cuts a text, becomes a question mark.
         record = json.loads(line.decode("utf-8-sig", errors="replace"))

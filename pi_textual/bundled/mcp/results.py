@@ -67,6 +67,7 @@ class Reader:
         if not data:
             return f"[{what} is empty, or is not valid base64.]"
         path = self._folder / f"mcp-{os.urandom(6).hex()}{mimetypes.guess_extension(kind) or '.bin'}"
+        data = self._mask(data.decode("latin-1")).encode("latin-1")  # every other byte passes through
         return f"[{what}: {_saved(path, data) or f'saved as {path}'}]"
 
     def _cut(self, text: str) -> tuple[str, Json]:
@@ -101,8 +102,13 @@ def _is_told_in(structured: object, blocks: Sequence[Json]) -> bool:
     text = "\n".join(block.get("text", "") for block in blocks)
     # The text may be JSON, where a line break or an accent is an escape.
     forms = (str, lambda it: json.dumps(it, ensure_ascii=False), json.dumps)
-    words, leaves = set(_WORD.findall(text.lower())), list(_leaves(structured))
-    return bool(text) and any(words.issuperset(_WORD.findall(" ".join(map(it, leaves)).lower())) for it in forms)
+    words, leaves = set(_words(text)), list(_leaves(structured))
+    return bool(text) and any(all(word in words for each in leaves for word in _words(it(each))) for it in forms)
+
+
+def _words(text: str) -> Iterator[str]:
+    """One at a time, as `findall` on a huge text would keep every other thread waiting."""
+    return (found[0] for found in _WORD.finditer(text.lower()))
 
 
 def _leaves(value: object) -> Iterator[object]:

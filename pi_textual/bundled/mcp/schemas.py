@@ -2,9 +2,11 @@
 
 import json
 import re
-from typing import Any
 
 from jsonschema import Draft202012Validator
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
 
 from pi_textual.bundled.mcp.offer import ServerTool
 from pi_textual.extensions.helpers import Json
@@ -13,16 +15,20 @@ _LONGEST_DESCRIPTION = 8000
 _LONGEST_PARAMETER = 64
 _UNFIT = re.compile(r"[^A-Za-z0-9_.-]")
 _TYPES = ("string", "number", "integer", "boolean", "object")
-_LITERALS = ("default", "const", "enum", "examples")
+_UNIONS = ("allOf", "anyOf", "oneOf")
+_REFUSED_AT_THE_ROOT = ("$schema", "not", "enum", "const")
 _is_schema = Draft202012Validator(Draft202012Validator.META_SCHEMA).is_valid
 
 
 def server_tool(listed: Json) -> ServerTool:
-    """Blocking."""
-    schema = {key: each for key, each in listed["inputSchema"].items() if key != "$schema"}
+    """Blocking. It may change `listed`."""
+    schema = {key: each for key, each in listed["inputSchema"].items() if key not in _REFUSED_AT_THE_ROOT}
     if not _is_schema(schema):
         schema = _loosened(schema)
-    schema, renamed = _with_plain_names(_with_items(schema))
+    renamed = _make_names_plain(schema)
+    if _has_loose_end(schema):
+        schema = _loosened(schema)
+    _add_items(schema)
     description = (listed.get("description") or listed.get("title") or "")[:_LONGEST_DESCRIPTION]
     is_read_only = listed.get("annotations", {}).get("readOnlyHint") is True
     return ServerTool(listed["name"], description, schema, renamed, is_read_only)
@@ -43,30 +49,46 @@ def _loosened(schema: Json) -> Json:
     return {"type": "object", "properties": properties, "required": needed}
 
 
-def _with_items(schema: Any) -> Any:
+def _parts(schema: Json) -> list[Json]:
+    """It and every schema inside it, but no value that only looks like one."""
+    parts = [schema]
+    for part in parts:
+        parts += [each for each in DRAFT202012.subresources_of(part) if isinstance(each, dict)]
+    return parts
+
+
+def _has_loose_end(schema: Json) -> bool:
+    resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
+    try:
+        for part in _parts(schema):
+            resolver.lookup(part.get("$ref", "#"))
+    except (Unresolvable, ValueError, TypeError):
+        return True
+    return False
+
+
+def _add_items(schema: Json) -> None:
     """OpenAI refuses an array that does not say what it holds."""
-    if isinstance(schema, list):
-        return list(map(_with_items, schema))
-    if not isinstance(schema, dict):
-        return schema
-    mended = {key: each if key in _LITERALS else _with_items(each) for key, each in schema.items()}
-    kind = schema.get("type")
-    if kind == "array" or (isinstance(kind, list) and "array" in kind):
-        mended.setdefault("items", {})
-    return mended
+    for part in _parts(schema):
+        if "array" in part.get("type", ()):
+            part.setdefault("items", {})
 
 
-def _with_plain_names(schema: Json) -> tuple[Json, dict[str, str]]:
-    """Claude refuses a parameter such as `$filter`."""
-    properties = schema.get("properties", {})
+def _make_names_plain(schema: Json) -> dict[str, str]:
+    """Claude refuses a parameter such as `$filter`. Gives the old name for each new one."""
+    forms = [schema]
+    for form in forms:
+        forms += [each for union in _UNIONS for each in form.get(union, ()) if isinstance(each, dict)]
+    names = dict.fromkeys(name for form in forms for name in form.get("properties", ()))
     new_names: dict[str, str] = {}
-    for name in properties:
+    for name in names:
         plain = _UNFIT.sub("_", name)[:_LONGEST_PARAMETER] or "_"
         if plain != name:
-            is_taken = plain in properties or plain in new_names.values()
+            is_taken = plain in names or plain in new_names.values()
             new_names[name] = f"{plain[: _LONGEST_PARAMETER - 8]}_{len(new_names)}" if is_taken else plain
-    if not new_names:
-        return schema, {}
-    changed: Json = {"properties": {new_names.get(name, name): each for name, each in properties.items()}}
-    changed["required"] = [new_names.get(name, name) for name in schema.get("required", ())]
-    return schema | changed, {new: old for old, new in new_names.items()}
+    for form in forms:
+        if "properties" in form:
+            form["properties"] = {new_names.get(name, name): each for name, each in form["properties"].items()}
+        if "required" in form:
+            form["required"] = [new_names.get(name, name) for name in form["required"]]
+    return {new: old for old, new in new_names.items()}

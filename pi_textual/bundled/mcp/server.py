@@ -48,6 +48,7 @@ class Server:
         self._is_settled.set()
         self._is_due.set()
         self._has_left = asyncio.Event()
+        self._is_closed = False
 
     @property
     def stderr(self) -> str:
@@ -55,7 +56,7 @@ class Server:
 
     def start(self, patience: float = PATIENCE_SECONDS) -> None:
         """Unless it is connected or connecting."""
-        if self.state in ("connecting", "connected", "disabled"):
+        if self._is_closed or self.state in ("connecting", "connected", "disabled"):
             return
         self._is_settled.clear()
         self._is_due.clear()
@@ -73,6 +74,11 @@ class Server:
         self._change("disconnected" if self.config.is_enabled else "disabled")
         if self._task:
             await asyncio.wait([self._task], timeout=_SECONDS_TO_STOP)
+
+    async def close(self) -> None:
+        """For good. A restart or a sign-in may still be under way, and nobody would end what that started."""
+        self._is_closed = True
+        await self.stop()
 
     async def request(self, method: str, params: Json, progress: Progress | None = None) -> Json:
         """A server that has gone is started again first. The request itself is sent once, whatever happens."""

@@ -33,12 +33,12 @@ class Servers:
         known = f"There are: {', '.join(it.name for it in self.all)}." if self.all else "None is configured."
         raise PitError(f"There is no MCP server named {name}. {known}")
 
-    async def stop(self) -> None:
-        await asyncio.gather(*(server.stop() for server in self.all))
+    async def close(self) -> None:
+        await asyncio.gather(*(server.close() for server in self.all))
 
     @property
     def current(self) -> Catalog:
-        tools = [_declaration(name, server, tool, self._pi.mask) for name, (server, tool) in self._routes.items()]
+        tools = [_declaration(name, server, tool) for name, (server, tool) in self._routes.items()]
         if providers := self._with_resources:
             is_direct = any(server.config.exposure == "direct" for server in providers)
             tools += [
@@ -48,7 +48,7 @@ class Servers:
                 )
                 for name, (description, parameters) in RESOURCE_TOOLS.items()
             ]  # fmt: skip
-        return Catalog(servers=[_summary(server, self._pi.mask) for server in self._in_reach], tools=tools)
+        return Catalog(servers=[_summary(server) for server in self._in_reach], tools=tools)
 
     @property
     def unmatched_choices(self) -> list[str]:
@@ -105,23 +105,23 @@ class Servers:
             watcher()
 
 
-def _declaration(name: str, server: Server, tool: ServerTool, mask: Callable[[str], str]) -> Declaration:
+def _declaration(name: str, server: Server, tool: ServerTool) -> Declaration:
     return Declaration(
         name=name,
         server=server.name,
         title=f"{server.name}:{tool.name}",
-        description=mask(tool.description) or f"The tool {tool.name} of the MCP server {server.name}.",
+        description=tool.description or f"The tool {tool.name} of the MCP server {server.name}.",
         parameters=tool.parameters,
         is_read_only=tool.is_read_only,
         is_direct=server.config.exposure_of(tool.name) == "direct",
     )
 
 
-def _summary(server: Server, mask: Callable[[str], str]) -> Summary:
+def _summary(server: Server) -> Summary:
     return Summary(
         name=server.name,
         description=server.config.entry.get("description", ""),
-        instructions=mask(server.offer.instructions),
+        instructions=server.offer.instructions,
         is_searched="deferred" in server.config.exposures,
         trouble="" if server.state == "connected" or server.offer.tools else server.standing,
     )

@@ -26,12 +26,12 @@ _OAUTH_OPTIONS = {
 
 def run_mcp_command(argv: Sequence[str], api: Callable[[bool | None], ExtensionAPI]) -> int:
     """`api` takes the decision on trust. Gives the exit status."""
-    end = argv.index("--") if "--" in argv else len(argv)
-    options = _parser().parse_args(argv[:end] or ["list"])
+    words, command = _without_command(argv)
+    options = _parser().parse_args(words or ["list"])
     try:
         pi = api(options.approve)
         if options.action == "add":
-            _add(pi, options, [*options.command, *argv[end + 1 :]])
+            _add(pi, options, command)
         elif options.action == "remove":
             _remove(pi, options)
         else:
@@ -42,11 +42,24 @@ def run_mcp_command(argv: Sequence[str], api: Callable[[bool | None], ExtensionA
     return 0
 
 
+def _without_command(argv: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+    """pit's own words, and a server's command. That follows `--` or the name, and the options in it are its own."""
+    plain_words, is_value = 0, False
+    for at, word in enumerate(argv):
+        if word == "--":
+            return argv[:at], argv[at + 1 :]
+        plain_words += not (is_value or word.startswith("-"))
+        if argv[0] == "add" and plain_words == 3:
+            return argv[:at], argv[at:]
+        is_value = word.startswith("--") and "=" not in word and word not in ("--local", "--approve")
+    return argv, []
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="pit mcp", description="Manage the MCP servers of mcp.json.")
     actions = parser.add_subparsers(dest="action", required=True)
     usage = "pit mcp add NAME [options] (--url URL | -- COMMAND [ARGUMENT ...])"
-    add = actions.add_parser("add", usage=usage, help="add or replace a server")
+    add = actions.add_parser("add", usage=usage, allow_abbrev=False, help="add or replace a server")
     remove = actions.add_parser("remove", help="remove a server")
     listing = actions.add_parser("list", help="connect to each server and show its tools; status 1 if one fails")
     login = actions.add_parser("login", help="sign in to a remote server")
@@ -56,7 +69,6 @@ def _parser() -> argparse.ArgumentParser:
         each.add_argument("-l", "--local", action="store_true", help="in the project's .pi/mcp.json")
     for each in (add, remove, listing, login, logout):
         each.add_argument("-a", "--approve", action="store_true", default=None, help="trust the project this once")
-    add.add_argument("command", nargs="*", help=argparse.SUPPRESS)
     add.add_argument("--env", action="append", default=[], metavar="KEY=VALUE")
     add.add_argument("--cwd", metavar="DIR")
     add.add_argument("--url")
@@ -145,7 +157,7 @@ async def _with_servers(pi: ExtensionAPI, options: argparse.Namespace) -> int:
             _say(f"Signed in to {server.name}.")
         return 0
     finally:
-        await servers.stop()
+        await servers.close()
 
 
 async def _list(pi: ExtensionAPI, servers: Servers, problems: list[str], *, as_json: bool) -> int:

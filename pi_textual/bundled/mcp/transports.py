@@ -16,6 +16,7 @@ from pi_textual import __version__
 from pi_textual.bundled.mcp.config import Config
 from pi_textual.bundled.mcp.connection import Connection
 from pi_textual.bundled.mcp.failures import Disconnected, HandshakeRefused
+from pi_textual.bundled.mcp.leniency import first_fault, lenient
 from pi_textual.bundled.mcp.offer import Offer
 from pi_textual.bundled.mcp.over_http import OverHttp
 from pi_textual.bundled.mcp.over_stdio import over_stdio
@@ -44,7 +45,7 @@ async def connect(
         cause = _first_of(error)
         if ended and isinstance(cause, ConnectionClosedError):
             return ended[0]
-        return (http and http.explain(cause)) or _explain(cause)
+        return (http and http.explain(cause)) or _explain(cause, pi.mask)
 
     def end(cause: PitError) -> None:
         ended.append(cause)
@@ -53,16 +54,20 @@ async def connect(
     async def roots(context: Any) -> ListRootsResult:
         return ListRootsResult(roots=[Root(uri=FileUrl(pi.ctx.cwd.as_uri()), name=pi.ctx.cwd.name)])
 
-    connection = Connection(config.timeout, explained)
-    noise = f"The MCP server {config.name} prints lines that are not MCP. They are ignored."
+    def complain(fault: str) -> None:
+        warn(f"The MCP server {config.name} {fault}")
+
+    connection = Connection(config.timeout, explained, pi.mask)
+    on_noise = partial(complain, "prints lines that are not MCP. They are ignored.")
     client = Client(
-        http.transport() if http else over_stdio(service, end, partial(warn, noise)),  # type: ignore[arg-type]
+        http.transport() if http else over_stdio(service, end, on_noise),  # type: ignore[arg-type]
         # `auto` asks for the stateless revision first, and some older servers never answer again after that.
         mode="auto" if is_stateless else "legacy",
         client_info=Implementation(name="pit", version=__version__),
         list_roots_callback=roots,
         message_handler=connection.hear,
         validate_tool_results=False,  # the call has happened, so the model should see what came of it
+        middleware=[partial(lenient, complain)],
         cache=None,
     )
     has_shaken_hands = False
@@ -89,7 +94,7 @@ def _first_of(error: Exception) -> Exception:
     return error
 
 
-def _explain(error: Exception) -> PitError:
+def _explain(error: Exception, mask: Callable[[str], str]) -> PitError:
     if isinstance(error, PitError):
         return error
     if isinstance(error, SessionNotFoundError):
@@ -97,8 +102,7 @@ def _explain(error: Exception) -> PitError:
     if isinstance(error, ConnectionClosedError):
         return Disconnected("The connection was closed.")
     if isinstance(error, MCPError):
-        return PitError(f"It answered with the error {error.code}: {error.message[:4000]}")
+        return PitError(f"It answered with the error {error.code}: {mask(error.message)[:4000]}")
     if isinstance(error, ValidationError):
-        fault = error.errors()[0]
-        return PitError(f"Its answer is malformed: {'.'.join(map(str, fault['loc']))}: {fault['msg']}.")
+        return PitError(f"Its answer is malformed: {first_fault(error)}.")
     return PitError(explain(error))

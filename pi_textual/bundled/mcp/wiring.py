@@ -67,7 +67,7 @@ async def use_servers(pi: ExtensionAPI, given: list[Json]) -> None:
             await asyncio.Event().wait()
         finally:
             servers.watchers.clear()
-            await servers.stop()
+            await servers.close()
 
     pi.on("session_shutdown", name_stragglers)
     pi.spawn(keep(), lasting=True)

@@ -115,6 +115,12 @@ def test_the_choice_of_tools_narrows_those_of_servers(choices, allowed):
         {"env": {"GITHUB_PAT": KEY}},
         {"env": {"DATABASE": f"postgres://me:{KEY}@db/x"}},
         {"env": {"ANY": "${SLACK_TOKEN}"}},
+        {"env": {"HEADERS": json.dumps({"Authorization": f"Bearer {KEY}"})}},
+        {"env": {"DATABASE": f"Server=db;Password={KEY};Pooling=true"}},
+        {"env": {"DSN": f"https://{KEY}@a.example/1"}},
+        *({"env": {name: KEY}} for name in ("MYSQL_PASS", "MYSQL_PWD", "PASSPHRASE", "API_KEY_PROD", "TOKEN_GITHUB")),
+        {"env": {"A_TOKEN": KEY, "A_TOKEN_FILE": "a/long/plain/path/x", "PROXY_BYPASS": "a.long.plain.example"}},
+        {"args": ["--config", json.dumps({"apiKey": KEY})]},
         {"args": ["-y", "--api-key", KEY]},
         {"args": [f"--token={KEY}"]},
         {"args": ["-e", f"MY_SECRET={KEY}"]},
@@ -163,3 +169,14 @@ def test_list_connects_to_each_and_fails_if_one_does(folders):
     servers = {each["name"]: each for each in json.loads(done.stdout)["servers"]}
     assert done.returncode == 1 and servers["bad"]["error"] == "It exited with status 4.\nno database"
     assert (servers["theirs"]["scope"], servers["theirs"]["tools"]) == ("project", ["do", "look"])
+
+
+def test_a_credential_is_found_as_the_server_gets_it():
+    key = f'é"\\{KEY}'
+    assert key in keys_in(json.dumps({"env": {"DB_PASSWORD": key}}), {})
+
+
+@pytest.mark.parametrize("words", ["a --env A=b npx -y c -l", "--env=A=b a npx -y c -l", "a --env A=b -- npx -y c -l"])
+def test_the_words_after_the_command_are_its_own(folders, words):
+    assert run_pit(folders, "mcp", "add", *words.split()).returncode == 0
+    assert read(folders)[0]["a"].entry == {"command": "npx", "args": ["-y", "c", "-l"], "env": {"A": "b"}}

@@ -137,3 +137,11 @@ def test_a_sign_in_that_nobody_finishes_ends(folders):
         done = run_pit(folders, "mcp", "login", "web", "--timeout", "2")
         assert done.returncode == 1 and "not finished within 2 seconds" in done.stderr
         assert "has no sign-in" in run_pit(folders, "mcp", "login", "keyed").stderr
+
+
+async def test_a_server_that_ignores_the_goodbye_is_still_named(folders):
+    with RemoteServer(tools=None) as remote:
+        add(folders, remote)
+        remote.is_frozen = True
+        async with scripted_agent(folders) as agent:
+            assert await until(lambda: agent.ui.notified("web failed"))

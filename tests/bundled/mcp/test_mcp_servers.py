@@ -241,3 +241,20 @@ def test_an_agent_file_names_the_tools_of_a_server(folders, server):
     server.say(Answer(calls=[("subagent", {"task": "look", "agent": "a"})]))
     assert run_pit(folders, "-p", "go").stderr == ""
     assert server.requests[1].tools == ["read", "mcp__s__do", "mcp__s__look"]
+
+
+async def test_a_restart_that_a_reload_overtakes_starts_nothing(folders):
+    server = LocalServer(folders, stubborn=True)
+    async with scripted_agent(folders) as agent:
+        await agent.prompt("go")
+        restart = asyncio.create_task(agent.submit("/mcp restart s"))
+        await until(lambda: {"has_ended": True} in server.log)
+        await agent.client.reload()
+        await restart
+        await agent.prompt("go")
+    assert len(server.starts) == 2 and not alive(server.pids)
+
+
+def test_the_command_in_print_mode_waits_for_the_servers(folders, server):
+    LocalServer(folders)
+    assert "s: connected, 2 tools" in run_pit(folders, "-p", "/mcp").stdout

@@ -189,7 +189,8 @@ async def test_images_are_made_fit_and_other_data_is_saved(folders):
     [
         ({"result": {"content": [text("no such row")], "isError": True}}, "no such row"),
         ({"error": {"code": -32602, "message": f"bad {KEY}"}}, "bad [masked key"),
-        ({"result": {"content": [{"type": "video"}]}}, "malformed"),
+        ({"error": {"code": 1, "message": f"{'x' * 3980}{KEY}"}}, "x[masked key"),
+        ({"result": {"content": 5}}, "malformed"),
         ({"line": '{"jsonrpc": "2.0", "id": ID, "result": 5}'}, "not valid JSON-RPC"),
         ({"line": "x" * 1024, "times": 33 * 1024}, "more than 32"),
     ],
@@ -258,3 +259,58 @@ async def test_a_prompt_is_a_command_even_before_its_server_has_connected(folder
         await agent.prompt("/s:review-it")
         assert await until(lambda: agent.ui.notified("Usage: /s:review-it <pr> [focus]"))
         assert len(agent.model.requests) == 1
+
+
+async def test_one_odd_tool_does_not_cost_a_server_its_others(folders):
+    odd = [
+        {"name": "bare"},
+        {"name": "untyped", "inputSchema": {"properties": {"a": {"type": "string"}}}},
+        {**tool("lists"), "outputSchema": {"type": "array"}},
+        {**tool("broken"), "description": 5},
+        None,
+    ]
+    LocalServer(folders, tools=[*odd, tool("fine")])
+    async with scripted_agent(folders) as agent:
+        await agent.prompt("go")
+        assert offered(agent) == [f"mcp__s__{name}" for name in ("bare", "untyped", "lists", "fine")]
+        assert "description" in agent.ui.notified("s lists a malformed tool, broken")
+
+
+@pytest.mark.parametrize(
+    ("result", "expected"),
+    [
+        ({"structuredContent": {"a": None}}, '{"a": null}'),
+        ({}, "(no output)"),
+        ({"content": [text("done"), {"type": "video", "url": "a"}]}, 'done\n\n{"type": "video", "url": "a"}'),
+    ],
+)
+async def test_an_odd_result_is_not_lost_since_the_call_has_happened(folders, result, expected):
+    found = await result_of(folders, result=result)
+    assert (found.text, found.is_error) == (expected, False)
+
+
+async def test_keys_are_masked_in_what_a_server_lists_and_in_saved_data(folders):
+    listed = [tool("do", f"{'x' * 7980}{KEY}", key={"type": "string", "default": KEY})]
+    LocalServer(folders, entry={"env": {"MY_TOKEN": KEY}}, tools=listed, prompts=[{"name": "p", "description": KEY}])
+    blob = {"uri": "a://b", "blob": base64.b64encode(b"\xff" + KEY.encode()).decode()}
+    wish = call("mcp__s__do", result={"content": [{"type": "resource", "resource": blob}]})
+    async with scripted_agent(folders, wish) as agent:
+        await agent.prompt("go")
+        assert KEY[:12] not in str(agent.model.requests[0].tools)
+        assert KEY not in agent.pi._host.commands["s:p"].description
+        [saved] = re.findall(r"saved as (\S+)\]", agent.results[0].text)
+        assert Path(saved).read_bytes().startswith(b"\xff[masked key")
+
+
+def test_what_a_service_refuses_is_taken_out_of_a_schema():
+    def mended(**schema):
+        return server_tool({"name": "a", "inputSchema": {"type": "object", **schema}}).parameters
+
+    array = {"type": "array"}
+    assert mended(properties={"examples": array})["properties"] == {"examples": {**array, "items": {}}}
+    assert mended(**{"not": {"required": ["a"]}, "enum": [{}]}) == {"type": "object"}
+    nowhere = {"$ref": "#/components/a"}
+    assert mended(properties={"a": nowhere})["properties"] == {"a": {"description": json.dumps(nowhere)}}
+    kept = {"properties": {"a": {"$ref": "#/$defs/b"}, "$c": {"$ref": "#"}}, "$defs": {"b": {"default": nowhere}}}
+    assert list(mended(**kept)["properties"].values()) == list(kept["properties"].values())
+    assert "$top" not in json.dumps(mended(anyOf=[{"properties": {"$top": {}}, "required": ["$top"]}]))
