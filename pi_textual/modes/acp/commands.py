@@ -8,6 +8,8 @@ from pi_textual.extensions.registrations import Command
 from pi_textual.extensions.ui import Display
 from pi_textual.runtime.client import Client
 
+_SLASH = re.compile(r"\s*/([^\s/]+)(?:\s+|\Z)")
+
 
 def reserve_commands(client: Client, display: Display) -> None:
     def name(wanted: str) -> None:
@@ -28,9 +30,17 @@ def reserve_commands(client: Client, display: Display) -> None:
     client.extensions.reserve({command.name: command for command in commands}, {})
 
 
+def filled_template(client: Client, text: str) -> str | None:
+    """None unless the text names a prompt template."""
+    typed = _SLASH.match(text)
+    if not typed or client.command_in(text) or typed[1] not in client.resources.prompts:
+        return None
+    return client.resources.prompts[typed[1]].expand(text[typed.end() :].strip())
+
+
 def unknown_command(client: Client, text: str) -> str | None:
     """What to tell a user who has typed one, such as `/tree`. The model could only guess at it."""
-    typed = re.match(r"\s*/([^\s/]+)(?:\s|\Z)", text)
+    typed = _SLASH.match(text)
     if not typed:
         return None
     names = [command.name for command in client.slash_commands()]

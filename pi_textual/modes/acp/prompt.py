@@ -5,14 +5,15 @@ from urllib.parse import unquote, urlsplit
 
 from pi_textual.base.encoding import decode
 from pi_textual.base.files import Json
+from pi_textual.base.masking import Secrets
 from pi_textual.llm.messages import Content, ImageBlock, text_block, text_of
 from pi_textual.modes.acp.wire import INVALID_PARAMS, RequestError
 from pi_textual.tools.files import looks_binary
 from pi_textual.tools.images import looks_like_image, prepare_image
 
 
-def read_prompt(blocks: list[Json], resize: bool) -> tuple[str, list[ImageBlock]]:
-    """Blocking. A mention stays where it was typed, as a path, and what the editor has embedded follows the text."""
+def read_prompt(blocks: list[Json], resize: bool, secrets: Secrets) -> tuple[str, str, list[ImageBlock]]:
+    """Blocking. What was typed, with each mention as a path; the files that the editor has embedded; the images."""
     typed: list[str] = []
     attached: list[Content] = []
     for at, block in enumerate(blocks):
@@ -32,11 +33,11 @@ def read_prompt(blocks: list[Json], resize: bool) -> tuple[str, list[ImageBlock]
             case _:
                 problem = f"prompt.{at}: a block of type {block['type']} lacks a field, or is not one that pit takes."
                 raise RequestError(INVALID_PARAMS, problem)
-    text = "\n\n".join(filter(None, ["".join(typed), text_of(attached)]))
+    text, files = "".join(typed), secrets.mask(text_of(attached))
     images = [block for block in attached if block["type"] == "image"]
-    if not (text.strip() or images):
+    if not (text.strip() or files or images):
         raise RequestError(INVALID_PARAMS, "The prompt is empty.")
-    return text, images
+    return text, files, images
 
 
 def _add(typed: list[str], text: str, separator: str) -> None:

@@ -9,7 +9,7 @@ from pi_textual.agent.events import AgentSettled, Event, MessageEnd
 from pi_textual.base.errors import PitError, explain
 from pi_textual.base.files import Json
 from pi_textual.llm.messages import AssistantMessage
-from pi_textual.modes.acp.commands import unknown_command
+from pi_textual.modes.acp.commands import filled_template, unknown_command
 from pi_textual.modes.acp.dialogs import EditorDisplay
 from pi_textual.modes.acp.prompt import read_prompt
 from pi_textual.modes.acp.wire import AUTH_REQUIRED, RequestError
@@ -83,17 +83,23 @@ class Turns:
             self._display.in_turn.set()
         await self._get_ready()
         async with self._in_order:
-            text, images = await asyncio.to_thread(read_prompt, blocks, client.settings.get(RESIZE_IMAGES))
+            resize, secrets = client.settings.get(RESIZE_IMAGES), client.models.registry.secrets
+            text, files, images = await asyncio.to_thread(read_prompt, blocks, resize, secrets)
         if notice := unknown_command(client, text):
             self._display.notify(notice, "warning")
             return "end_turn"
         is_command = client.command_in(text) is not None
+        if is_command and images:
+            self._display.notify("A command takes no images, so they were left out.", "warning")
+        # A template would take the words of the files for its arguments.
+        filled = filled_template(client, text) if files else None
+        text = "\n\n".join(filter(None, [filled or text, files]))
         # The work that a command finds under way belongs to the turn that began it.
         is_aside = is_command and client.snapshot.has_work and self._open[0] is not turn
         if not client.snapshot.has_work:
             self._reply = self._settled = None
         self._look_for_keys(is_required=not is_command)
-        await client.submit(text, images, source="rpc")
+        await client.submit(text, images, source="rpc", expand=not filled)
         turn.is_submitted.set()
         if is_aside:
             return "end_turn"

@@ -1,8 +1,10 @@
 import json
 import os
 import signal
+from contextlib import suppress
 
 import acp
+import psutil
 import pytest
 from acp import schema
 from pydantic import ValidationError
@@ -22,6 +24,22 @@ def setup(pi):
     async def gate(event, ctx):
         print("more of them")
         return {"block": not await ctx.ui.confirm("Go ahead?")}
+"""
+STUCK = """
+import subprocess, time
+from pi_textual.modes.acp import process
+
+def setup(pi):
+    @pi.command("read", "Run a program that reads its input")
+    def read(arguments, ctx):
+        ctx.ui.notify(f"It read {len(subprocess.check_output('cat', timeout=20))} bytes.")
+
+    @pi.command("stick", "Block the event loop")
+    def stick(arguments, ctx):
+        process.SECONDS_TO_END = 0
+        ctx.ui.notify("Stuck.")
+        time.sleep(30)
+        open("woke", "w").close()
 """
 
 

@@ -11,7 +11,7 @@ from pi_textual.modes.acp.listing import PAGE
 from pi_textual.sessions.store import SessionStore
 from tests.fakes.editor import add_extension, shown_by, wait_for
 from tests.fakes.mcp_servers import LocalServer, RemoteServer
-from tests.fakes.model_server import Answer
+from tests.fakes.model_server import API_KEY, Answer
 from tests.fakes.sandbox import needs_bubblewrap
 from tests.fakes.sessions import reply, result, user, write_session
 
@@ -192,3 +192,16 @@ def test_the_model_and_the_thinking_level_are_options(editor, folders, server):
         )
     assert editor.turn("hi") == "end_turn" and server.last.path == "/v1/messages"
     assert editor.updates("usage_update")[-1]["size"] == 200_000
+
+
+def test_a_mention_has_its_keys_masked_and_outlasts_a_template(editor, folders, server):
+    (folders.agent_dir / "prompts").mkdir()
+    (folders.agent_dir / "prompts/review.md").write_text("Review $1.")
+    mention = {"type": "resource", "resource": {"uri": "file:///app/.env", "text": f"A='b  c'\nKEY={API_KEY}"}}
+    editor.new()
+    for typed, sent in {"read ": "read /app/.env", "/review ": "Review /app/.env."}.items():
+        assert editor.turn(typed, mention) == "end_turn"
+        assert server.last.texts("user")[-1].startswith(
+            f"""{sent}\n\n<file name="/app/.env">\nA='b  c'\nKEY=[masked key"""
+        )
+    assert editor.turn("/plan this", picture()) == "end_turn" and "A command takes no images" in editor.said()

@@ -23,6 +23,15 @@ def setup(pi):
 """
 
 
+INTERRUPTING = """
+def setup(pi):
+    @pi.on("message_update")
+    def interrupt(event, ctx):
+        if event.assistant_message_event.get("delta") == "two ":
+            ctx.ui.notify("News.")
+"""
+
+
 def bash(command, **more):
     return Answer(calls=[("bash", {"command": command, **more})])
 
