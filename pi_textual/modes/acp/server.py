@@ -61,7 +61,7 @@ class SessionServer:
     async def _answer(self, method: str, params: Json) -> Json:
         if method in OPENING:
             self._session = self._session or self._begin(method, params)
-            return await self._session.open(is_new=method == "session/new")
+            return await self._session.open(params, is_new=method == "session/new")
         if (session := self._session) is None:
             raise RequestError(NOT_FOUND, "The session could not be opened.")
         match method:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
+from pi_textual.base.tasks import to_the_end
 from pi_textual.extensions import channels
 from pi_textual.extensions.api import ExtensionAPI
 from pi_textual.extensions.events import Cancel
@@ -27,7 +28,8 @@ _ONE_SESSION = "A thread of the editor keeps to one session. Start or open anoth
 
 class EditorSession:
     def __init__(self, options: Options, wire: Wire, stored_id: str | None, params: Json) -> None:
-        self._servers = mcp_servers_in(params)
+        # Those that the editor named last, and those that were started.
+        self._servers = self._started_servers = mcp_servers_in(params)
         self._thread = thread = Thread(wire)
         self._display = display = EditorDisplay(wire, thread, params["clientCapabilities"])
         self._client = client = connect(replace(options, session_id=stored_id, setups=[self._editor]), display)
@@ -45,8 +47,9 @@ class EditorSession:
         self._starting = asyncio.create_task(self._start())
         self.turns = Turns(client, display, self._get_ready)
 
-    async def open(self, *, is_new: bool) -> Json:
+    async def open(self, params: Json, *, is_new: bool) -> Json:
         """A question, as of trust, waits for the first turn, and the rest of the start with it."""
+        self._servers = mcp_servers_in(params)
         asking = asyncio.create_task(self._display.is_asking.wait())
         try:
             await asyncio.wait([self._starting, asking], return_when=asyncio.FIRST_COMPLETED)
@@ -102,6 +105,9 @@ class EditorSession:
     async def _get_ready(self) -> None:
         await asyncio.shield(self._starting)
         await self._choices.apply_early()
+        if self._servers != self._started_servers and not self._client.snapshot.has_work:
+            self._started_servers = self._servers
+            await to_the_end(self._client.reload())
 
     def _editor(self, pi: ExtensionAPI) -> None:
         """The editor's side, as an extension."""

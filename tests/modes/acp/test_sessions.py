@@ -205,3 +205,11 @@ def test_a_mention_has_its_keys_masked_and_outlasts_a_template(editor, folders, 
             f"""{sent}\n\n<file name="/app/.env">\nA='b  c'\nKEY=[masked key"""
         )
     assert editor.turn("/plan this", picture()) == "end_turn" and "A command takes no images" in editor.said()
+
+
+def test_a_session_that_is_loaded_again_gets_the_servers_that_are_named_then(editor, folders, server):
+    local = LocalServer(folders, folder=folders.home)
+    files = {"name": "files", "command": local.entry["command"], "args": local.entry["args"], "env": []}
+    editor.ask("session/load", sessionId=editor.new(), cwd=str(folders.cwd), mcpServers=[files])
+    assert editor.turn("go") == editor.turn("again") == "end_turn"
+    assert "mcp__files__look" in json.dumps(server.requests[0].body) and len(local.pids) == 1
