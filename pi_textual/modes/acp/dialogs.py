@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 _YES, _NO = Consent(True), Consent(False)
 _KINDS = {_YES: "allow_once", _NO: "reject_once", (True, True): "allow_always", (False, True): "reject_always"}
 _TITLE_WIDTH = 80
+# An editor may call off a question just before the turn, and that is not the user's no.
+_SECONDS_FOR_A_CANCEL = 0.5
 Option = tuple[str, Consent]
 
 
@@ -105,7 +107,11 @@ class EditorDisplay(Display):
         async def ask() -> Json:
             async with self._subject(title, body) as call:
                 params = self._thread.secrets.mask_json({"toolCall": call, "options": listed})
-                return await self._request("session/request_permission", params)
+                answer = await self._request("session/request_permission", params)
+                match answer:
+                    case {"outcome": {"outcome": "cancelled"}}:
+                        await asyncio.sleep(_SECONDS_FOR_A_CANCEL)
+                return answer
 
         match await self._ask(ask):
             case {"outcome": {"outcome": "selected", "optionId": chosen}}:

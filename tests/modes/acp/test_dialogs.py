@@ -186,3 +186,15 @@ def test_a_question_between_turns_waits_for_the_next(editor, folders, server):
     ticket = editor.prompt("well?")
     assert editor.permit("allow_once")["title"] == "touch mended"
     assert editor.ending(ticket) == "end_turn" and (folders.cwd / "mended").exists()
+
+
+def test_a_question_that_is_called_off_just_before_its_turn_decides_nothing(editor, folders):
+    add_extension(folders.cwd / ".pi", GATE)
+    ticket = editor.prompt("hi", session=editor.new())
+    editor.send(id=editor.request()["id"], result={"outcome": {"outcome": "cancelled"}})
+    editor.ask("authenticate", methodId="keys")  # so that the two arrive apart
+    editor.cancel()
+    assert editor.ending(ticket) == "cancelled"
+    ticket = editor.prompt("again")
+    editor.permit("allow_once")
+    assert editor.ending(ticket) == "end_turn" and "own" in editor.commands()
