@@ -74,6 +74,7 @@ class EditorSession:
         try:
             return {"stopReason": await self.turns.take(blocks)}
         finally:
+            self._thread.end_stream()  # what a command has printed belongs to its own turn
             await self._status.refresh()
 
     async def choose(self, name: str, value: str) -> list[Json]:

@@ -9,7 +9,7 @@ from pi_textual.base.text import one_line
 from pi_textual.extensions import channels
 from pi_textual.modes.acp.choices import Choices, modes_in
 from pi_textual.modes.acp.markdown import literal
-from pi_textual.modes.acp.thread import AGENT, Thread
+from pi_textual.modes.acp.thread import Thread
 from pi_textual.runtime.client import Client
 
 _MAY_CHANGE_IT = (
@@ -75,7 +75,7 @@ class Status:
             lines += [f"- {literal(option)}" for option in pin["options"]]
             if pin["level"] == "action":
                 lines.append(f"To answer, start a message with `Re #{pin['id']}:`.")
-            self._thread.write(AGENT, "\n\n".join(lines), object())
+            self._thread.add_paragraph("\n\n".join(lines))
 
     def _commands(self) -> list[Json]:
         commands = []

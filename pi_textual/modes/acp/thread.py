@@ -24,6 +24,8 @@ class Thread:
         self._held: list[Json] | None = []
         # The kind of the last chunk, and what it was part of. An editor joins those of one kind that follow each other.
         self._last: tuple[str, object] = ("", None)
+        # pit's own paragraphs, while the model is in the middle of a text.
+        self._waiting: list[str] | None = None
 
     @property
     def is_held(self) -> bool:
@@ -40,6 +42,7 @@ class Thread:
     @contextmanager
     def ahead(self) -> Iterator[None]:
         """What the block sends comes before all that is held, which is then released."""
+        self.end_stream()
         held, self._held, self._last = self._held or [], None, ("", None)
         yield
         for update in held:
@@ -63,10 +66,25 @@ class Thread:
         self._last = (kind, part)
         self.update(kind, content=text_block(text))
 
+    def stream(self, kind: str, text: str, part: object) -> None:
+        self._waiting = self._waiting or []
+        self.write(kind, text, part)
+
+    def end_stream(self) -> None:
+        waiting, self._waiting = self._waiting or [], None
+        for markdown in waiting:
+            self.add_paragraph(markdown)
+
+    def add_paragraph(self, markdown: str) -> None:
+        if self._waiting is None:
+            self.write(AGENT, markdown, object())
+        else:
+            self._waiting.append(markdown)
+
     def say(self, text: str, level: Level = "info") -> None:
         """pit's own words, shown as they are."""
         if text.strip():
-            self.write(AGENT, literal(self.secrets.mask(text), _LABELS[level]), object())
+            self.add_paragraph(literal(self.secrets.mask(text), _LABELS[level]))
 
     def _send(self, update: Json) -> None:
         if self._held is None:

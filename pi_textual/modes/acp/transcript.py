@@ -42,6 +42,8 @@ class Transcript:
                 self._reply = object()
             case events.MessageUpdate():
                 self._stream(event.assistant_message_event)
+            case events.MessageEnd(message={"role": "assistant"}):
+                self._thread.end_stream()
             case events.MessageEnd() if event.message["role"] == "custom":
                 self._add_custom(event.message)
             case events.ToolExecutionStart():
@@ -69,7 +71,9 @@ class Transcript:
     def _stream(self, step: Json) -> None:
         kind, _, phase = step["type"].partition("_")
         if phase == "delta" and kind in _PROSE:
-            self._thread.write(_PROSE[kind], step["delta"], (self._reply, step["contentIndex"]))
+            self._thread.stream(_PROSE[kind], step["delta"], (self._reply, step["contentIndex"]))
+        elif phase == "end":
+            self._thread.end_stream()
 
     def _add(self, message: Message) -> None:
         if message["role"] == "user":

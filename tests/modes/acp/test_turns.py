@@ -203,3 +203,10 @@ def test_the_turn_outlasts_a_background_subagent(start, server):
     server.say(Answer(calls=[("subagent", {"task": "the task", "background": True})]))
     editor = start("--tools", "+subagent")
     assert editor.turn("go", session=editor.new()) == "end_turn" and "Passed on." in editor.said()
+
+
+def test_a_notice_waits_for_the_end_of_the_text_that_is_being_written(editor, folders, server):
+    add_extension(folders.agent_dir, INTERRUPTING)
+    server.say(Answer("one two three", piece=4, pause=0.02))
+    assert editor.turn("go", session=editor.new()) == "end_turn"
+    assert editor.said() == "one two three\n\nNews."
