@@ -60,10 +60,12 @@ class NoteCommands:
         return [Completion(f"{verb} {note.id}", first_line(note)) for note in wanted]
 
     def toggle(self) -> None:
-        if self._cell.value.notes:
-            self._fold()
-        else:
+        if not (notes := self._cell.value.notes):
             self._ctx.ui.notify(f"{_NO_NOTES} Park one with /note add <text>.")
+        elif self._ctx.mode == "acp":  # an editor draws no panel
+            self._ctx.ui.notify("\n".join(map(label, notes)))
+        else:
+            self._fold()
 
     def park_draft(self) -> None:
         if self._add(self._ctx.ui.editor_text, "The editor is empty: there is nothing to park."):

@@ -210,3 +210,8 @@ def test_a_notice_waits_for_the_end_of_the_text_that_is_being_written(editor, fo
     server.say(Answer("one two three", piece=4, pause=0.02))
     assert editor.turn("go", session=editor.new()) == "end_turn"
     assert editor.said() == "one two three\n\nNews."
+
+
+def test_the_notes_are_listed(editor):
+    editor.new()
+    assert editor.turn("/note add later") == editor.turn("/note") == "end_turn" and "#1 later" in editor.said()
