@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from pi_textual.base.files import Json
@@ -25,11 +26,14 @@ class BadLine(NamedTuple):
 def read_records(receive: Callable[[Json | BadLine], object], at_end: Callable[[], object]) -> None:
     """Read standard input in a thread, one JSON object a line. Both functions are called on the event loop."""
     loop = asyncio.get_running_loop()
+    # Or a program that an extension runs would inherit the input, and take messages from it.
+    descriptor = os.dup(0)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
 
     def read() -> None:
-        # A stream of its own, since Python cannot exit while a thread holds the lock of `sys.stdin`.
         with suppress(RuntimeError):  # the loop has closed
-            with suppress(OSError), open(0, "rb", closefd=False) as stream:
+            with suppress(OSError), os.fdopen(descriptor, "rb") as stream:
                 for line in read_lines(stream):
                     loop.call_soon_threadsafe(receive, _parse(line))
             loop.call_soon_threadsafe(at_end)

@@ -183,3 +183,8 @@ def test_without_a_key_the_editor_is_asked_to_log_in(start, folders):
         editor.ask("authenticate", methodId="keys")
         assert editor.turn("hi") == "end_turn" and len(server.requests) == 1
     assert "model" in [each["id"] for each in editor.updates("config_option_update")[-1]["configOptions"]]
+
+
+def test_a_program_that_an_extension_runs_cannot_take_the_editors_messages(editor, folders):
+    add_extension(folders.agent_dir, STUCK)
+    assert editor.turn("/read", session=editor.new()) == "end_turn" and editor.said() == "It read 0 bytes."
