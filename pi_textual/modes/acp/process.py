@@ -8,6 +8,8 @@ import asyncio
 import json
 import os
 import sys
+import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,7 +22,7 @@ from pi_textual.runtime.options import API_KEY_VARIABLE, Options
 # The first argument of a session's process. The router's own follow.
 SESSION_FLAG = "--acp-session"
 # More than a session gives its extensions, jobs and commands to end in.
-_SECONDS_TO_END = 30
+SECONDS_TO_END = 30
 
 
 class SessionProcess:
@@ -83,7 +85,7 @@ class SessionProcess:
         while line := await self._outgoing.get():
             process.stdin.write(line)
         process.stdin.close()
-        await asyncio.sleep(_SECONDS_TO_END)
+        await asyncio.sleep(SECONDS_TO_END)
         with suppress(ProcessLookupError):
             process.kill()
 
@@ -96,6 +98,19 @@ class SessionProcess:
             self._is_open, self.id = True, message["result"].get("sessionId", self.id)
         elif is_first:
             self.close()
+
+
+def end_with_the_router() -> None:
+    """In a session's process. A router that was killed cannot end one that is stuck."""
+    router = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == router:
+            time.sleep(1)
+        time.sleep(SECONDS_TO_END)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _environment(options: Options, cwd: Path) -> dict[str, str]:

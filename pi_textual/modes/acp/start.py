@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pi_textual.base.errors import PitError
-from pi_textual.modes.acp.process import SESSION_FLAG
+from pi_textual.modes.acp.process import SESSION_FLAG, end_with_the_router
 from pi_textual.modes.acp.wire import Wire
 from pi_textual.modes.stdio import ProtocolOut, run_until_signalled
 from pi_textual.runtime.options import Options
@@ -15,6 +15,7 @@ def run_acp(options: Options) -> int:
     if SESSION_FLAG in options.arguments[:1]:
         from pi_textual.modes.acp.server import SessionServer
 
+        end_with_the_router()
         server = SessionServer(replace(options, arguments=options.arguments[1:]), Wire(out.write))
         return run_until_signalled(server.serve(), out)
     from pi_textual.modes.acp.router import Router

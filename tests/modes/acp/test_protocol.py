@@ -185,6 +185,17 @@ def test_without_a_key_the_editor_is_asked_to_log_in(start, folders):
     assert "model" in [each["id"] for each in editor.updates("config_option_update")[-1]["configOptions"]]
 
 
+def test_a_session_that_is_stuck_does_not_outlive_a_killed_pit(editor, folders):
+    add_extension(folders.agent_dir, STUCK)
+    editor.prompt("/stick", session=editor.new())
+    editor.hears("Stuck.")
+    [session] = psutil.Process(editor.process.pid).children()
+    editor.process.kill()
+    with suppress(psutil.NoSuchProcess):
+        wait_for(lambda: session.status() == psutil.STATUS_ZOMBIE)
+    assert not (folders.cwd / "woke").exists()
+
+
 def test_a_program_that_an_extension_runs_cannot_take_the_editors_messages(editor, folders):
     add_extension(folders.agent_dir, STUCK)
     assert editor.turn("/read", session=editor.new()) == "end_turn" and editor.said() == "It read 0 bytes."
