@@ -4,7 +4,6 @@ import asyncio
 import os
 
 from pi_textual.base.files import Json
-from pi_textual.base.tasks import to_the_end
 from pi_textual.modes.acp.listing import SessionList
 from pi_textual.modes.acp.methods import OPENING, checked_params, folder_in, greeting
 from pi_textual.modes.acp.process import SessionProcess
@@ -13,16 +12,12 @@ from pi_textual.modes.acp.wire import (
     INVALID_PARAMS,
     INVALID_REQUEST,
     NOT_FOUND,
-    PARSE_ERROR,
     RequestError,
     RequestId,
     Wire,
     encode,
 )
-from pi_textual.modes.stdio import BadLine, read_records
 from pi_textual.runtime.options import Options
-
-_SECONDS_TO_FINISH = 3.0
 
 
 class Router:
@@ -31,29 +26,14 @@ class Router:
         self._list = SessionList(options)
         self._capabilities: Json = {}
         self._processes: list[SessionProcess] = []
-        self._is_ending = False
 
     async def serve(self) -> int:
-        ended = asyncio.Event()
-        read_records(self._receive, ended.set)
-        try:
-            await ended.wait()
-        finally:
-            await to_the_end(self._close_all())
-        return 0
+        return await self._wire.serve(self._receive, self._close_all)
 
     async def _close_all(self) -> None:
-        self._is_ending = True
         await asyncio.gather(*(process.close() for process in self._processes))
-        await self._wire.finish_answers(_SECONDS_TO_FINISH)
 
-    def _receive(self, message: Json | BadLine) -> None:
-        if self._is_ending:
-            return
-        if isinstance(message, BadLine):
-            code = INVALID_REQUEST if message.is_json else PARSE_ERROR
-            self._wire.refuse(None, RequestError(code, f"Cannot read the message: {message.problem}"))
-            return
+    def _receive(self, message: Json) -> None:
         request_id, method = message.get("id"), message.get("method")
         is_response = method is None and ("result" in message or "error" in message)
         if type(request_id) not in (int, str, type(None)):

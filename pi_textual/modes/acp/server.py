@@ -5,15 +5,11 @@ import os
 
 from pi_textual.base.errors import PitError, trying_to
 from pi_textual.base.files import Json
-from pi_textual.base.tasks import to_the_end
 from pi_textual.modes.acp.folder import options_for
 from pi_textual.modes.acp.methods import OPENING, folder_in
 from pi_textual.modes.acp.session import EditorSession
-from pi_textual.modes.acp.wire import CANCEL_REQUEST, INVALID_REQUEST, NOT_FOUND, RequestError, Wire
-from pi_textual.modes.stdio import BadLine, read_records
+from pi_textual.modes.acp.wire import CANCEL_REQUEST, NOT_FOUND, RequestError, Wire
 from pi_textual.runtime.options import Options
-
-_SECONDS_TO_FINISH = 3.0
 
 
 class SessionServer:
@@ -22,23 +18,14 @@ class SessionServer:
         self._session: EditorSession | None = None
 
     async def serve(self) -> int:
-        ended = asyncio.Event()
-        read_records(self._receive, ended.set)
-        try:
-            await ended.wait()
-        finally:
-            await to_the_end(self._close())
-        return 0
+        return await self._wire.serve(self._receive, self._close)
 
     async def _close(self) -> None:
         if self._session:
             await self._session.close()
-        await self._wire.finish_answers(_SECONDS_TO_FINISH)
 
-    def _receive(self, message: Json | BadLine) -> None:
+    def _receive(self, message: Json) -> None:
         match message:
-            case BadLine(problem):
-                self._wire.refuse(None, RequestError(INVALID_REQUEST, f"Cannot read the message: {problem}"))
             case {"id": request_id, "method": str(method), "params": params}:
                 self._wire.answer(request_id, self._answer(method, params))
             # Through the loop, so that they come after the first step of a request that was sent just before.

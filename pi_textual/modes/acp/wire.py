@@ -2,18 +2,21 @@
 
 import asyncio
 import uuid
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
 from pi_textual.base.errors import PitError, explain
 from pi_textual.base.files import Json, compact_json
 from pi_textual.base.schema import SchemaError
+from pi_textual.base.tasks import to_the_end
 from pi_textual.base.text import sanitize, well_formed
+from pi_textual.modes.stdio import BadLine, read_records
 
 PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS, INTERNAL_ERROR = -32700, -32600, -32601, -32602, -32603
 AUTH_REQUIRED, NOT_FOUND, CANCELLED = -32000, -32002, -32800
 CANCEL_REQUEST = "$/cancel_request"
 RequestId = int | str | None
+_SECONDS_TO_FINISH = 3.0
 
 
 class RequestError(PitError):
@@ -34,6 +37,32 @@ class Wire:
         self.write = write
         self.answering: dict[asyncio.Task[None], RequestId] = {}
         self._asked: dict[str, asyncio.Future[Json]] = {}
+
+    async def serve(self, receive: Callable[[Json], None], close: Callable[[], Awaitable[None]]) -> int:
+        """Until the input ends or a signal comes. The requests that are open then are still answered."""
+        ended = asyncio.Event()
+
+        def hear(message: Json | BadLine) -> None:
+            if ended.is_set():
+                return
+            if isinstance(message, BadLine):
+                code = INVALID_REQUEST if message.is_json else PARSE_ERROR
+                self.refuse(None, RequestError(code, f"Cannot read the message: {message.problem}"))
+            else:
+                receive(message)
+
+        async def finish() -> None:
+            await close()
+            if self.answering:
+                await asyncio.wait(self.answering, timeout=_SECONDS_TO_FINISH)
+
+        read_records(hear, ended.set)
+        try:
+            await ended.wait()
+        finally:
+            ended.set()
+            await to_the_end(finish())
+        return 0
 
     def notify(self, method: str, params: Json) -> None:
         self.write(encode(method=method, params=params))
@@ -60,10 +89,6 @@ class Wire:
         task = asyncio.create_task(respond())
         self.answering[task] = request_id
         task.add_done_callback(self.answering.pop)
-
-    async def finish_answers(self, seconds: float) -> None:
-        if self.answering:
-            await asyncio.wait(self.answering, timeout=seconds)
 
     async def ask(self, method: str, params: Json) -> Json:
         """The editor's result. It is empty if the editor gave an error. A cancel withdraws the request."""
