@@ -42,10 +42,8 @@ class Transcript:
                 self._reply = object()
             case events.MessageUpdate():
                 self._stream(event.assistant_message_event)
-            case events.MessageEnd(message={"role": "assistant"}):
-                self._thread.end_stream()
-            case events.MessageEnd() if event.message["role"] == "custom":
-                self._add_custom(event.message)
+            case events.MessageEnd():
+                self._end(event.message)
             case events.ToolExecutionStart():
                 self._calls.begin(event.tool_call_id, event.tool_name, event.args)
                 self._calls.enter(event.tool_call_id)
@@ -74,6 +72,12 @@ class Transcript:
             self._thread.stream(_PROSE[kind], step["delta"], (self._reply, step["contentIndex"]))
         elif phase == "end":
             self._thread.end_stream()
+
+    def _end(self, message: Message) -> None:
+        if message["role"] == "assistant":
+            self._thread.end_stream()
+        elif message["role"] == "custom":
+            self._add_custom(message)
 
     def _add(self, message: Message) -> None:
         if message["role"] == "user":
