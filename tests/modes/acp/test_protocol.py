@@ -1,8 +1,10 @@
 import json
 import os
 import signal
+from contextlib import suppress
 
 import acp
+import psutil
 import pytest
 from acp import schema
 from pydantic import ValidationError
@@ -22,6 +24,22 @@ def setup(pi):
     async def gate(event, ctx):
         print("more of them")
         return {"block": not await ctx.ui.confirm("Go ahead?")}
+"""
+STUCK = """
+import subprocess, time
+from pi_textual.modes.acp import process
+
+def setup(pi):
+    @pi.command("read", "Run a program that reads its input")
+    def read(arguments, ctx):
+        ctx.ui.notify(f"It read {len(subprocess.check_output('cat', timeout=20))} bytes.")
+
+    @pi.command("stick", "Block the event loop")
+    def stick(arguments, ctx):
+        process.SECONDS_TO_END = 0
+        ctx.ui.notify("Stuck.")
+        time.sleep(30)
+        open("woke", "w").close()
 """
 
 
@@ -165,3 +183,19 @@ def test_without_a_key_the_editor_is_asked_to_log_in(start, folders):
         editor.ask("authenticate", methodId="keys")
         assert editor.turn("hi") == "end_turn" and len(server.requests) == 1
     assert "model" in [each["id"] for each in editor.updates("config_option_update")[-1]["configOptions"]]
+
+
+def test_a_session_that_is_stuck_does_not_outlive_a_killed_pit(editor, folders):
+    add_extension(folders.agent_dir, STUCK)
+    editor.prompt("/stick", session=editor.new())
+    editor.hears("Stuck.")
+    [session] = psutil.Process(editor.process.pid).children()
+    editor.process.kill()
+    with suppress(psutil.NoSuchProcess):
+        wait_for(lambda: session.status() == psutil.STATUS_ZOMBIE)
+    assert not (folders.cwd / "woke").exists()
+
+
+def test_a_program_that_an_extension_runs_cannot_take_the_editors_messages(editor, folders):
+    add_extension(folders.agent_dir, STUCK)
+    assert editor.turn("/read", session=editor.new()) == "end_turn" and editor.said() == "It read 0 bytes."

@@ -23,6 +23,15 @@ def setup(pi):
 """
 
 
+INTERRUPTING = """
+def setup(pi):
+    @pi.on("message_update")
+    def interrupt(event, ctx):
+        if event.assistant_message_event.get("delta") == "two ":
+            ctx.ui.notify("News.")
+"""
+
+
 def bash(command, **more):
     return Answer(calls=[("bash", {"command": command, **more})])
 
@@ -194,3 +203,15 @@ def test_the_turn_outlasts_a_background_subagent(start, server):
     server.say(Answer(calls=[("subagent", {"task": "the task", "background": True})]))
     editor = start("--tools", "+subagent")
     assert editor.turn("go", session=editor.new()) == "end_turn" and "Passed on." in editor.said()
+
+
+def test_a_notice_waits_for_the_end_of_the_text_that_is_being_written(editor, folders, server):
+    add_extension(folders.agent_dir, INTERRUPTING)
+    server.say(Answer("one two three", piece=4, pause=0.02))
+    assert editor.turn("go", session=editor.new()) == "end_turn"
+    assert editor.said() == "one two three\n\nNews."
+
+
+def test_the_notes_are_listed(editor):
+    editor.new()
+    assert editor.turn("/note add later") == editor.turn("/note") == "end_turn" and "#1 later" in editor.said()
