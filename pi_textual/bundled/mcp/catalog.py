@@ -6,7 +6,7 @@ from typing import Literal, Protocol, TypedDict
 from pi_textual.extensions import ToolResult
 from pi_textual.extensions.helpers import Json
 
-SEARCH = "tool_search"
+SEARCH, READ_RESOURCE = "tool_search", "read_mcp_resource"
 # For which servers that are connecting: those that a request needs, all for a little while, or all to the end.
 Waiting = Literal["needed", "all", "fully"]
 

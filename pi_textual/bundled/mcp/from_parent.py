@@ -37,7 +37,7 @@ async def answer_child(pi: ExtensionAPI, source: Source, shelf: Shelf, request: 
     is_planning = any(await pi.events.ask(channels.PLAN_ACTIVE))
     tools = [tool for tool in shelf.within_reach if tool["is_read_only"] or not is_planning]
     if catalog:
-        return {"servers": catalog["servers"], "tools": tools}
+        return {"servers": catalog["servers"], "tools": tools, "guarded": [it["name"] for it in catalog["tools"]]}
     try:
         if not any(tool["name"] == request["name"] for tool in tools):
             raise PitError(f"The tool {request['name']} cannot be used now.")

@@ -4,12 +4,12 @@ import asyncio
 import json
 from collections.abc import Sequence
 
+from pi_textual.bundled.mcp.catalog import READ_RESOURCE
 from pi_textual.bundled.mcp.results import Reader
 from pi_textual.bundled.mcp.server import Server
 from pi_textual.extensions import ExtensionAPI, PitError, ToolResult
 from pi_textual.extensions.helpers import Json
 
-READ = "read_mcp_resource"
 # For each tool that lists: its request, and the key of the answer.
 _LISTS = {
     "list_mcp_resources": ("resources/list", "resources"),
@@ -26,7 +26,7 @@ RESOURCE_TOOLS: dict[str, tuple[str, Json]] = {
         _PAGED,
     ),
     "list_mcp_resource_templates": (f"List the URI patterns of further resources of MCP servers. {_PAGING}", _PAGED),
-    READ: (
+    READ_RESOURCE: (
         "Read a resource of an MCP server by its URI.",
         {"type": "object", "properties": {"server": _SERVER, "uri": {"type": "string"}}, "required": ["server", "uri"]},
     ),
@@ -37,10 +37,10 @@ async def run_resource_tool(pi: ExtensionAPI, servers: Sequence[Server], name: s
     """`servers` are those whose resources the model may have."""
     wanted = arguments.get("server")
     chosen = [each for each in servers if not wanted or each.name.replace("-", "_") == wanted.replace("-", "_")]
-    if not chosen or (name == READ and not wanted):
+    if not chosen or (name == READ_RESOURCE and not wanted):
         raise PitError(f"No MCP server named {wanted} has resources. These do: {', '.join(it.name for it in servers)}.")
     reader = Reader(pi, chosen[0].name)
-    if name == READ:
+    if name == READ_RESOURCE:
         answer = await chosen[0].request("resources/read", {"uri": arguments["uri"]})
         return await asyncio.to_thread(
             reader.result, [{"type": "resource", "resource": it} for it in answer["contents"]]

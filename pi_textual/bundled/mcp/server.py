@@ -54,14 +54,14 @@ class Server:
     def stderr(self) -> str:
         return self._pi.mask(self._service.stderr) if self._service else ""
 
-    def start(self, patience: float = PATIENCE_SECONDS) -> None:
+    def start(self, patience: float = PATIENCE_SECONDS, *, delay: float = 0) -> None:
         """Unless it is connected or connecting."""
         if self._is_closed or self.state in ("connecting", "connected", "disabled"):
             return
         self._is_settled.clear()
         self._is_due.clear()
         self._change("connecting")
-        self._task = asyncio.create_task(self._run(self._task, patience))
+        self._task = asyncio.create_task(self._run(self._task, patience, delay))
 
     async def wait(self, *, fully: bool = False) -> None:
         """While it connects."""
@@ -139,7 +139,8 @@ class Server:
             self._change("disconnected" if self.state == "connected" else "failed")
         self._warn(f"The MCP server {self.name} {self.standing}")
 
-    async def _run(self, previous: asyncio.Task[None] | None, patience: float) -> None:
+    async def _run(self, previous: asyncio.Task[None] | None, patience: float, delay: float) -> None:
+        await asyncio.sleep(delay)
         timer = asyncio.create_task(self._lose_patience(patience))
         try:
             if previous:  # its process may hold a port or a lock

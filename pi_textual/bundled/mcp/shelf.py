@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from pi_textual.bundled.mcp import text
-from pi_textual.bundled.mcp.catalog import SEARCH, Catalog, Declaration, Source
+from pi_textual.bundled.mcp.catalog import READ_RESOURCE, SEARCH, Catalog, Declaration, Source
 from pi_textual.bundled.mcp.names import is_allowed
 from pi_textual.bundled.mcp.search import search
 from pi_textual.extensions import (
@@ -22,7 +22,6 @@ from pi_textual.extensions import (
 from pi_textual.extensions.helpers import Json, Schema
 
 _INTRODUCTION = "mcp-servers"
-_READ_RESOURCE = "read_mcp_resource"
 _USUAL_LIMIT, _HIGHEST_LIMIT = 8, 25
 # OpenAI takes no more than 128 tools. The ones that were found longest ago make room.
 _MOST_FOUND = 64
@@ -56,10 +55,8 @@ class Shelf:
 
     def show(self, catalog: Catalog) -> None:
         pi, choices = self._pi, self._pi.tool_choices
-        before, self._tools = (
-            self._tools,
-            {it["name"]: it for it in catalog["tools"] if is_allowed(it["name"], choices)},
-        )
+        before = self._tools
+        self._tools = {tool["name"]: tool for tool in catalog["tools"] if is_allowed(tool["name"], choices)}
         # They keep their order, whichever server was quicker, so that the prompt cache holds on a resume.
         if list(before.items()) != list(self._tools.items()):
             for name in before:
@@ -119,8 +116,8 @@ class Shelf:
     async def _call(self, name: str, arguments: Json, call: Invocation) -> ToolResult:
         result = await self._source.call(name, arguments, call.update)
         if result.details and result.details.pop("hasLinks", False):
-            result.details["loaded"] = [_READ_RESOURCE]
-            self._load([_READ_RESOURCE])
+            result.details["loaded"] = [READ_RESOURCE]
+            self._load([READ_RESOURCE])
         return result
 
 

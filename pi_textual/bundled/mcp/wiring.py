@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 _SECONDS_FOR_A_LAST_WORD = 1
+# The servers and the library would take the CPU from the first frames and keys.
+_SECONDS_FOR_THE_SCREEN = 0.3
 
 
 async def use_servers(pi: ExtensionAPI, given: list[Json]) -> None:
@@ -73,7 +75,7 @@ async def use_servers(pi: ExtensionAPI, given: list[Json]) -> None:
     pi.spawn(keep(), lasting=True)
     await asyncio.sleep(0)  # a task that is cancelled before it starts runs no `finally`
     for server in servers.all:
-        server.start()
+        server.start(delay=_SECONDS_FOR_THE_SCREEN if pi.ctx.ui.has_screen else 0)
     servers.watchers.append(show)
     show()
 

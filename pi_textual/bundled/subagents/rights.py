@@ -14,11 +14,12 @@ _ALWAYS_ALLOWED = ("grep", "find", "ls")
 async def launch_for(pi: ExtensionAPI, file: AgentFile | None) -> Launch:
     """It goes by what the parent may do at this moment, which can be less than when the task was queued."""
     catalogs = await pi.events.ask(channels.MCP_REQUEST, {"waiting": "all"})
-    of_servers = [tool["name"] for catalog in catalogs for tool in catalog["tools"]]
     kinds = pi.tool_kinds
-    allowed = {*pi.active_tools, *of_servers}
+    allowed = set(pi.active_tools)
     if any(await pi.events.ask(channels.PLAN_ACTIVE)):
         allowed = {name for name in allowed if kinds[name] in ("read", "search")}
+    # The parent checks each call of these itself, and thousands of them would not fit on a command line.
+    allowed.update(name for catalog in catalogs for name in catalog["guarded"])
     withheld = [name for name in kinds if name not in allowed and name not in _ALWAYS_ALLOWED]
     launch = pi.ctx.launch(withheld, *_model_of(pi, file)) if file else pi.ctx.launch(withheld)
     if not catalogs:

@@ -12,7 +12,7 @@ from pi_textual.bundled.mcp import server as server_module
 from pi_textual.extensions import channels
 from pi_textual.resources.flags import ResourceFlags
 from tests.fakes.command import RpcClient, run_pit
-from tests.fakes.mcp_servers import LocalServer, configure
+from tests.fakes.mcp_servers import LocalServer, configure, tool
 from tests.fakes.model_server import Answer
 from tests.fakes.runtime import Say, call, scripted_agent, until
 
@@ -258,3 +258,10 @@ async def test_a_restart_that_a_reload_overtakes_starts_nothing(folders):
 def test_the_command_in_print_mode_waits_for_the_servers(folders, server):
     LocalServer(folders)
     assert "s: connected, 2 tools" in run_pit(folders, "-p", "/mcp").stdout
+
+
+def test_a_subagent_gets_no_server_tool_that_its_parent_lacks_however_many_there_are(folders, server):
+    LocalServer(folders, tools=[tool(f"{'long' * 13}{n}") for n in range(2300)], page=3000)
+    server.say(Answer(calls=[("subagent", {"task": "look"})]))
+    run_pit(folders, "--tools", "subagent,read", "-p", "go")
+    assert server.requests[1].tools == ["read"] and len(server.requests) == 3
