@@ -11,7 +11,7 @@ from benchmarks.scenarios import Figures
 from benchmarks.subject import Watched, fresh_subject
 from tests.fakes.mcp_servers import LocalServer
 
-_ROUNDS, _SECONDS_OF_TYPING = 9, 3
+_ROUNDS, _SECONDS_OF_TYPING = 21, 3
 
 
 def measure() -> Figures:
