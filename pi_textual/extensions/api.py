@@ -369,6 +369,10 @@ class ExtensionAPI:
         """The text without the keys that pit knows, for when it leaves the machine."""
         return self._backend.models.secrets.mask(text)
 
+    def mask_json(self, value: Any) -> Any:
+        """`mask` for every text in some JSON."""
+        return self._backend.models.secrets.mask_json(value)
+
     def mask_keys_in(self, config: Json) -> None:
         """From now on, mask what looks like a credential in this: by its name, in an address or among arguments."""
         for key in keys_in(json.dumps(config), self.env):

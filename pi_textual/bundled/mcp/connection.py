@@ -1,7 +1,6 @@
 """Speaking to a server that is connected, through the `mcp` package. Plain values go in and come out."""
 
 import asyncio
-import json
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -25,7 +24,7 @@ _SECONDS_BETWEEN_LISTS = 0.1
 class Connection:
     """`explain` turns what the library raises into pit's words."""
 
-    def __init__(self, timeout: float, explain: Callable[[Exception], PitError], mask: Callable[[str], str]) -> None:
+    def __init__(self, timeout: float, explain: Callable[[Exception], PitError], mask: Callable[[Any], Any]) -> None:
         self._timeout, self._explain, self._mask = timeout, explain, mask
         self._client: Client
         self._has_news, self._is_current = asyncio.Event(), asyncio.Event()
@@ -130,20 +129,8 @@ class Connection:
 
     def _masked(self, listed: Json) -> Json:
         """But for its name, by which it is called."""
-        masked: Json = _masked_texts(listed, self._mask)
+        masked: Json = self._mask(listed)
         return masked | {"name": listed["name"]}
-
-
-def _masked_texts(value: Any, mask: Callable[[str], str]) -> Any:
-    if isinstance(value, str):
-        return mask(value)
-    # Each masking looks at the files of keys, so a whole tool is tried first.
-    text = json.dumps(value, ensure_ascii=False)
-    if mask(text) == text:
-        return value
-    if isinstance(value, dict):
-        return {key: _masked_texts(each, mask) for key, each in value.items()}
-    return [_masked_texts(each, mask) for each in value] if isinstance(value, list) else value
 
 
 async def _every_page(fetch: Callable[..., Any], kind: str) -> list[Json]:

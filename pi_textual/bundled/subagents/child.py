@@ -21,6 +21,9 @@ class Child:
     def send(self, record: Json) -> None:
         self._service.send(json_line(record))
 
+    def answer(self, dialog_id: str, **fields: object) -> None:
+        self.send({"type": "extension_ui_response", "id": dialog_id, **fields})
+
     async def receive(self) -> Json:
         """The next record. PitError, with the child's last words, if it has gone."""
         while line := await self._service.read_line():

@@ -107,7 +107,7 @@ class Subagent:
                 self._progress(line)
             case {"type": "extension_ui_request", "title": title} if title == WHICH_AGENT and self._file:
                 role = {"prompt": self._pi.mask(self._file.prompt), "tools": tools_named(self._pi, self._file)}
-                child.send({"type": "extension_ui_response", "id": record["id"], "value": json.dumps(role)})
+                child.answer(record["id"], value=json.dumps(role))
             case {"type": "extension_ui_request", "title": title} if title == ABOUT_TO_WRITE:
                 call: channels.Writer = json.loads(record["message"])
                 ours: channels.Writer = {**call, "id": f"{self.id}:{call['id']}"}
@@ -157,13 +157,11 @@ class Subagent:
 
     async def _allow_writing(self, call: channels.Writer, request_id: str, child: Child) -> None:
         await self._pi.events.ask(channels.WRITING_STARTS, call)
-        child.send({"type": "extension_ui_response", "id": request_id, "confirmed": True})
+        child.answer(request_id, confirmed=True)
 
     async def _ask_servers(self, request: Json, child: Child) -> None:
         answers = await self._pi.events.ask(channels.MCP_REQUEST, json.loads(request["placeholder"]))
-        child.send(
-            {"type": "extension_ui_response", "id": request["id"], "value": json.dumps(next(iter(answers), None))}
-        )
+        child.answer(request["id"], value=json.dumps(next(iter(answers), None)))
 
     def _end_writing(self, call_id: str) -> None:
         self._pi.events.emit(channels.WRITING_ENDS, self._writing.pop(call_id))
@@ -181,7 +179,7 @@ class Subagent:
             else:
                 value = await ui.editor(title, request.get("prefill", ""))
             answer = {"cancelled": True} if value is None else {"value": value}
-        child.send({"type": "extension_ui_response", "id": request["id"], **answer})
+        child.answer(request["id"], **answer)
         self._progress("working")
 
     def _answer(self, settled: Json) -> str:
