@@ -56,7 +56,7 @@ from pi_textual.extensions.jobs import Job, JobChange
 from pi_textual.extensions.registrations import Completion
 from pi_textual.extensions.state import State
 from pi_textual.extensions.ui import UI, Panel
-from pi_textual.llm.messages import CustomMessage, Message, Outcome, Usage, custom_message, text_of
+from pi_textual.llm.messages import CustomMessage, Message, Usage, custom_message, text_of
 from pi_textual.llm.model import Model
 from pi_textual.llm.provider import (
     Chunk,
@@ -80,7 +80,7 @@ __all__ = [
     "AutoRetryEnd", "AutoRetryStart", "BeforeAgentStart", "BeforeToolRun", "Block", "Cancel", "Channel", "Chunk",
     "CommandRun", "Completion", "Context", "ContextEvent", "CustomMessage", "EditorChange", "Entry", "Event",
     "ExtensionAPI", "Finish", "Handled", "IdleInterrupt", "Input", "Invocation", "Job", "JobChange", "Launch",
-    "Message", "MessageEnd", "MessageStart", "MessageUpdate", "Model", "Outcome", "Panel", "PitError", "Prepare",
+    "Message", "MessageEnd", "MessageStart", "MessageUpdate", "Model", "Panel", "PitError", "Prepare",
     "Process", "Provider", "ProviderError", "QueueUpdate", "Request", "RetriesSpent", "SessionBeforeSwitch",
     "SessionCompact", "SessionDeleted", "SessionShutdown", "SessionStart", "SessionTree", "SessionView", "State",
     "TerminalAttached", "TextDelta", "ThinkingDelta", "TokenCounts", "Tool", "ToolCallDelta", "ToolCallEvent",

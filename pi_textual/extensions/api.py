@@ -365,13 +365,10 @@ class ExtensionAPI:
         own = [self.data_dir, *filter(None, [self.ctx.session.file])]
         return await changed_since(self.ctx.cwd, timestamp * 1_000_000, self.env, own)
 
-    def mask(self, text: str) -> str:
-        """The text without the keys that pit knows, for when it leaves the machine."""
-        return self._backend.models.secrets.mask(text)
-
-    def mask_json(self, value: Any) -> Any:
-        """`mask` for every text in some JSON."""
-        return self._backend.models.secrets.mask_json(value)
+    def mask(self, value: T) -> T:
+        """A text, or JSON with texts in it, without the keys that pit knows. For when it leaves the machine."""
+        masked: T = self._backend.models.secrets.mask_json(value)
+        return masked
 
     def mask_keys_in(self, config: Json) -> None:
         """From now on, mask what looks like a credential in this: by its name, in an address or among arguments."""

@@ -11,7 +11,6 @@ from pi_textual.base.git import GitError, Head, ask_git, run_git
 from pi_textual.base.json_files import read_json, update_json
 from pi_textual.base.keys import normalize_key
 from pi_textual.base.paths import resolve_path, shorten_path
-from pi_textual.base.process import signal_group
 from pi_textual.base.schema import Schema, SchemaError
 from pi_textual.base.text import (
     cell_width,
@@ -37,7 +36,7 @@ __all__ = [
     "format_cost", "format_duration", "graphemes", "http_client", "json_line", "locate_file", "normalize_key",
     "one_line", "open_in_browser", "parse_duration", "paths_named", "plural", "prepare_image", "read_frontmatter",
     "read_json", "read_prose", "resolve_path", "run_git", "running_service", "sanitize", "schema_checker",
-    "shorten_path", "signal_group", "spelled_out", "take_lock", "truncate", "truncate_start", "update_json",
+    "shorten_path", "spelled_out", "take_lock", "truncate", "truncate_start", "update_json",
     "without_incidentals", "write_atomically",
 ]  # fmt: skip
 

@@ -57,7 +57,7 @@ async def connect(
     def complain(fault: str) -> None:
         warn(f"The MCP server {config.name} {fault}")
 
-    connection = Connection(config.timeout, explained, pi.mask_json)
+    connection = Connection(config.timeout, explained, pi.mask)
     on_noise = partial(complain, "prints lines that are not MCP. They are ignored.")
     client = Client(
         http.transport() if http else over_stdio(service, end, on_noise),  # type: ignore[arg-type]
