@@ -1,18 +1,23 @@
 """Checkpoints: `/diff`, `/undo` and `/redo` for the files that each run changed."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from pi_textual import extensions
-from pi_textual.bundled.checkpoints import text
 from pi_textual.bundled.checkpoints.folders import forget, private_paths, prune_all
 from pi_textual.bundled.checkpoints.recorder import Recorder
 from pi_textual.bundled.checkpoints.review.command import Reviewer
-from pi_textual.bundled.checkpoints.runs import Runs
 from pi_textual.bundled.checkpoints.state import history_of, steps_on
-from pi_textual.bundled.checkpoints.undo import Undo
 from pi_textual.bundled.checkpoints.worktree import covered_root, find_root, is_repository
 from pi_textual.extensions import Completion, Context, Event, ExtensionAPI, PitError, SessionView, channels
 from pi_textual.extensions.helpers import Json, shorten_path
 
+if TYPE_CHECKING:
+    from pi_textual.bundled.checkpoints.undo import Undo
+
 _REVIEW_KEY = "alt+r"
+_FORK_KEEPS_FILES = "The files stay as the later runs left them. Only the session that you left can /undo those."
 _TARGETS = {"all": "The whole session's changes", "HEAD": "All that is not committed"}
 
 
@@ -48,11 +53,13 @@ class _Checkpoints:
         raise PitError("There are no checkpoints in this mode without a session.")
 
     def _undo(self) -> Undo:
+        from pi_textual.bundled.checkpoints.undo import Undo
+
         return Undo(self._pi, self._require())
 
     def session_start(self, event: extensions.SessionStart, ctx: Context) -> None:
         if event.reason == "fork" and event.previous and _leaves_runs_behind(event.previous, ctx.session):
-            ctx.ui.notify(text.FORK_KEEPS_FILES)
+            ctx.ui.notify(_FORK_KEEPS_FILES)
         self._pi.spawn(prune_all(self._pi, delay=1))  # the first frame goes first
         if ctx.session.leaf_id and (recorder := self._locate()):
             self._pi.spawn(recorder.recover())
@@ -91,18 +98,23 @@ class _Checkpoints:
             await self._recorder.end()
 
     async def session_tree(self, event: Event, ctx: Context) -> None:
-        if ctx.has_ui and not any(job.wakes for job in ctx.jobs) and (recorder := self._current()):
-            await Undo(self._pi, recorder).offer_files_of_leaf()
+        if ctx.has_ui and not any(job.wakes for job in ctx.jobs) and self._current():
+            await self._undo().offer_files_of_leaf()
 
     async def latest_changes(self, payload: Json | None) -> list[Json] | None:
         recorder = self._current()
         if not (recorder and recorder.is_repository):  # elsewhere they may be only a part
             return None
+        from pi_textual.bundled.checkpoints.runs import Runs
+
         return await Runs(self._pi.ctx, recorder).latest_changes((payload or {}).get("since"))
 
     async def diff(self, arguments: str, ctx: Context) -> None:
         target = arguments.strip()
-        await (self.show_runs(target or "last") if target in ("", "all") else self._show_revision(target))
+        if target in ("", "all"):
+            await self.show_runs(target or "last")
+        else:
+            await self._show_revision(target)
 
     async def show_runs(self, which: str) -> None:
         from pi_textual.bundled.checkpoints.sources import RunSource
@@ -152,8 +164,10 @@ def setup(pi: ExtensionAPI) -> None:
 
 
 def _leaves_runs_behind(source: SessionView, fork: SessionView) -> bool:
-    there, here = (history_of(steps_on(each.branch(), each.entries())).done for each in (source, fork))
-    return len(there) > len(here)
+    def runs_in(session: SessionView) -> int:
+        return len(history_of(steps_on(session.branch(), session.entries())).done)
+
+    return runs_in(source) > runs_in(fork)
 
 
 def _complete_diff(typed: str) -> list[Completion]:

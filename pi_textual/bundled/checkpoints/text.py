@@ -9,7 +9,6 @@ from pi_textual.bundled.checkpoints.store import KEPT_DAYS, MAX_FILE_BYTES
 from pi_textual.extensions.helpers import Json, format_bytes, one_line, plural, spelled_out, truncate
 
 INTERRUPTED = "The end of that run was missed, so this may include changes that were made after it."
-FORK_KEEPS_FILES = "The files stay as the later runs left them. Only the session that you left can /undo those."
 _LEFT_ALONE = "Changed since, and left alone:"
 KEPT = {
     "edited": "Changed by someone else during the run, and taken back only that far",

@@ -7,16 +7,6 @@ from pi_textual.bundled.git_footer.pulls import Query
 from pi_textual.bundled.git_footer.state import Ambiguous, Known, PullRequest, Shown
 from pi_textual.extensions.helpers import one_line
 
-HINT = "[status|help|pin <path>|unpin|refresh]"
-USAGE = f"Usage: /pr-footer {HINT}"
-SUBCOMMANDS = {
-    "status": "Show the selected repository",
-    "help": "Show the usage",
-    "pin": "Stay with one repository",
-    "unpin": "Follow the agent again",
-    "refresh": "Ask git and GitHub again",
-}
-
 
 def status_line(shown: Shown, is_pinned: bool, age_seconds: float) -> str:
     return ("📌 " if is_pinned else "") + " · ".join([*_segments(shown), session_age(age_seconds)])
