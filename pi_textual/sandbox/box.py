@@ -14,8 +14,8 @@ from pi_textual.base.process import run_program
 from pi_textual.base.text import one_line
 from pi_textual.sandbox import systems
 from pi_textual.sandbox.denials import denial
-from pi_textual.sandbox.missing import Placeholders
 from pi_textual.sandbox.oversight import Oversight
+from pi_textual.sandbox.placeholders import Placeholders
 from pi_textual.sandbox.places import without_keys
 from pi_textual.sandbox.policy import Policy
 from pi_textual.sandbox.rules import Rules, is_within, links_on_the_way, real

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from pi_textual.sandbox import text
-from pi_textual.sandbox.missing import Tripwires
+from pi_textual.sandbox.tripwires import Tripwires
 from pi_textual.tools.process import Process
 
 _CHECK_SECONDS = 0.5

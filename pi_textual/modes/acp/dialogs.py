@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from pi_textual.base.text import one_line, sanitize, truncate
 from pi_textual.extensions.ui import Approval, Consent, Display, Level
 from pi_textual.modes.acp.calls import current_call, new_id, prose
 from pi_textual.modes.acp.markdown import literal
+from pi_textual.modes.acp.questions import Questions
 from pi_textual.modes.acp.thread import Thread
 from pi_textual.modes.acp.wire import Wire
 
@@ -19,7 +20,12 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 _YES, _NO = Consent(True), Consent(False)
-_KINDS = {_YES: "allow_once", _NO: "reject_once", (True, True): "allow_always", (False, True): "reject_always"}
+_KINDS = {
+    _YES: "allow_once",
+    _NO: "reject_once",
+    Consent(True, is_remembered=True): "allow_always",
+    Consent(False, is_remembered=True): "reject_always",
+}
 _TITLE_WIDTH = 80
 # An editor may call off a question just before the turn, and that is not the user's no.
 _SECONDS_FOR_A_CANCEL = 0.5
@@ -27,8 +33,6 @@ Option = tuple[str, Consent]
 
 
 class EditorDisplay(Display):
-    """Questions are asked one at a time, and only during a turn: outside one, an editor need not show them."""
-
     mode = "acp"
     is_attended = has_dialogs = stays_open = True
 
@@ -36,21 +40,8 @@ class EditorDisplay(Display):
         self._wire, self._thread = wire, thread
         elicitation = capabilities.get("elicitation")
         self._has_forms = isinstance(elicitation, dict) and elicitation.get("form") is not None
-        self._one_at_a_time = asyncio.Lock()
-        self._asking: set[asyncio.Task[Json]] = set()
-        self.in_turn = asyncio.Event()
-        # Set by the first question.
-        self.is_asking = asyncio.Event()
-        self.is_starting = True
-        self.is_refusing = False
+        self.questions = Questions(thread)
         self.on_status: Callable[[], object] = lambda: None
-
-    def refuse(self) -> None:
-        """Cancel the dialogs that are open or waiting, and new ones until `is_refusing` is reset."""
-        self.in_turn.clear()
-        self.is_refusing = True
-        for asking in self._asking:
-            asking.cancel()
 
     def notify(self, message: str | Text, level: Level = "info") -> None:
         self._thread.say(str(message), level)
@@ -90,7 +81,7 @@ class EditorDisplay(Display):
             return None
         schema = {"type": "object", "properties": {"text": {"type": "string", "title": "Answer", **field}}}
         params = {"mode": "form", "message": self._thread.secrets.mask(sanitize(title)), "requestedSchema": schema}
-        match await self._ask(lambda: self._request("elicitation/create", params)):
+        match await self.questions.ask(lambda: self._request("elicitation/create", params)):
             case {"action": "accept", "content": {"text": str(text)}}:
                 return text
             case {"action": "accept"}:
@@ -113,7 +104,7 @@ class EditorDisplay(Display):
                         await asyncio.sleep(_SECONDS_FOR_A_CANCEL)
                 return answer
 
-        match await self._ask(ask):
+        match await self.questions.ask(ask):
             case {"outcome": {"outcome": "selected", "optionId": chosen}}:
                 return next((at for at, each in enumerate(listed) if each["optionId"] == chosen), None)
         return None
@@ -135,28 +126,3 @@ class EditorDisplay(Display):
 
     async def _request(self, method: str, params: Json) -> Json:
         return await self._wire.ask(method, {"sessionId": self._thread.id, **params})
-
-    async def _ask(self, send: Callable[[], Awaitable[Json]]) -> Json:
-        self.is_asking.set()
-        # A cancelled turn decides nothing for the rest of the session, so the start's questions come again.
-        while True:
-            if not self.is_refusing:
-                asking = asyncio.create_task(self._ask_in_turn(send))
-                self._asking.add(asking)
-                try:
-                    await asyncio.wait([asking])
-                finally:
-                    self._asking.discard(asking)
-                    asking.cancel()
-                if not asking.cancelled():
-                    return asking.result()
-            if not self.is_starting:
-                return {}
-            await self.in_turn.wait()
-
-    async def _ask_in_turn(self, send: Callable[[], Awaitable[Json]]) -> Json:
-        async with self._one_at_a_time:
-            if not (self.in_turn.is_set() or self.is_starting):
-                self.notify("pit has a question. Send any message to see it.")
-            await self.in_turn.wait()
-            return await send()

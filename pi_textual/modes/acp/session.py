@@ -50,7 +50,7 @@ class EditorSession:
     async def open(self, params: Json, *, is_new: bool) -> Json:
         """A question, as of trust, waits for the first turn, and the rest of the start with it."""
         self._servers = mcp_servers_in(params)
-        asking = asyncio.create_task(self._display.is_asking.wait())
+        asking = asyncio.create_task(self._display.questions.is_asking.wait())
         try:
             await asyncio.wait([self._starting, asking], return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -91,7 +91,7 @@ class EditorSession:
     async def _start(self) -> None:
         client = self._client
         await client.start()
-        self._display.is_starting = False
+        self._display.questions.is_starting = False
         if client.extensions.flags.positionals:
             raise PitError("--mode acp takes no prompt or @file. The editor sends those.")
         if problem := client.models.problem:

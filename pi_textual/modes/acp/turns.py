@@ -34,6 +34,7 @@ class Turns:
 
     def __init__(self, client: Client, display: EditorDisplay, get_ready: Callable[[], Awaitable[None]]) -> None:
         self._client, self._display, self._get_ready = client, display, get_ready
+        self._questions = display.questions
         self._open: list[_Turn] = []
         self._in_order = asyncio.Lock()
         self._stopping: asyncio.Task[None] | None = None
@@ -60,7 +61,7 @@ class Turns:
         finally:
             self._open.remove(turn)
             if not self._open:
-                self._display.in_turn.clear()
+                self._questions.in_turn.clear()
 
     def cancel(self) -> asyncio.Task[None]:
         """Also what goes on outside any turn, as when the end of a server has woken the model."""
@@ -68,19 +69,19 @@ class Turns:
         for turn in turns:
             turn.is_cancelled = True
         self._stopping = asyncio.create_task(self._stop(turns, self._stopping))
-        self._display.refuse()  # at once, as the editor is about to answer its open requests
+        self._questions.refuse()  # at once, as the editor is about to answer its open requests
         return self._stopping
 
     async def end(self) -> None:
         await self.cancel()
-        self._display.refuse()
+        self._questions.refuse()
 
     async def _work(self, turn: _Turn, blocks: list[Json], stopping: asyncio.Task[None] | None) -> str:
         client = self._client
         if stopping:
             await asyncio.shield(stopping)
         if not turn.is_cancelled:
-            self._display.in_turn.set()
+            self._questions.in_turn.set()
         await self._get_ready()
         async with self._in_order:
             resize, secrets = client.settings.get(RESIZE_IMAGES), client.models.registry.secrets
@@ -145,7 +146,7 @@ class Turns:
     async def _stop(self, turns: list[_Turn], earlier: asyncio.Task[None] | None) -> None:
         if earlier:
             await earlier
-        self._display.refuse()
+        self._questions.refuse()
         try:
             await self._client.abort()
             with suppress(TimeoutError):
@@ -158,6 +159,6 @@ class Turns:
             await self._client.interrupt()
             self._client.take_back()
         finally:
-            self._display.is_refusing = False
+            self._questions.is_refusing = False
             for turn in turns:
                 turn.stopped.set_result(None)
