@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from pi_textual.bundled.mcp import account, report
-from pi_textual.bundled.mcp.config import servers_in, with_enabled
+from pi_textual.bundled.mcp.config import servers_in
 from pi_textual.bundled.mcp.server import Server
 from pi_textual.bundled.mcp.servers import Servers
 from pi_textual.extensions import Completion, Context, ExtensionAPI, PitError
@@ -47,11 +47,15 @@ class Command:
         for problem in self._problems:
             ui.notify(problem, "warning")
         choices = {report.headline(server): server for server in report.by_urgency(self._servers.all)}
-        if server := choices.get(await ui.select("MCP servers", list(choices)) or ""):
-            ui.notify(self._describe(server))
-            actions = {_ACTIONS[action]: action for action in _actions_for(server)}
-            if action := actions.get(await ui.select(report.headline(server), list(actions)) or ""):
-                await self._act(action, server)
+        headline = await ui.select("MCP servers", list(choices))
+        if headline not in choices:
+            return
+        server = choices[headline]
+        ui.notify(self._describe(server))
+        actions = {_ACTIONS[action]: action for action in _actions_for(server)}
+        label = await ui.select(report.headline(server), list(actions))
+        if label in actions:
+            await self._act(actions[label], server)
 
     async def _act(self, action: str, server: Server) -> None:
         pi = self._pi
@@ -88,7 +92,7 @@ class Command:
                 entry["enabled"] = is_enabled
 
             await asyncio.to_thread(update_json, path, change)
-        server.config = with_enabled(server.config, is_enabled)
+        server.config = server.config.with_enabled(is_enabled)
 
     def _complete(self, typed: str) -> list[Completion]:
         choices = [f"{action} {server.name}" for server in self._servers.all for action in _actions_for(server)]

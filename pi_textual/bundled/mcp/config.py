@@ -77,11 +77,17 @@ class Config:
         """Those that any of its tools may have."""
         return {self.exposure, *map(_exposure, self.entry.get("toolExposure", {}).values())}
 
+    def with_enabled(self, is_enabled: bool) -> "Config":
+        return replace(self, entry={**self.entry, "enabled": is_enabled})
+
     def exposure_of(self, tool: str) -> Exposure:
         chosen = self.entry.get("toolExposure", {})
-        patterns = (each for each in chosen if re.fullmatch(".*".join(map(re.escape, each.split("*"))), tool, re.S))
-        key = tool if tool in chosen else next(patterns, None)
-        return self.exposure if key is None else _exposure(chosen[key])
+        if tool in chosen:
+            return _exposure(chosen[tool])
+        for pattern, exposure in chosen.items():
+            if re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), tool, re.DOTALL):
+                return _exposure(exposure)
+        return self.exposure
 
 
 def read_configs(folders: Sequence[Path], given: Iterable[Json] = ()) -> tuple[list[Config], list[str]]:
@@ -199,8 +205,6 @@ def _names_a_server(entry: object) -> bool:
 
 def _exposure(name: str | None) -> Exposure:
     """pit runs no scripts, so a tool that Pi reaches by one is found by a search."""
-    return "direct" if name == "direct" else "hidden" if name == "hidden" else "deferred"
-
-
-def with_enabled(config: Config, is_enabled: bool) -> Config:
-    return replace(config, entry={**config.entry, "enabled": is_enabled})
+    if name == "direct":
+        return "direct"
+    return "hidden" if name == "hidden" else "deferred"

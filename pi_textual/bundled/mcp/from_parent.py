@@ -4,14 +4,14 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from pi_textual.bundled.mcp.catalog import Catalog, Source, Waiting
-from pi_textual.bundled.mcp.shelf import Shelf
+from pi_textual.bundled.mcp.catalog import Catalog, Declaration, Source, Waiting
+from pi_textual.bundled.mcp.tool_selection import ToolSelection
 from pi_textual.extensions import ExtensionAPI, PitError, ToolResult, channels
 from pi_textual.extensions.helpers import Json, explain
 
 
 def use_parents_servers(pi: ExtensionAPI) -> None:
-    Shelf(pi, _Parent(pi))
+    ToolSelection(pi, _Parent(pi))
 
 
 class _Parent:
@@ -31,13 +31,13 @@ class _Parent:
         return json.loads(await self._ui.input(channels.MCP_REQUEST.name, json.dumps(request)) or "null")
 
 
-async def answer_child(pi: ExtensionAPI, source: Source, shelf: Shelf, request: Json) -> Json:
+async def answer_child(pi: ExtensionAPI, source: Source, selection: ToolSelection, request: Json) -> Json:
     """A child may do no more than its parent may at this moment."""
-    catalog = None if "name" in request else await source.catalog(request["waiting"], request.get("names", ()))
-    is_planning = any(await pi.events.ask(channels.PLAN_ACTIVE))
-    tools = [tool for tool in shelf.within_reach if tool["is_read_only"] or not is_planning]
-    if catalog:
-        return {"servers": catalog["servers"], "tools": tools, "guarded": [it["name"] for it in catalog["tools"]]}
+    if "name" not in request:
+        catalog = await source.catalog(request["waiting"], request.get("names", ()))
+        guarded = [tool["name"] for tool in catalog["tools"]]
+        return {"servers": catalog["servers"], "tools": await _usable_now(pi, selection), "guarded": guarded}
+    tools = await _usable_now(pi, selection)
     try:
         if not any(tool["name"] == request["name"] for tool in tools):
             raise PitError(f"The tool {request['name']} cannot be used now.")
@@ -45,3 +45,8 @@ async def answer_child(pi: ExtensionAPI, source: Source, shelf: Shelf, request: 
     except Exception as error:
         result = ToolResult(pi.mask(explain(error)), is_error=True)
     return {**result.to_wire(), "is_error": result.is_error}
+
+
+async def _usable_now(pi: ExtensionAPI, selection: ToolSelection) -> list[Declaration]:
+    is_planning = any(await pi.events.ask(channels.PLAN_ACTIVE))
+    return [tool for tool in selection.within_reach if tool["is_read_only"] or not is_planning]

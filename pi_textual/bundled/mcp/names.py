@@ -47,8 +47,9 @@ def is_withheld_whole(server: str, choices: Sequence[str]) -> bool:
 def names_server(names: Sequence[str], server: str) -> bool:
     """Whether one of these names or patterns may stand for a tool of that server."""
     prefix = prefix_of(server)
-    starts = (name.removeprefix("+").partition("*") for name in names)
-    return any(
-        start.startswith(prefix) or (star and start.startswith(PREFIX) and prefix.startswith(start))
-        for start, star, _ in starts
-    )
+    for name in names:
+        start, star, _ = name.removeprefix("+").partition("*")
+        is_wider_pattern = star and start.startswith(PREFIX) and prefix.startswith(start)
+        if start.startswith(prefix) or is_wider_pattern:
+            return True
+    return False

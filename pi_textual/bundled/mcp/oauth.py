@@ -26,18 +26,18 @@ class SignIn:
     """That of one name and one address, so that two entries can be two accounts."""
 
     def __init__(self, pi: ExtensionAPI, name: str, entry: Json) -> None:
-        self._url, wishes = entry["url"], entry["oauth"]
+        self._url, options = entry["url"], entry["oauth"]
         self._store = _Store(pi)
         self._new_client = partial(http_client, httpx2.AsyncClient, self._url, pi.setting(settings.HTTP_PROXY))
-        self._steps = _Steps(wishes, self._new_client)
+        self._steps = _Steps(options, self._new_client)
         chosen = oauth.ServerSettings(
-            scopes=wishes.get("scope", "").split() or None,
-            redirect_uri=_redirect_uri(wishes),
+            scopes=options.get("scope", "").split() or None,
+            redirect_uri=_redirect_uri(options),
             allow_fixed_redirect_uri=True,
-            assume_pkce_support="authServerMetadataUrl" in wishes,
+            assume_pkce_support="authServerMetadataUrl" in options,
         )
         app = oauth.OAuthApp(
-            wishes.get("clientName", "pit"),
+            options.get("clientName", "pit"),
             store=self._store,
             server_settings={self._url: chosen},
             steps=self._steps,
@@ -124,11 +124,11 @@ class _Store:
 class _Steps(oauth.OAuthSteps):
     pending: oauth.PendingAuthorization
 
-    def __init__(self, wishes: Json, new_client: Callable[[], httpx2.AsyncClient]) -> None:
-        self._wishes, self._new_client = wishes, new_client
+    def __init__(self, options: Json, new_client: Callable[[], httpx2.AsyncClient]) -> None:
+        self._options, self._new_client = options, new_client
 
     async def discover(self, ctx: oauth.StepContext, /) -> oauth.Discovery:
-        if not (address := self._wishes.get("authServerMetadataUrl")):
+        if not (address := self._options.get("authServerMetadataUrl")):
             return await super().discover(ctx)
         try:
             async with await asyncio.to_thread(self._new_client) as client:
@@ -141,10 +141,10 @@ class _Steps(oauth.OAuthSteps):
     async def get_client(
         self, ctx: oauth.StepContext, discovery: oauth.Discovery, scopes: Sequence[str], /
     ) -> oauth.RegisteredClient:
-        if "clientId" not in self._wishes:
+        if "clientId" not in self._options:
             return await super().get_client(ctx, discovery, scopes)
-        issuer, secret = discovery.authorization_server.issuer, self._wishes.get("clientSecret")
-        return oauth.RegisteredClient(issuer=issuer, client_id=self._wishes["clientId"], client_secret=secret)
+        issuer, secret = discovery.authorization_server.issuer, self._options.get("clientSecret")
+        return oauth.RegisteredClient(issuer=issuer, client_id=self._options["clientId"], client_secret=secret)
 
     async def start_authorization(
         self,
@@ -159,11 +159,11 @@ class _Steps(oauth.OAuthSteps):
         return self.pending
 
 
-def _redirect_uri(wishes: Json) -> str | None:
+def _redirect_uri(options: Json) -> str | None:
     """None leaves it to the library, which gives each authorization server a path of its own."""
-    if not wishes.keys() & {"callbackUrl", "callbackPort", "clientId"}:
+    if not options.keys() & {"callbackUrl", "callbackPort", "clientId"}:
         return None
-    address = urlsplit(wishes.get("callbackUrl", "http://127.0.0.1/callback"))
+    address = urlsplit(options.get("callbackUrl", "http://127.0.0.1/callback"))
     if address.port is None:
-        address = address._replace(netloc=f"{address.netloc}:{wishes.get('callbackPort', 0)}")
+        address = address._replace(netloc=f"{address.netloc}:{options.get('callbackPort', 0)}")
     return address.geturl()

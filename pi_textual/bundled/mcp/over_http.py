@@ -58,9 +58,8 @@ class OverHttp:
             more = "It asks for more rights. " if error.reason == "insufficient_scope" else ""
             return NeedsSignIn(f"{more}Run /mcp login {self._config.name}, or pit mcp login {self._config.name}.")
         if isinstance(error, OAuthError):
-            return (Unavailable if isinstance(error, OAuthUnavailableError) else PitError)(
-                f"Its sign-in failed: {error}."
-            )
+            kind = Unavailable if isinstance(error, OAuthUnavailableError) else PitError
+            return kind(f"Its sign-in failed: {error}.")
         if isinstance(error, ConnectionClosedError):
             return Unavailable(f"The connection failed: {explain(error.__cause__ or error).rstrip('.')}.")
         if type(error) is MCPError and error.message in _VAGUE and (refusal := self._refusal):

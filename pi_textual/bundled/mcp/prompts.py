@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Sequence
 from functools import partial
 
-from pi_textual.bundled.mcp.results import Reader
+from pi_textual.bundled.mcp.results import ResultReader
 from pi_textual.bundled.mcp.server import Server
 from pi_textual.extensions import Context, ExtensionAPI, Handled, Input, PitError
 from pi_textual.extensions.helpers import Json, one_line, sanitize
@@ -39,7 +39,7 @@ class Prompts:
         await server.wait(fully=True)
         try:
             if server.state != "connected" and typed[1] not in self._prompts:
-                raise PitError(f"The MCP server {server.name} {server.standing}")
+                raise PitError(f"The MCP server {server.name} {server.state_in_words}")
             if typed[1] not in self._prompts:
                 return None
             await self._run(typed[1], typed[3] or "", ctx)
@@ -53,7 +53,7 @@ class Prompts:
         if any(each.get("required") and each["name"] not in arguments for each in prompt.get("arguments", ())):
             raise PitError(f"Usage: /{name} {_hint(prompt)}")
         answer = await server.request("prompts/get", {"name": prompt["name"], "arguments": arguments})
-        text = await asyncio.to_thread(_text_of, answer["messages"], Reader(self._pi, server.name))
+        text = await asyncio.to_thread(_text_of, answer["messages"], ResultReader(self._pi, server.name))
         rest = "" if prompt.get("arguments") else words
         await self._pi.send_user_message(f"{self._pi.mask(text)}\n\n{rest}".strip(), deliver="steer")
 
@@ -87,7 +87,7 @@ def _arguments(words: str, names: Sequence[str]) -> dict[str, str]:
     return named | dict(zip(free, rest, strict=False))
 
 
-def _text_of(messages: Sequence[Json], reader: Reader) -> str:
+def _text_of(messages: Sequence[Json], reader: ResultReader) -> str:
     """An image is saved and named, which attaches it."""
     parts = [(each["role"], reader.text_of(each["content"])) for each in messages]
     if all(role == "user" for role, _ in parts):

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 
 from pi_textual.bundled.mcp.catalog import READ_RESOURCE
-from pi_textual.bundled.mcp.results import Reader
+from pi_textual.bundled.mcp.results import ResultReader
 from pi_textual.bundled.mcp.server import Server
 from pi_textual.extensions import ExtensionAPI, PitError, ToolResult
 from pi_textual.extensions.helpers import Json
@@ -39,7 +39,7 @@ async def run_resource_tool(pi: ExtensionAPI, servers: Sequence[Server], name: s
     chosen = [each for each in servers if not wanted or each.name.replace("-", "_") == wanted.replace("-", "_")]
     if not chosen or (name == READ_RESOURCE and not wanted):
         raise PitError(f"No MCP server named {wanted} has resources. These do: {', '.join(it.name for it in servers)}.")
-    reader = Reader(pi, chosen[0].name)
+    reader = ResultReader(pi, chosen[0].name)
     if name == READ_RESOURCE:
         answer = await chosen[0].request("resources/read", {"uri": arguments["uri"]})
         return await asyncio.to_thread(

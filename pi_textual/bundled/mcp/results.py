@@ -5,7 +5,7 @@ import json
 import mimetypes
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ _MOST_IMAGES = 20
 _WORD = re.compile(r"\w+")
 
 
-class Reader:
+class ResultReader:
     """Make it on the event loop. Its methods block."""
 
     def __init__(self, pi: ExtensionAPI, server: str) -> None:
@@ -44,8 +44,8 @@ class Reader:
                     continue
             texts.append(self.text_of(block))
         text, details = self._cut(self._mask("\n\n".join(filter(None, texts))))
-        if links := any(block["type"] == "resource_link" for block in blocks):
-            details["hasLinks"] = links
+        if any(block["type"] == "resource_link" for block in blocks):
+            details["hasLinks"] = True
         if not (text or images):
             text = "The call failed, and the server did not say why." if is_error else "(no output)"
         words: list[Any] = [{"type": "text", "text": text}] if text else []
@@ -101,9 +101,13 @@ def _is_told_in(structured: object, blocks: Sequence[Json]) -> bool:
     """Most servers send it as text too, in one form or another, and twice would cost twice."""
     text = "\n".join(block.get("text", "") for block in blocks)
     # The text may be JSON, where a line break or an accent is an escape.
-    forms = (str, lambda it: json.dumps(it, ensure_ascii=False), json.dumps)
+    spellings = (str, lambda it: json.dumps(it, ensure_ascii=False), json.dumps)
     words, leaves = set(_words(text)), list(_leaves(structured))
-    return bool(text) and any(all(word in words for each in leaves for word in _words(it(each))) for it in forms)
+
+    def has_every_word(spell: Callable[[object], str]) -> bool:
+        return all(word in words for leaf in leaves for word in _words(spell(leaf)))
+
+    return bool(text) and any(map(has_every_word, spellings))
 
 
 def _words(text: str) -> Iterator[str]:

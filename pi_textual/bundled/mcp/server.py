@@ -43,10 +43,9 @@ class Server:
         self._service: Service | None = None
         self._connection: Connection | None = None
         self._task: asyncio.Task[None] | None = None
-        # The second is also set once it has kept others waiting long enough.
-        self._is_settled, self._is_due = asyncio.Event(), asyncio.Event()
+        self._is_settled, self._is_settled_or_slow = asyncio.Event(), asyncio.Event()
         self._is_settled.set()
-        self._is_due.set()
+        self._is_settled_or_slow.set()
         self._has_left = asyncio.Event()
         self._is_closed = False
 
@@ -59,13 +58,13 @@ class Server:
         if self._is_closed or self.state in ("connecting", "connected", "disabled"):
             return
         self._is_settled.clear()
-        self._is_due.clear()
+        self._is_settled_or_slow.clear()
         self._change("connecting")
         self._task = asyncio.create_task(self._run(self._task, patience, delay))
 
     async def wait(self, *, fully: bool = False) -> None:
         """While it connects."""
-        await (self._is_settled if fully else self._is_due).wait()
+        await (self._is_settled if fully else self._is_settled_or_slow).wait()
 
     async def stop(self) -> None:
         # Once only: a second cancellation would cut short the ending of its process.
@@ -85,7 +84,7 @@ class Server:
         self.start()
         await self.wait(fully=True)
         if not (connection := self._connection):
-            raise PitError(f"The MCP server {self.name} {self.standing}")
+            raise PitError(f"The MCP server {self.name} {self.state_in_words}")
         try:
             return await connection.request(method, params, progress)
         except Disconnected as error:
@@ -104,7 +103,7 @@ class Server:
             raise PitError(f"The MCP server {self.name} failed. {error}") from error
 
     @property
-    def standing(self) -> str:
+    def state_in_words(self) -> str:
         """The end of a sentence about it."""
         words = {
             "connecting": "is still connecting.",
@@ -125,7 +124,7 @@ class Server:
             self._has_left.set()
         if state != "connecting":
             self._is_settled.set()
-            self._is_due.set()
+            self._is_settled_or_slow.set()
         self._on_change()
 
     def _fail(self, error: Exception) -> None:
@@ -137,7 +136,7 @@ class Server:
             self._change("needs-auth")
         else:
             self._change("disconnected" if self.state == "connected" else "failed")
-        self._warn(f"The MCP server {self.name} {self.standing}")
+        self._warn(f"The MCP server {self.name} {self.state_in_words}")
 
     async def _run(self, previous: asyncio.Task[None] | None, patience: float, delay: float) -> None:
         await asyncio.sleep(delay)
@@ -164,7 +163,7 @@ class Server:
             await load_library()
         await asyncio.sleep(seconds)
         if self.state == "connecting":
-            self._is_due.set()
+            self._is_settled_or_slow.set()
             self._warn(f"The MCP server {self.name} is slow to connect. pit goes on without it meanwhile.")
 
     async def _serve(self, entry: Json, is_stateless: bool, *, may_retry: bool) -> None:

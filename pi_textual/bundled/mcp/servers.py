@@ -9,7 +9,7 @@ from pi_textual.bundled.mcp.config import Config
 from pi_textual.bundled.mcp.names import PREFIX, is_withheld_whole, names_server, tool_names
 from pi_textual.bundled.mcp.offer import ServerTool
 from pi_textual.bundled.mcp.resources import RESOURCE_TOOLS, run_resource_tool
-from pi_textual.bundled.mcp.results import Reader
+from pi_textual.bundled.mcp.results import ResultReader
 from pi_textual.bundled.mcp.server import Server
 from pi_textual.extensions import ExtensionAPI, PitError, ToolResult
 from pi_textual.extensions.helpers import Json, one_line, truncate
@@ -84,7 +84,7 @@ class Servers:
             update(ToolResult(truncate(one_line(self._pi.mask(line)), 200)))
 
         answer = await server.request("tools/call", params, progress)
-        return await asyncio.to_thread(Reader(self._pi, server.name).tool_result, answer)
+        return await asyncio.to_thread(ResultReader(self._pi, server.name).tool_result, answer)
 
     @property
     def _in_reach(self) -> list[Server]:
@@ -99,8 +99,10 @@ class Servers:
     def _changed(self) -> None:
         tools = [(server, tool) for server in self._in_reach for tool in server.offer.tools]
         names = tool_names([(server.name, tool.name) for server, tool in tools])
-        routes = zip(names, tools, strict=True)
-        self._routes = {name: (it, tool) for name, (it, tool) in routes if it.config.exposure_of(tool.name) != "hidden"}
+        self._routes = {}
+        for name, (server, tool) in zip(names, tools, strict=True):
+            if server.config.exposure_of(tool.name) != "hidden":
+                self._routes[name] = (server, tool)
         for watcher in self.watchers:
             watcher()
 
@@ -123,5 +125,5 @@ def _summary(server: Server) -> Summary:
         description=server.config.entry.get("description", ""),
         instructions=server.offer.instructions,
         is_searched="deferred" in server.config.exposures,
-        trouble="" if server.state == "connected" or server.offer.tools else server.standing,
+        trouble="" if server.state == "connected" or server.offer.tools else server.state_in_words,
     )

@@ -14,7 +14,7 @@ from pi_textual.bundled.mcp.prompts import Prompts
 from pi_textual.bundled.mcp.report import IN_TROUBLE
 from pi_textual.bundled.mcp.server import load_library
 from pi_textual.bundled.mcp.servers import Servers
-from pi_textual.bundled.mcp.shelf import Shelf
+from pi_textual.bundled.mcp.tool_selection import ToolSelection
 from pi_textual.extensions import Context, ExtensionAPI, SessionShutdown, channels
 from pi_textual.extensions.helpers import Json
 
@@ -41,12 +41,12 @@ async def use_servers(pi: ExtensionAPI, given: list[Json]) -> None:
         warn(problem)
     if not (configs or problems):
         return
-    shelf, prompts = Shelf(pi, servers), Prompts(pi, servers.all)
+    selection, prompts = ToolSelection(pi, servers), Prompts(pi, servers.all)
     Command(pi, servers, problems, warned.clear)
-    pi.events.on(channels.MCP_REQUEST, partial(answer_child, pi, servers, shelf))
+    pi.events.on(channels.MCP_REQUEST, partial(answer_child, pi, servers, selection))
 
     def show() -> None:
-        shelf.show(servers.current)
+        selection.update(servers.current)
         prompts.refresh()
         for pattern in servers.unmatched_choices:
             warn(f"No tool of an MCP server matches {pattern}. /mcp lists them.")

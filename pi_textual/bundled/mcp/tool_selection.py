@@ -35,7 +35,7 @@ _PARAMETERS = Schema(
 )
 
 
-class Shelf:
+class ToolSelection:
     """What was found is read from the branch, so it holds after a restart, `/tree` and a compaction."""
 
     def __init__(self, pi: ExtensionAPI, source: Source) -> None:
@@ -53,7 +53,7 @@ class Shelf:
     def _servers_found(self) -> set[str]:
         return {self._tools[name]["server"] for name in self._found if name in self._tools}
 
-    def show(self, catalog: Catalog) -> None:
+    def update(self, catalog: Catalog) -> None:
         pi, choices = self._pi, self._pi.tool_choices
         before = self._tools
         self._tools = {tool["name"]: tool for tool in catalog["tools"] if is_allowed(tool["name"], choices)}
@@ -72,7 +72,7 @@ class Shelf:
     async def _prepare(self, event: Event, ctx: Context) -> Prepare | None:
         self._found = _found_on(ctx.session.branch())
         catalog = await self._source.catalog("needed", [*self._found, *self._pi.tool_choices])
-        self.show(catalog)
+        self.update(catalog)
         known = _introduced_on(ctx.session.branch()) | self._servers_found
         offered = {tool["server"] for tool in self.within_reach}
         servers = [it for it in catalog["servers"] if it["name"] in offered - known and text.introduction(it)]
@@ -84,7 +84,7 @@ class Shelf:
     async def _search(self, arguments: Json, call: Invocation) -> ToolResult:
         for waiting in ("all", "fully"):
             catalog = await self._source.catalog(waiting)
-            self.show(catalog)
+            self.update(catalog)
             tools = self.within_reach
             about = {each["name"]: each["description"] for each in catalog["servers"]}
             if found := await asyncio.to_thread(search, arguments["query"], tools, about):
