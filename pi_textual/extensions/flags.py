@@ -21,18 +21,20 @@ class Flags:
     def register(self, name: str, description: str, metavar: str | None, *, inherit: bool) -> None:
         flag = f"--{name}"
         self.help[f"{flag} {metavar}" if metavar else flag] = description
-        while (
-            at := next((at for at, word in enumerate(self._words) if word.partition("=")[0] == flag), None)
-        ) is not None:
+        while (at := self._position_of(flag)) is not None:
             _, equals, value = self._words.pop(at).partition("=")
             if metavar and not equals and at < len(self._words):
                 value = self._words.pop(at)
-            if bool(metavar) != bool(value):
-                self._problems.append(
-                    f"{flag} needs a value: {flag} {metavar}" if metavar else f"{flag} takes no value."
-                )
+            if metavar and not value:
+                self._problems.append(f"{flag} needs a value: {flag} {metavar}")
+            elif value and not metavar:
+                self._problems.append(f"{flag} takes no value.")
             self.values[name] = value or True
-            self.inherited += [f"{flag}={value}" if value else flag] if inherit else []
+            if inherit:
+                self.inherited.append(f"{flag}={value}" if value else flag)
+
+    def _position_of(self, flag: str) -> int | None:
+        return next((at for at, word in enumerate(self._words) if word.partition("=")[0] == flag), None)
 
     def refuse(self, problem: str) -> None:
         self._problems.append(problem)

@@ -42,7 +42,8 @@ def read_folder_files(
         with suppress(ValueError):  # it is no path, or is outside the project
             folder = root
             for name in _real(path).relative_to(root).parts:
-                if not cwd.is_relative_to(folder := folder / name):
+                folder /= name
+                if not cwd.is_relative_to(folder):
                     if name in _FOREIGN or not is_dir(folder):
                         break
                     searched.append(folder)

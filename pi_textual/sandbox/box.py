@@ -148,7 +148,8 @@ class Sandbox:
             mounted = hidden = []
         self._oversight.expect(within_writable(self._watched), mounted, hidden)
         wrap, env = self.enclose(env, rules)
-        process, is_explained = Process([*wrap, *argv], stdin, cwd, env, output), False
+        process = Process([*wrap, *argv], stdin, cwd, env, output)
+        is_explained = False
 
         def review() -> None:
             nonlocal is_explained

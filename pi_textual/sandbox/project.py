@@ -104,7 +104,9 @@ def _survey(root: str, cwd: str, guarded: Guarded) -> dict[str, set[str]]:
         if git_dir != common:
             guarded.files |= {f"{git_dir}/commondir", f"{git_dir}/gitdir"}
         for name in re.findall(r"(?m)^\s*path = (.*)", _text_of(f"{checkout}/.gitmodules")):
-            pending += [each for each in [real(f"{checkout}/{name.strip()}")] if is_within(each, root)]
+            submodule = real(f"{checkout}/{name.strip()}")
+            if is_within(submodule, root):
+                pending.append(submodule)
     return checkouts
 
 
@@ -115,8 +117,10 @@ def _marks_below(root: str) -> Iterator[str]:
         for entry in _entries(folder):
             if entry.name in (".git", *AGENT_FOLDERS):
                 yield entry.path
+            elif entry.name in _PASSED_OVER:
+                continue
             elif depth < _DEEPEST and len(queue) < _MOST_FOLDERS and entry.is_dir(follow_symlinks=False):
-                queue += [] if entry.name in _PASSED_OVER else [(entry.path, depth + 1)]
+                queue.append((entry.path, depth + 1))
 
 
 def _modules_in(folder: str) -> Iterator[str]:

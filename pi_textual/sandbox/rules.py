@@ -83,7 +83,9 @@ def links_on_the_way(path: str) -> list[str]:
         if os.path.islink(step):
             links.append(step)
             target = os.readlink(step)
-            reached, ahead = "/" if target.startswith("/") else reached, target.split("/") + ahead
+            ahead = target.split("/") + ahead
+            if target.startswith("/"):
+                reached = "/"
         else:
             reached = step
     return links

@@ -41,15 +41,17 @@ def reindented(old: str, new: str, actual: Sequence[str], *, starts_line: bool) 
     if _opens_a_string(new_lines, set(old_lines)):
         return None
     readings = []
-    # A first line with no indentation may have been copied from its first word on.
-    for skipped in [0] * starts_line + [1] * (not indent_of(old)):
+    skips = [0] if starts_line else []
+    if not typed:  # the first line may have been copied from its first word on
+        skips.append(1)
+    for skipped in skips:
         lines = list(zip(old_lines, actual, strict=True))[skipped:]
         pairs = {(indent_of(line), indent_of(other)) for line, other in lines if line.strip()}
         known = {indent for _, indent in pairs}
         for rule in _rules(pairs):
             before, after = (_follow(rule, each, skipped, known) for each in (old_lines, new_lines))
             if before is not None and after is not None and not (skipped and rule.shifts):
-                lead = indent_of(actual[0]) if skipped and starts_line else ""
+                lead = real if skipped and starts_line else ""
                 readings.append((rule, (lead + before, lead + after)))
     if not readings:
         return None
@@ -62,7 +64,8 @@ def _opens_a_string(lines: Sequence[str], known: set[str]) -> bool:
     """Indenting would change what a new string of several lines holds. One that starts its line is a doc or a fence."""
     added = [line.strip() for line in lines if line not in known]
     for quote in ('"""', "'''", "`"):
-        if not next((line for line in added if line.count(quote) % 2), quote).startswith(quote):
+        opening = next((line for line in added if line.count(quote) % 2), None)
+        if opening and not opening.startswith(quote):
             return True
     return any(re.search(_HERE_DOCUMENT, line) for line in added)
 

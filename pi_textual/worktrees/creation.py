@@ -91,10 +91,11 @@ async def _add(
         raise PitError("--worktree needs a commit to start from, and this repository has none.")
     # It ignores itself too, so that no file of the user's has to change.
     write_atomically(root.parent / ".gitignore", b"*\n")
+    force = ["--force"] if replaces else []
     target = [str(root), name] if tips else ["-b", name, str(root), "HEAD"]
     notice = asyncio.get_running_loop().call_later(_SECONDS_OF_SILENCE, say, f"Making the worktree {name}…")
     try:
-        await git(top, env, "worktree", "add", "--quiet", *["--force"] * bool(replaces), *target)
+        await git(top, env, "worktree", "add", "--quiet", *force, *target)
     except asyncio.CancelledError:  # git was killed, and could not tidy up
         with suppress(PitError):
             await git(top, env, "worktree", "remove", "--force", "--force", str(root))

@@ -66,7 +66,8 @@ async def drop(store: Store, files: Collection[Path]) -> None:
 
 async def compact_if_grown(store: Store) -> None:
     """Packing after growth by a quarter keeps its cost in step with what was added. The store must be locked."""
-    (size, count), packed = await asyncio.to_thread(_size, store), store.read(_PACKED)
+    size, count = await asyncio.to_thread(_size, store)
+    packed = store.read(_PACKED)
     last_size, last_count = packed if isinstance(packed, list) else (size, count)
     has_grown = size - last_size > max(_LEAST_GROWTH, last_size / 4) or count - last_count > _MOST_OBJECT_FILES
     is_due = has_grown or size > MAX_STORE_BYTES
@@ -117,7 +118,9 @@ def _needed(store: Store) -> dict[str, str]:
     for path in _notes(store):
         with suppress(Gone):
             if run := RunNote(store, f"runs/{path.name}").left_open():
-                needed |= run.ledger.blobs | ({run.spell.baseline.snapshot.tree: "tree"} if run.spell else {})
+                needed |= run.ledger.blobs
+                if run.spell:
+                    needed[run.spell.baseline.snapshot.tree] = "tree"
     return needed
 
 

@@ -62,7 +62,8 @@ class Recorder:
         if not self.is_repository and call["kind"] != "edit":
             await self.turn_ends()  # or what it does to a file would count with the edit before it
             return
-        self._has_run_tools, self._start = True, self._start or self._pi.ctx.session.leaf_id
+        self._has_run_tools = True
+        self._start = self._start or self._pi.ctx.session.leaf_id
         if self._may_have_moved and not self._writers:
             await self.turn_ends()  # a file that was moved in must be seen before an edit replaces it
         self._writers.add(call["id"])
@@ -76,7 +77,8 @@ class Recorder:
                 if self._is_warm and not (self._has_failed or self._watch.is_open):
                     with self._warning_on_failure():
                         await self._watch.open()
-                        self._heartbeat, self._may_have_moved = self._pi.spawn(self.note.beat()), False
+                        self._heartbeat = self._pi.spawn(self.note.beat())
+                        self._may_have_moved = False
                 self._may_have_moved |= call["kind"] != "edit"
                 if self._watch.is_open and not self._has_failed:
                     with self._warning_on_failure():
@@ -104,7 +106,8 @@ class Recorder:
             is_whole = not (self._has_failed or self._has_given_up)
             with self._warning_on_failure():
                 await self._record(is_whole=is_whole)
-                self._last_failure = "" if is_whole else self._last_failure
+                if is_whole:
+                    self._last_failure = ""
             self._has_run_tools, self._start = False, None
 
     async def changes_so_far(self) -> list[Change]:
@@ -117,7 +120,8 @@ class Recorder:
         async with self._watch_lock:
             if self._has_recovered:
                 return
-            self._has_recovered, has_failed = True, self._has_failed
+            self._has_recovered = True
+            has_failed = self._has_failed  # a failure here is no failure of the present run
             with self._warning_on_failure():
                 if run := await asyncio.to_thread(self.note.left_open):
                     await self._watch.take_over(run)

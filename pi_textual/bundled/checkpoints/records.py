@@ -20,8 +20,10 @@ async def load_ledger(store: Store, step: Step) -> Ledger:
     """Raises Gone."""
     stored = await asyncio.to_thread(store.read, f"changes/{step.before}-{step.after}.json")
     if not (ledger := Ledger.from_json(stored)):
-        ledger, ends = Ledger(), [await asyncio.to_thread(load_snapshot, store, it) for it in (step.before, step.after)]
-        for change in await store.changes(*ends):
+        before = await asyncio.to_thread(load_snapshot, store, step.before)
+        after = await asyncio.to_thread(load_snapshot, store, step.after)
+        ledger = Ledger()
+        for change in await store.changes(before, after):
             ledger.add(change)
     for path in step.changed_later:
         ledger.lines.pop(path, None)

@@ -78,7 +78,8 @@ class Revision:
         for row in names_in(await self._git("ls-files", "-z", "--stage")):
             path = row.partition("\t")[2]
             if row.startswith("160000") and is_repository(self.root / path) and not (self.root / path).is_symlink():
-                files, _ = await (await self.named("HEAD", self.root / path, self._env, ())).compare()
+                submodule = await self.named("HEAD", self.root / path, self._env, ())
+                files, _ = await submodule.compare()
                 if files:
                     notes.append(f"Not shown: {plural(len(files), 'uncommitted file')} in {shown_path(path)}.")
         return notes

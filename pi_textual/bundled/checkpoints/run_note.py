@@ -82,7 +82,8 @@ class RunNote:
         """To run for as long as tools do."""
         with suppress(OSError):
             while True:
-                os.utime(self.path, (until := time.time() + 2 * _BEAT_SECONDS, until))
+                until = time.time() + 2 * _BEAT_SECONDS
+                os.utime(self.path, (until, until))
                 await asyncio.sleep(_BEAT_SECONDS)
 
     def changed_later(self, root: Path, changes: Iterable[Change]) -> list[str]:

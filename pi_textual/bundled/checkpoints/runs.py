@@ -58,7 +58,10 @@ class Runs:
         every = [step for step in steps if step.kind == "run"]
         branch = self._ctx.session.branch()
         later = {entry["id"] for entry in dropwhile(lambda entry: entry["id"] != since, branch)}
-        if runs := [run for run in every if run.entry_id in later] or list(filter(self.is_latest, every[-1:])):
+        runs = [run for run in every if run.entry_id in later]
+        if not runs and every and self.is_latest(every[-1]):
+            runs = [every[-1]]
+        if runs:
             try:
                 ledgers = [await self.ledger_of(run, steps) for run in runs]
                 changes = state.combined(change for ledger in ledgers for change in ledger.changes)
@@ -73,4 +76,5 @@ class Runs:
         last_result = state.last_of_role(branch, "toolResult")
         if last_result < state.last_of_role(branch, "user"):
             return []
-        return [] if last_result >= 0 and await self._recorder.note.is_closed_at(branch[last_result]["id"]) else None
+        was_watched = last_result >= 0 and await self._recorder.note.is_closed_at(branch[last_result]["id"])
+        return [] if was_watched else None

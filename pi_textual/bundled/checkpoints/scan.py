@@ -106,7 +106,10 @@ class Scan:
 
     def _leave_out(self, path: str) -> None:
         """A file that outgrew the limit since the baseline keeps its entry, or it would look deleted."""
-        (self.covered if self._baseline and path in self._indexed else self.left_out).add(path)
+        if self._baseline and path in self._indexed:
+            self.covered.add(path)
+        else:
+            self.left_out.add(path)
 
     def _was_there(self, path: str, baseline: Baseline) -> bool:
         """It would look created, and an undo would delete it: it was left out, or is a covered name in another case."""

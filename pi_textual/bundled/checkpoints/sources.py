@@ -175,4 +175,6 @@ def _old_mode(file: FileDiff, now: Version | None) -> int:
         return int(file.old_mode, 8)
     if file.old_mode == file.new_mode:
         return now.mode
-    return now.mode | (now.mode & 0o444) >> 2 if file.old_mode == "755" else now.mode & ~0o111
+    if file.old_mode == "755":
+        return now.mode | ((now.mode & 0o444) >> 2)  # whoever may read it may run it
+    return now.mode & ~0o111

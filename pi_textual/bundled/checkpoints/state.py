@@ -69,12 +69,24 @@ def steps_in(entries: Iterable[Entry]) -> list[Step]:
         match entry.get("data"):
             case {"kind": kind, "before": str(before), "after": str(after), **rest}:
                 if kind in ("run", "undo", "redo", "file") and re.fullmatch(r"[0-9a-f]+", before + after):
-                    anchor, interrupted = str(rest.get("anchor") or entry["id"]), bool(rest.get("interrupted"))
-                    later, kept = _paths(rest.get("changedLater")), _paths(rest.get("keptFolders"))
-                    start, taken = str(rest.get("start") or ""), _pairs(rest.get("takenBack"))
-                    known = (anchor, interrupted, later, kept, start, taken, _paths(rest.get("spent")))
-                    steps.append(Step(entry["id"], kind, before, after, *known))
+                    steps.append(_step(entry["id"], kind, before, after, rest))
     return steps
+
+
+def _step(entry_id: str, kind: str, before: str, after: str, rest: Mapping[Any, object]) -> Step:
+    return Step(
+        entry_id,
+        kind,
+        before,
+        after,
+        anchor=str(rest.get("anchor") or entry_id),
+        interrupted=bool(rest.get("interrupted")),
+        changed_later=_paths(rest.get("changedLater")),
+        kept_folders=_paths(rest.get("keptFolders")),
+        start=str(rest.get("start") or ""),
+        taken_back=_pairs(rest.get("takenBack")),
+        spent=_paths(rest.get("spent")),
+    )
 
 
 def _paths(stored: object) -> frozenset[str]:

@@ -155,7 +155,8 @@ class Store:
     async def changes(self, old: Snapshot, new: Snapshot) -> list[Change]:
         if old == new:
             return []
-        output, changes = await self.git("diff-tree", "-r", "-z", "--no-renames", old.tree, new.tree), {}
+        output = await self.git("diff-tree", "-r", "-z", "--no-renames", old.tree, new.tree)
+        changes = {}
         for path, (old_mode, new_mode, old_blob, new_blob, _) in diff_rows(output):
             changes[path] = Change(path, old.version(path, old_mode, old_blob), new.version(path, new_mode, new_blob))
         if only_mode := {path for path, _ in old.modes.items() ^ new.modes.items()} - changes.keys():

@@ -97,8 +97,12 @@ class Undo:
         every = state.steps_in(entries)
         later = state.steps_after(earlier[-1], entries) if earlier else every
         found = await self._changes_of(every)
-        parts = ([change for step in steps for change in found.get(step, ())] for steps in (every, earlier, later))
-        plan = await asyncio.to_thread(make_plan, self._root, state.goals_at(*parts))
+
+        def changes_in(steps: Iterable[Step]) -> list[Change]:
+            return [change for step in steps for change in found.get(step, ())]
+
+        goals = state.goals_at(changes_in(every), changes_in(earlier), changes_in(later))
+        plan = await asyncio.to_thread(make_plan, self._root, goals)
         question = text.question(plan, [self._not_covered])
         if plan.changes and await self._pi.ctx.ui.confirm("Restore the files as they were here?", question):
             outcome = await self._restore(plan, every, "restore")

@@ -54,10 +54,11 @@ class Watch:
     async def open(self) -> None:
         async with self._store.locked():
             baseline = await self._snapshotter.before(self._covered or ())
-            heads, self._clues = await self._heads(baseline.repositories), Clues()
+            spell = Spell(baseline, await self._heads(baseline.repositories))
+            self._clues = Clues()
             if self._covered is None:
                 self.empty_folders, self._started_ns = list(baseline.empty_folders), baseline.started_ns
-            await self._note.save(Unfinished(self.ledger, self.empty_folders, spell := Spell(baseline, heads)))
+            await self._note.save(Unfinished(self.ledger, self.empty_folders, spell))
             self.spell = spell
 
     async def expect(self, call: channels.Writer, cwd: Path, home: Path) -> None:
@@ -74,7 +75,8 @@ class Watch:
 
     async def close(self, *, is_late: bool = False) -> None:
         assert self.spell
-        (baseline, heads), self.spell = self.spell, None
+        baseline, heads = self.spell
+        self.spell = None
         async with self._store.locked():
             later = await self._snapshotter.after(baseline)
             changes = await self._store.changes(baseline.snapshot, later.snapshot)

@@ -41,11 +41,13 @@ class PlanMode:
 
     async def command(self, words: str, ctx: Context) -> None:
         """Words other than `on` and `off` are a request: planning begins or goes on, and they are the prompt."""
-        wanted = {"": not self.is_on, "on": True, "off": False}.get(words.lower())
-        if wanted is not None or not self.is_on:
-            ctx.ui.notify(text.SWITCHED_OFF if wanted is False else text.SWITCHED_ON)
-            await self.choose(wanted is not False)
-        if wanted is None:
+        switches = {"": not self.is_on, "on": True, "off": False}
+        is_request = words.lower() not in switches
+        if not (is_request and self.is_on):
+            is_on = is_request or switches[words.lower()]
+            ctx.ui.notify(text.SWITCHED_ON if is_on else text.SWITCHED_OFF)
+            await self.choose(is_on)
+        if is_request:
             await self._pi.send_user_message(words, deliver="steer")
 
     async def choose(self, is_on: bool) -> None:
@@ -57,13 +59,9 @@ class PlanMode:
             ctx.ui.notify(text.still_running([job.name for job in ctx.jobs]), "warning")
 
     async def gate(self, event: extensions.ToolCallEvent, ctx: Context) -> Block | None:
-        if not self.is_on and event.tool_name == _SUBMIT:
-            return Block(text.NOT_PLANNING)
-        if (
-            not self.is_on
-            or event.tool_name in _HARMLESS
-            or self._pi.tool_kinds.get(event.tool_name) in _READ_ONLY_KINDS
-        ):
+        if not self.is_on:
+            return Block(text.NOT_PLANNING) if event.tool_name == _SUBMIT else None
+        if event.tool_name in _HARMLESS or self._pi.tool_kinds.get(event.tool_name) in _READ_ONLY_KINDS:
             return None
         if event.tool_name == "bash":
             problem = await self._briefing.missing_shell()
@@ -77,17 +75,20 @@ class PlanMode:
         if not ctx.has_ui:
             return ToolResult(text.NOBODY_THERE, {"outcome": "not reviewed"})
         answer = await ctx.ui.approve(text.QUESTION, plan)
-        while (
-            answer.is_approved and answer.text != plan and (objections := await self._objections(call.id, answer.text))
-        ):
+        while answer.is_approved and answer.text != plan:
+            objections = await self._objections(call.id, answer.text)
+            if not objections:
+                break
             ctx.ui.notify(f"Your version cannot be approved. {objections}", "warning")
             answer = await ctx.ui.approve(text.QUESTION, answer.text)
         is_edited = answer.text.strip() not in ("", plan.strip())
         edits = [f"{text.EDITED}\n\n{answer.text}\n"] if is_edited else []
         details = {"edited": answer.text} if is_edited else {}
         if not answer.is_approved:
-            said = f"{text.SENT_BACK_WITH}\n{answer.comment}" if answer.comment else text.SENT_BACK
-            details |= {"comment": answer.comment} if answer.comment else {}
+            said = text.SENT_BACK
+            if answer.comment:
+                said = f"{text.SENT_BACK_WITH}\n{answer.comment}"
+                details["comment"] = answer.comment
             return ToolResult("\n".join([*edits, said]), {"outcome": "sent back", **details})
         notes = await self._pi.events.ask(channels.PLAN_APPROVED, channels.Proposal(id=call.id, plan=answer.text))
         self._state.commit(Planning(active=False, has_tools=True, approved=answer.text))

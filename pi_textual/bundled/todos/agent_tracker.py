@@ -62,9 +62,11 @@ class AgentTracker:
         self.workers.survivors.setdefault(file, set()).update(names)
 
     def _hear_monitor(self, is_running: bool, event: Json) -> None:
-        if self._is_ours(event) and is_running:
+        if not self._is_ours(event):
+            return
+        if is_running:
             self.workers.monitors.add(str(event["id"]))
-        elif self._is_ours(event):
+        else:
             self.workers.monitors.discard(str(event["id"]))
 
     def _is_ours(self, event: object) -> bool:

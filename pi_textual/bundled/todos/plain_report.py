@@ -19,7 +19,7 @@ def plain_report(todos: TodoList, workers: Workers, level: str) -> Text:
     groups = {task["id"]: classify(task, todos, workers) for task in todos.having("in_progress")}
     started = sorted(todos.having("in_progress"), key=lambda task: list(Group).index(groups[task["id"]]))
     heading = f"{plural(len(started), 'todo')} {'is' if len(started) == 1 else 'are'} still in progress."
-    if workers.is_armed:
+    if workers.will_wake:
         heading += " The agent goes on when its background work reports."
     elif level == "warning":
         heading += " Send a message to go on."

@@ -50,7 +50,7 @@ def classify(task: Task, todos: TodoList, workers: Workers) -> Group:
 
 def unattended(todos: TodoList, workers: Workers) -> list[Task]:
     """The todos that only the parent can move on, if nothing will wake it."""
-    started = [] if workers.is_armed else todos.having("in_progress")
+    started = [] if workers.will_wake else todos.having("in_progress")
     return [task for task in started if classify(task, todos, workers) in (Group.HELD, Group.LOST)]
 
 
@@ -63,7 +63,7 @@ def report(todos: TodoList, workers: Workers) -> Report | None:
         groups[classify(task, todos, workers)].append(task)
     parts = [f"Run ended with {plural(len(started), 'in_progress todo')}, {_ARMED}"]
     parts += [_group_text(group, tasks, todos, workers) for group, tasks in groups.items() if tasks]
-    alarming = [Group.ABANDONED, Group.LOST, Group.SILENT, *([] if workers.is_armed else [Group.HELD])]
+    alarming = [Group.ABANDONED, Group.LOST, Group.SILENT, *([] if workers.will_wake else [Group.HELD])]
     substance = [
         (group, [_facts(each, workers) for each in (task, *open_blockers(task, todos))])
         for group, tasks in groups.items()

@@ -94,7 +94,7 @@ class Workers:
         return any(handle(task.get("owner", "")) in self.survivors.get(file, ()) for file in self.ancestors)
 
     @property
-    def is_armed(self) -> bool:
+    def will_wake(self) -> bool:
         """Whether anything will wake the parent."""
         return bool(self.monitors) or any(agent.will_wake for agent in self._agents.values())
 

@@ -29,7 +29,8 @@ class SessionList:
         self._listed: dict[Path | None, list[Json]] = {}
 
     async def page(self, params: Json) -> Json:
-        cwd, cursor = folder_in(params) if "cwd" in params else None, params.get("cursor")
+        cwd = folder_in(params) if "cwd" in params else None
+        cursor = params.get("cursor")
         if not cursor or cwd not in self._listed:
             self._listed[cwd] = await self._read(cwd)
         ids = [each["sessionId"] for each in self._listed[cwd]]

@@ -57,7 +57,8 @@ class SessionProcess:
         if after:
             await after.ended
         try:
-            problem = f"The session's process ended with status {await self._relay(env)}. Load it again to go on."
+            status = await self._relay(env)
+            problem = f"The session's process ended with status {status}. Load it again to go on."
         except OSError as error:
             problem = f"Cannot start the session's process: {explain(error)}."
         self.is_closed = True

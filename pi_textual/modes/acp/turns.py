@@ -154,7 +154,9 @@ class Turns:
                     for turn in turns:
                         await turn.is_submitted.wait()
             for turn in turns:
-                if not turn.work.cancel() and not turn.work.cancelled():
+                if not turn.work.done():
+                    turn.work.cancel()
+                elif not turn.work.cancelled():
                     turn.work.exception()  # the answer is `cancelled`, whatever went wrong
             await self._client.interrupt()
             self._client.take_back()

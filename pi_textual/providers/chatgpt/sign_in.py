@@ -69,9 +69,11 @@ class SignIn:
         return account
 
     def _registered(self) -> Account:
-        if error := self._answer.get("error"):
-            is_declined = error == "access_denied"
-            raise PitError(f"The sign-in {'was declined' if is_declined else f'failed ({oauth.plain_code(error)})'}.")
+        error = self._answer.get("error")
+        if error == "access_denied":
+            raise PitError("The sign-in was declined.")
+        if error:
+            raise PitError(f"The sign-in failed ({oauth.plain_code(error)}).")
         known = self._account.client_id
         issued = self._answer.get("client_id", known)
         if issued == oauth.REGISTER:
