@@ -137,8 +137,10 @@ class Calls:
         return None
 
     def _title(self, name: str, kind: ToolKind, arguments: Json) -> str:
-        title = f"{name} {compact_json(arguments)}" if arguments else name
         tool = self._client.extensions.tool(name)
+        title = tool.title if tool and tool.title else name
+        if arguments:
+            title += f" {compact_json(arguments)}"
         if kind == "execute" and isinstance(arguments.get("command"), str):
             title = arguments["command"]
         elif tool and tool.render_call:

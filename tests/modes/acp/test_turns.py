@@ -212,6 +212,20 @@ def test_a_notice_waits_for_the_end_of_the_text_that_is_being_written(editor, fo
     assert editor.said() == "one two three\n\nNews."
 
 
+def test_a_call_is_shown_by_its_tools_title(editor, folders, server):
+    titled = (
+        "def setup(pi):\n"
+        "    @pi.tool(title='files:look')\n"
+        "    def mcp__files__look(name: str) -> str:\n"
+        "        'Look.'\n"
+        "        return name\n"
+    )
+    add_extension(folders.agent_dir, titled)
+    server.say(Answer(calls=[("mcp__files__look", {"name": "a"})]))
+    assert editor.turn("go", session=editor.new()) == "end_turn"
+    assert editor.calls()[0]["title"] == 'files:look {"name":"a"}'
+
+
 def test_the_notes_are_listed(editor):
     editor.new()
     assert editor.turn("/note add later") == editor.turn("/note") == "end_turn" and "#1 later" in editor.said()
