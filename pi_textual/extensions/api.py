@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 T = TypeVar("T")
+Maskable = TypeVar("Maskable", str, Json, list[Any])
 F = TypeVar("F", bound=Handler)
 
 
@@ -365,9 +366,9 @@ class ExtensionAPI:
         own = [self.data_dir, *filter(None, [self.ctx.session.file])]
         return await changed_since(self.ctx.cwd, timestamp * 1_000_000, self.env, own)
 
-    def mask(self, value: T) -> T:
+    def mask(self, value: Maskable) -> Maskable:
         """A text, or JSON with texts in it, without the keys that pit knows. For when it leaves the machine."""
-        masked: T = self._backend.models.secrets.mask_json(value)
+        masked: Maskable = self._backend.models.secrets.mask_json(value)
         return masked
 
     def mask_keys_in(self, config: Json) -> None:

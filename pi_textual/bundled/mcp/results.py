@@ -101,7 +101,7 @@ def _is_told_in(structured: object, blocks: Sequence[Json]) -> bool:
     """Most servers send it as text too, in one form or another, and twice would cost twice."""
     text = "\n".join(block.get("text", "") for block in blocks)
     # The text may be JSON, where a line break or an accent is an escape.
-    spellings = (str, lambda it: json.dumps(it, ensure_ascii=False), json.dumps)
+    spellings: list[Callable[[object], str]] = [str, lambda it: json.dumps(it, ensure_ascii=False), json.dumps]
     words, leaves = set(_words(text)), list(_leaves(structured))
 
     def has_every_word(spell: Callable[[object], str]) -> bool:
