@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,6 +12,10 @@ from pi_textual.base.masking import Secrets
 from pi_textual.providers.builtin import BUILTIN_PROVIDERS
 from pi_textual.providers.chatgpt.accounts import ACCOUNTS_FILE
 
+_JSON_FILES = ("auth.json", "models.json", "mcp.json", "mcp-auth.json", ACCOUNTS_FILE)
+_MCP_SIGN_INS = "pit/mcp"
+# All that may hold a key in the agent folder.
+KEY_PATHS = (*_JSON_FILES, _MCP_SIGN_INS)
 _VARIABLES = {
     *(provider.variable for provider in BUILTIN_PROVIDERS.values() if provider.variable),
     *("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_OAUTH_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_GITHUB_TOKEN"),
@@ -42,8 +46,9 @@ _URL_PARAMETER = re.compile(r"[?&]([\w-]+)=([^&#]+)")
 
 
 def configured_secrets(agent_dir: Path, env: Mapping[str, str]) -> Secrets:
-    """Those of the environment and of some JSON files. The files are read again once any has changed."""
-    files = [agent_dir / name for name in ("auth.json", "models.json", "mcp.json", "mcp-auth.json", ACCOUNTS_FILE)]
+    """Those of the environment and of `KEY_PATHS`. The files are read again once any has changed."""
+    files = [agent_dir / name for name in _JSON_FILES]
+    sign_ins = agent_dir / _MCP_SIGN_INS / "oauth.sqlite3"
 
     @lru_cache(maxsize=1)
     def keys_at(*stamps: object) -> list[str]:
@@ -51,9 +56,23 @@ def configured_secrets(agent_dir: Path, env: Mapping[str, str]) -> Secrets:
         for path in files:
             with suppress(OSError):
                 keys += keys_in(decode(path.read_bytes()).text, env)
+        for record in _records_in(sign_ins):
+            keys += keys_in(record, env)
         return [word for key in keys for word in key.split()]
 
-    return Secrets(lambda: keys_at(*map(_stamp, files)))
+    return Secrets(lambda: keys_at(*map(_stamp, files), _stamp(sign_ins)))
+
+
+def _records_in(database: Path) -> list[str]:
+    """The JSON that the `mcp` package has stored. To open the file in any other way would drop SQLite's locks on it."""
+    if not _stamp(database):
+        return []
+    import sqlite3
+
+    address = f"{database.absolute().as_uri()}?mode=ro"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, timeout=1, uri=True)) as connection:
+        return [str(value) for (value,) in connection.execute("SELECT value FROM entries")]
+    return []
 
 
 def _holds_key(variable: str) -> bool:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pi_textual.base.masking import Secrets
 from pi_textual.base.paths import Folders
+from pi_textual.providers.known_keys import KEY_PATHS
 
 # By the program that fills them, with the variable that moves them. `%` is the user's folder of caches. Not the whole
 # of that, nor of ~/.cargo or ~/.gradle: they also hold scripts that run when a shell or a build starts.
@@ -77,8 +78,7 @@ def secret_places(folders: Folders, env: Mapping[str, str]) -> Iterator[Path]:
     """Blocking. They need not exist."""
     yield folders.agent_dir
     # These may be links into a repository of dotfiles.
-    own = ("auth.json", "models.json", "mcp.json", "mcp-auth.json", "sessions", "pit")
-    yield from (folders.agent_dir / name for name in own)
+    yield from (folders.agent_dir / name for name in (*KEY_PATHS, "sessions", "pit"))
     yield from (folders.home / name for name in _CREDENTIALS)
     for config in {"~/.config", env.get("XDG_CONFIG_HOME") or "~/.config"}:
         yield from (folders.resolve(config) / name for name in _CONFIGURED_CREDENTIALS)

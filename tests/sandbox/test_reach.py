@@ -206,6 +206,17 @@ class TestHiding:
         assert "the-open-one" in searched.text and "open.txt" in found.text and "id_test" not in found.text
         assert "the-secret" not in agent.model.last_text
 
+    async def test_pits_own_keys_where_they_are_links_into_dotfiles(self, folders):
+        put(folders.home / "dotfiles/chatgpt.json", '{"note": "the-secret"}')
+        put(folders.home / "dotfiles/mcp/tokens", "the-secret")
+        put(folders.home / "dotfiles/vimrc", "the-open-one")
+        folders.data_dir.mkdir(exist_ok=True)
+        for name in ("chatgpt.json", "mcp"):
+            (folders.data_dir / name).symlink_to(folders.home / "dotfiles" / name)
+        async with scripted_agent(folders, *shell("grep -r the- ~/dotfiles"), sandbox=True) as agent:
+            await agent.prompt("go")
+        assert "the-open-one" in agent.results[0].text and "the-secret" not in agent.results[0].text
+
     async def test_spares_skills_and_logs(self, folders):
         put(folders.agent_dir / "skills/one/SKILL.md", SKILL.format("one"))
         put(folders.agent_dir / "kept/two/SKILL.md", SKILL.format("two"))

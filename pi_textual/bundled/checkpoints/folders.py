@@ -14,6 +14,7 @@ from pi_textual.bundled.checkpoints.state import steps_in
 from pi_textual.bundled.checkpoints.store import INDEX_NOTES, Store
 from pi_textual.bundled.checkpoints.worktree import covered_root
 from pi_textual.extensions import ExtensionAPI, SessionView
+from pi_textual.extensions.helpers import KEY_PATHS
 
 _STORES = "checkpoints"
 
@@ -38,8 +39,7 @@ def private_paths(pi: ExtensionAPI) -> list[Path]:
     """The work tree may be the home folder, or any of these may be a link into it, as with dotfiles."""
     agent, session = pi.data_dir.parent, pi.ctx.session.file
     keys = [pi.home / name for name in (".ssh", ".aws", ".gnupg")]
-    parts = ("sessions", "auth.json", "models.json", "mcp.json", "mcp-auth.json", "pit/chatgpt.json", "pit/mcp")
-    paths = [agent, pi.home / ".pi/agent", _home(pi), *(agent / part for part in parts)]
+    paths = [agent, pi.home / ".pi/agent", _home(pi), *(agent / part for part in ("sessions", *KEY_PATHS))]
     paths += [*keys, *(path for folder in keys for path in folder.glob("*") if path.is_symlink())]
     if session and not session.is_relative_to(agent):
         paths += [session, *session.parent.glob("????-??-??T*_*.jsonl")]

@@ -6,6 +6,7 @@ import sys
 import httpx
 import pytest
 
+from pi_textual.sdk import ResourceFlags
 from tests.fakes.command import run_pit
 from tests.fakes.mcp_servers import RemoteServer, configure
 from tests.fakes.model_server import API_KEY
@@ -99,6 +100,27 @@ async def test_a_sign_in_from_the_shell_reaches_a_session_is_renewed_and_can_be_
         assert "second: needs sign-in" in (listed := (await shell("list")).stdout) and "web: connected" in listed
         assert "Signed out" in (await shell("logout", "web")).stdout
         assert "web: needs sign-in" in (await shell("list")).stdout
+
+
+async def test_a_stored_token_is_masked_though_its_server_is_not_in_use(folders, browser):
+    """As in a subagent, which has no connection of its own."""
+    with RemoteServer(needs="read") as remote:
+        add(folders, remote)
+        async with scripted_agent(folders, resources=ResourceFlags(no_mcp=True)) as agent:
+            await agent.prompt("go")
+            await asyncio.to_thread(run_pit, folders, "mcp", "login", "web")
+            agent.model.say(call("bash", command=f"grep -ao 'access_token.*' {folders.data_dir}/mcp/*"))
+            await agent.prompt("go")
+    shown = agent.results[-1].text
+    assert shown.count("[masked key") >= 2 and "token-of-the-fake" not in shown
+
+
+async def test_a_damaged_store_of_tokens_leaves_other_keys_masked(folders):
+    (folders.data_dir / "mcp").mkdir(parents=True)
+    (folders.data_dir / "mcp/oauth.sqlite3").write_text("no database " * 20)
+    async with scripted_agent(folders, call("bash", command="echo $MY_API_KEY"), env={"MY_API_KEY": KEY}) as agent:
+        await agent.prompt("go")
+    assert agent.results[0].text.startswith("[masked key")
 
 
 def test_a_registered_client_and_its_own_metadata_are_used(folders, browser, monkeypatch):
