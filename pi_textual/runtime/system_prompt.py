@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from html import escape
+from pathlib import Path
 
 from pi_textual.agent.tool import Tool
 from pi_textual.base.masking import Secrets
@@ -20,6 +21,10 @@ You are pit, a coding agent that works in the user's terminal. The user may leav
 - Do what was asked and no more. Ask first before anything that cannot be undone.
 - Report plainly what you did, what you checked and what is left. Be brief, and name files by path."""
 _ALONE = "Nobody can answer questions in this run. Decide, say what you assumed, and skip what needs consent."
+_MANUAL = (
+    "Your own manual is in {folder}. Read it only when asked about pit itself: "
+    "README.md lists the pages, and docs/extensions.md shows how to extend pit."
+)
 
 
 def build_system_prompt(workspace: Workspace, tools: Mapping[str, Tool], session: Session, secrets: Secrets) -> str:
@@ -33,7 +38,7 @@ def build_system_prompt(workspace: Workspace, tools: Mapping[str, Tool], session
             for path, text in resources.context_files
         ]
     skills = [skill for skill in resources.skills.values() if skill.model_invocable]
-    if skills and ("read" in tools or "bash" in tools):
+    if skills and _can_read(tools):
         listing = "\n".join(f"- {it.name} ({it.source.path}): {' '.join(it.description.split())}" for it in skills)
         sections.append(
             "Skills are instructions for particular tasks. When one fits, read its file first; "
@@ -60,4 +65,17 @@ def _default_prompt(tools: Mapping[str, Tool]) -> str:
     snippets = [f"- {name}: {tool.snippet}" for name, tool in tools.items() if tool.snippet]
     rules = [f"- {rule}" for rule in dict.fromkeys(rule for tool in tools.values() for rule in tool.guidelines)]
     parts = [(title, lines) for title, lines in (("Tools:", snippets), ("Using them:", rules)) if lines]
-    return "\n\n".join([_INTRODUCTION, *("\n".join([title, *lines]) for title, lines in parts)])
+    sections = [_INTRODUCTION, *("\n".join([title, *lines]) for title, lines in parts)]
+    if _can_read(tools):
+        sections.append(_MANUAL.format(folder=_manual_folder()))
+    return "\n\n".join(sections)
+
+
+def _can_read(tools: Mapping[str, Tool]) -> bool:
+    return "read" in tools or "bash" in tools
+
+
+def _manual_folder() -> Path:
+    """A wheel has the pages within the package, and a checkout has them beside it."""
+    package = Path(__file__).parents[1]
+    return package if (package / "docs").is_dir() else package.parent

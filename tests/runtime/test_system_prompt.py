@@ -2,6 +2,7 @@ import json
 import re
 import sys
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
@@ -27,6 +28,23 @@ async def test_the_date_is_that_of_the_sessions_start_after_a_resume_and_in_a_fo
 @pytest.mark.parametrize("mode, is_alone", [("tui", False), ("rpc", False), ("print", True), ("json", True)])
 async def test_it_says_when_nobody_can_answer(folders, mode, is_alone):
     assert ("Nobody can answer" in (await system_prompt(folders, mode=mode))[0]) == is_alone
+
+
+async def test_the_manual_is_where_it_says(folders):
+    prompt, _ = await system_prompt(folders)
+    folder, advice = re.search(r"manual is in (.*?)\. (.*)", prompt).groups()
+    pages = re.findall(r"\S+\.md", advice)
+    assert pages and all((Path(folder) / page).is_file() for page in pages)
+
+
+@pytest.mark.parametrize("tools, is_named", [(["read"], True), (["bash"], True), (["write"], False)])
+async def test_the_manual_is_named_only_to_a_model_that_can_read(folders, tools, is_named):
+    assert ("manual is in" in (await system_prompt(folders, tools=tools))[0]) == is_named
+
+
+async def test_the_manual_is_not_added_to_the_users_own_prompt(folders):
+    (folders.agent_dir / "SYSTEM.md").write_text("You review code.")
+    assert "manual is in" not in (await system_prompt(folders))[0]
 
 
 async def test_a_skill_that_is_off_is_named_nowhere(folders):
