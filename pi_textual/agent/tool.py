@@ -10,8 +10,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic_core import ValidationError
-
 from pi_textual.base.files import Json
 from pi_textual.base.masking import Secrets
 from pi_textual.base.schema import Schema, SchemaError, describe_errors
@@ -130,6 +128,8 @@ class Tool:
         """What `execute` takes, or SchemaError."""
         if isinstance(self.parameters, dict):
             return self._schema.validate(arguments)
+        from pydantic_core import ValidationError
+
         try:
             return self.parameters.model_validate(arguments)
         except ValidationError as error:

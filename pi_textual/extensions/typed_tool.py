@@ -10,8 +10,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from pi_textual.agent.tool import Invocation, Tool, ToolResult
 from pi_textual.extensions.context import Context
 
@@ -47,6 +45,8 @@ def tool_from_function(function: Callable[..., Any], ctx: Context, **options: An
 
 
 def _plain(value: object) -> Any:
+    from pydantic_core import to_jsonable_python
+
     return to_jsonable_python(value, fallback=str, bytes_mode="base64")
 
 

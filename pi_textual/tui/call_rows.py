@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, get_args
 
-from pydantic_core import from_json
 from rich.text import Text
 
 from pi_textual.agent.tool import Tool, ToolKind, ToolResult
@@ -63,6 +62,8 @@ class ToolItem(ActivityItem):
         """While the model is still writing them, as much as can be made out."""
         if self._arguments is not None:
             return self._arguments
+        from pydantic_core import from_json
+
         with suppress(ValueError):
             if isinstance(value := from_json("".join(self._arriving), allow_partial="trailing-strings"), dict):
                 return value

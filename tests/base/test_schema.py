@@ -1,6 +1,8 @@
 import pytest
+from pydantic_core import ValidationError
 
 from pi_textual.base.any_schema import AnySchema
+from pi_textual.base.coercion import validator_for
 from pi_textual.base.schema import Schema, SchemaError, camel_case
 
 SCHEMA = Schema(
@@ -148,3 +150,16 @@ def test_a_misfit_of_any_schema_says_what_would_fit(schema, value, words):
 
 def test_camel_case():
     assert camel_case("full_output_path") == "fullOutputPath"
+
+
+@pytest.mark.parametrize("key", [*SCHEMA["properties"], "other", "\ud83d"], ids=ascii)
+def test_a_value_that_is_taken_as_it_is_would_come_through_coercion_unchanged(key):
+    def outcome(validate, value):
+        try:
+            return ascii(validate({"name": "n", key: value}))
+        except (SchemaError, ValidationError):
+            return "refused"
+
+    scalars = [None, True, 0, 1, -1, 2**70, 1.0, 0.5, float("inf"), "", "a", "5", "[]", "\ud83d"]
+    for value in [*scalars, (), [], {}, *([{"a": each}] for each in scalars), [{1: "a"}]]:
+        assert outcome(SCHEMA.validate, value) == outcome(validator_for(SCHEMA).validate_python, value)

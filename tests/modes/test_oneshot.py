@@ -42,7 +42,8 @@ def test_print_mode_joins_its_inputs_prints_the_answer_alone_and_loads_little(fo
     assert (done.returncode, done.stdout) == (0, "The answer.\n")
     assert all(part in server.last.texts("user")[0] for part in ("from the pipe", "from the file", "the question"))
     loaded = set(done.stderr.partition("loaded:")[2].split())
-    assert "httpx" in loaded and not loaded & {"textual", "anthropic", "openai", "pydantic", "git", "yaml", "PIL"}
+    unneeded = {"textual", "anthropic", "openai", "pydantic", "pydantic_core", "wcwidth", "git", "yaml", "PIL"}
+    assert "httpx" in loaded and not loaded & unneeded
 
 
 def test_json_mode_prints_the_header_then_events_and_fails_with_the_cause(folders, server):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NotRequired, TypedDict, get_args
-
-from pydantic_core import CoreSchema, core_schema
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict, get_args
 
 from pi_textual.extensions.helpers import Json, Schema, SchemaError
+
+if TYPE_CHECKING:
+    from pydantic_core import CoreSchema
 
 Status = Literal["pending", "in_progress", "completed", "deferred", "deleted"]
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -117,6 +118,8 @@ class TodoList:
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: Any) -> CoreSchema:
         """Without this, the defaults would make an empty list of a snapshot that has lost its tasks."""
+        from pydantic_core import core_schema
+
         # The version tells Pi that every change has an entry of its own.
         entry = core_schema.plain_serializer_function_ser_schema(lambda it: {**it.to_json(), "persistenceVersion": 1})
         return core_schema.no_info_plain_validator_function(cls.from_json, serialization=entry)
