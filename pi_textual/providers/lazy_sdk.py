@@ -17,6 +17,9 @@ from pathlib import Path
 from types import ModuleType
 
 _IMPORT = re.compile(r"^from (\.[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+# Packages of tracing, which pit switches off, and the function that a client imports from each all the same.
+# That function's own imports are half of all that a request needs.
+_UNUSED_FUNCTIONS = {"lib/_tracing": "finish_api_call_span"}
 
 
 @cache
@@ -28,10 +31,23 @@ def import_sdk(package: str) -> ModuleType:
     root, name = Path(spec.origin).parent, f"_pit_{package}"
     for folder in (root, *(Path(each) for each, _, files in os.walk(root / "types") if "__init__.py" in files)):
         _add_index(".".join([name, *folder.relative_to(root).parts]), folder / "__init__.py")
+    for relative, function in _UNUSED_FUNCTIONS.items():
+        if (file := root / relative / "__init__.py").is_file():
+            _defer(_add_index(f"{name}.{relative.replace('/', '.')}", file), function)
     return sys.modules[name]
 
 
-def _add_index(package: str, file: Path) -> None:
+def _defer(index: ModuleType, function: str) -> None:
+    """The function is imported when it is called."""
+
+    def call(*values: object, **named: object) -> object:
+        vars(index).pop(function, None)
+        return getattr(index, function)(*values, **named)
+
+    setattr(index, function, call)
+
+
+def _add_index(package: str, file: Path) -> ModuleType:
     spec = spec_from_file_location(package, file)
     assert spec and spec.loader
     module, run_whole = module_from_spec(spec), spec.loader.exec_module
@@ -51,7 +67,7 @@ def _add_index(package: str, file: Path) -> None:
         return getattr(module, name)
 
     vars(module)["__getattr__"] = load
-    sys.modules.setdefault(package, module)
+    return sys.modules.setdefault(package, module)
 
 
 @cache
