@@ -23,10 +23,16 @@ class Event:
         cls.type, cls.on_wire = type, on_wire
 
     def __new__(cls, *values: Any, **fields: Any) -> Self:
-        # Only now, as making fifty dataclasses would slow every start.
+        # Only now, and only the constructor, as generating the code of fifty dataclasses would slow every start.
         if cls.__annotations__ and "__dataclass_fields__" not in vars(cls):
-            dataclass(cls)
+            dataclass(cls, repr=False, eq=False)
         return super().__new__(cls)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
 
     def to_wire(self) -> Json:
         record: Json = {"type": self.type}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from unicodedata import category
 
 _ESCAPES = re.compile(
     r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]?"  # CSI
@@ -50,11 +51,16 @@ def without_incidentals(output: str) -> str:
 
 def graphemes(text: str) -> list[str]:
     """The characters as a reader counts them: a flag or a joined emoji is one."""
-    if text.isascii():
+    if text.isascii() or all(map(_stands_alone, set(text))):  # which spares the first key a slow import
         return list(text)
     from wcwidth import iter_graphemes
 
     return list(iter_graphemes(text))
+
+
+def _stands_alone(character: str) -> bool:
+    """Cased letters, digits, punctuation and the symbols below the emoji do not join each other."""
+    return character < "\U0001f000" and category(character).startswith(("Lu", "Ll", "N", "P", "S", "Z"))
 
 
 def cell_width(text: str) -> int:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from importlib.resources import files as package_files
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,7 +75,8 @@ def choose_theme_name(setting: str, env: Mapping[str, str]) -> str:
 
 
 def _builtin_document(name: str) -> Json:
-    document: Json = json.loads(package_files("pi_textual.themes").joinpath(f"{name}.json").read_bytes())
+    folder = import_module("pi_textual.themes").__path__[0]  # `importlib.resources` would slow every start
+    document: Json = json.loads(Path(folder, f"{name}.json").read_bytes())
     return document
 
 

@@ -1,8 +1,9 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from wcwidth import iter_graphemes
 
-from pi_textual.base.text import cell_width, graphemes, one_line, sanitize, truncate, well_formed
+from pi_textual.base.text import _stands_alone, cell_width, graphemes, one_line, sanitize, truncate, well_formed
 
 FAMILY = "👨‍👩‍👧"
 
@@ -48,3 +49,9 @@ def test_truncated_text_fits(text, width):
     cut = truncate(text, width)
     assert cell_width(cut) <= width and text.startswith(cut.removesuffix("…"))
     assert (cut == text) == (cell_width(text) <= width)
+
+
+def test_characters_that_are_split_without_the_unicode_tables_never_join():
+    alone = [each for each in map(chr, range(0x20000)) if _stands_alone(each)]
+    text = "".join(f"{each}{each}a" for each in alone)
+    assert "λ" in alone and list(iter_graphemes(text)) == list(text)
