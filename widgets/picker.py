@@ -101,7 +101,7 @@ class Picker(Sheet[T]):
         return None
 
     def on_mount(self) -> None:
-        self._read_ahead()
+        self.call_after_refresh(self._read_ahead)
 
     def _read_ahead(self) -> None:
         """Get a long list's texts little by little, so that the first search holds nothing up."""

@@ -46,8 +46,8 @@ class Navigator:
         """Gives a line for each session that still cannot be saved."""
         return self._unsaved.retry()
 
-    async def stored(self, *, everywhere: bool = False) -> list[Listed]:
-        return await asyncio.to_thread(list_sessions, self._store, None if everywhere else self._cwd)
+    async def stored(self, *, everywhere: bool = False, most: int | None = None) -> list[Listed]:
+        return await asyncio.to_thread(list_sessions, self._store, None if everywhere else self._cwd, most)
 
     async def most_recent(self) -> Path | None:
         """What `--continue` would open."""

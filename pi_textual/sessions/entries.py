@@ -117,9 +117,10 @@ def completed(message: Any) -> Message | None:
     """The message itself if it is sound. Other programs write these files too, so else a mended copy."""
     if not isinstance(message, dict) or not isinstance(role := message.get("role"), str):
         return None
-    mended = {
-        key: each for key, each in _REQUIRED.get(role, {}).items() if not isinstance(message.get(key), type(each))
-    }
+    mended = {}
+    for key, default in _REQUIRED.get(role, {}).items():
+        if not isinstance(message.get(key), type(default)):
+            mended[key] = default
     content = message.get("content")
     if role in ("assistant", "toolResult") or (role in ("user", "custom") and not isinstance(content, str)):
         if not isinstance(content, list):

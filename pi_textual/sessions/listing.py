@@ -3,6 +3,7 @@
 import mmap
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,10 +25,10 @@ class Listed(NamedTuple):
     first_prompt: str
 
 
-def list_sessions(store: SessionStore, cwd: Path | None) -> list[Listed]:
+def list_sessions(store: SessionStore, cwd: Path | None, most: int | None = None) -> list[Listed]:
     """Blocking. This directory's sessions, or everybody's; newest first."""
     listed = []
-    for path, header in store.headers(cwd):
+    for path, header in islice(store.headers(cwd), most):
         with suppress(OSError, ValueError):
             listed.append(_describe(path, header))
     return listed

@@ -1,6 +1,13 @@
-import pytest
+import asyncio
+import os
+import threading
 
+import pytest
+from textual import events
+
+from pi_textual.sessions import listing
 from pi_textual.sessions.store import SessionStore
+from pi_textual.tui.commands.session_picker import SessionPicker
 from pi_textual.widgets.matches import around, best_place
 from tests.fakes.sessions import reply, result, user, write_session
 from tests.fakes.tui import open_pit
@@ -99,3 +106,28 @@ async def test_forking_what_is_no_session_says_so(folders, argument, words):
         await pit.submit(f"/fork {argument}")
         await pit.see(words)
         assert not pit.app.has_dialog
+
+
+async def test_a_long_list_opens_on_its_first_page_and_keys_wait_for_the_rest(folders, monkeypatch):
+    folder = SessionStore(folders.agent_dir).folder_for(folders.cwd)
+    for number in range(50):
+        path = write_session(folder / f"{number}.jsonl", folders.cwd, user(f"job {number}."), session_id=f"s{number}")
+        os.utime(path, (number, number))
+    may_go_on, describe = threading.Event(), listing._describe
+
+    def slow_for_the_oldest(path, header):
+        if header["id"] == "s0":
+            may_go_on.wait(30)
+        return describe(path, header)
+
+    monkeypatch.setattr(listing, "_describe", slow_for_the_oldest)
+    async with open_pit(folders) as pit:
+        command = asyncio.create_task(pit.client.submit("/resume"))
+        while not (isinstance(pit.app.screen, SessionPicker) and pit.app.screen.is_mounted):
+            await asyncio.sleep(0.01)
+        assert pit.app.screen.current.id == "s49"
+        pit.app.screen.post_message(events.Key("end", None))
+        pit.app.screen.post_message(events.Key("enter", None))
+        may_go_on.set()
+        await command
+        assert pit.client.snapshot.session.id == "s0"

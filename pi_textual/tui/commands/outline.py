@@ -1,7 +1,6 @@
 """The session tree as a flat list of rows. One pass builds it, with no recursion, and rows are worded when drawn."""
 
 from collections.abc import Container
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from pi_textual.base.files import Json
@@ -29,13 +28,14 @@ class Outline:
     def nodes(self, filter_name: str, folded: Container[str] = ()) -> list[Node]:
         """Depth first and oldest first. Only a fork indents, so a long conversation stays at the left edge."""
         # Most entries have one child. A list for each would double the time, spent in the garbage collector.
+        parent_id, passes = self._session.parent_id, self._passes
         first_child: dict[str | None, Entry] = {}
         forks: dict[str | None, list[Entry]] = {}
         shown_as = self._shown_as = {None: None}
         for entry in self._session.entries:
-            parent = shown_as[self._session.parent_id(entry["id"])]
-            is_shown = self._passes(entry, filter_name)
-            shown_as[entry["id"]] = entry["id"] if is_shown else parent
+            entry_id = entry["id"]
+            parent, is_shown = shown_as[parent_id(entry_id)], passes(entry, filter_name)
+            shown_as[entry_id] = entry_id if is_shown else parent
             if is_shown and first_child.setdefault(parent, entry) is not entry:
                 forks.setdefault(parent, [first_child[parent]]).append(entry)
 
@@ -68,14 +68,19 @@ class Outline:
         if role == "toolResult":
             return filter_name == "default"
         if role == "assistant":  # one that only calls tools is shown by their results
-            return is_labelled or bool(self.describe(entry)[1])
+            return is_labelled or _says_something(entry["message"])
         is_summary = entry["type"] in ("compaction", "branch_summary")
         return is_labelled or is_summary or role in ("user", "bashExecution") or entry.get("display") is True
 
-    @cached_property
-    def _arguments(self) -> dict[str, Json]:
-        replies: list[Any] = [message_of(each) for each in self._session.entries if role_of(each) == "assistant"]
-        return {call["id"]: call["arguments"] for reply in replies for call in tool_calls_of(reply)}
+    def _arguments_of(self, result: Entry, call_id: str) -> Json:
+        """The call is in the last reply before its result."""
+        entry = result
+        while role_of(entry) != "assistant":
+            if (parent := self._session.parent_id(entry["id"])) is None:
+                return {}
+            entry = self._session.entry(parent)
+        reply: Any = message_of(entry)
+        return next((call["arguments"] for call in tool_calls_of(reply) if call["id"] == call_id), {})
 
     def describe(self, entry: Entry) -> tuple[str, str]:
         """Who speaks, and what they say."""
@@ -88,7 +93,7 @@ class Outline:
                 stopped = f"({message.get('errorMessage') or message['stopReason']})" if is_cut_off else ""
                 return "agent", text_of(message["content"]).strip() or stopped
             case "toolResult":
-                given = self._arguments.get(message["toolCallId"], {})
+                given = self._arguments_of(entry, message["toolCallId"])
                 values = [given[key] for key in ("command", "pattern", "path") if key in given] or given.values()
                 return "tool", " ".join([message["toolName"], *(each for each in values if isinstance(each, str))])
             case "bashExecution":
@@ -99,6 +104,17 @@ class Outline:
                 return "note", text_of(message["content"])
         details = (each for key, each in entry.items() if key not in _BOOKKEEPING and isinstance(each, str))
         return "entry", " ".join([entry["type"], *details])
+
+
+def _says_something(reply: Json) -> bool:
+    """Whether `describe` has words for it. This is asked of every reply, so it does not mend the message first."""
+    content = reply.get("content")
+    for block in content if isinstance(content, list) else [{"type": "text", "text": content}]:
+        if isinstance(block, dict) and block.get("type") == "text":
+            text = block.get("text")
+            if isinstance(text, str) and text.strip():
+                return True
+    return reply.get("stopReason") in ("error", "aborted")
 
 
 def _with_gutters(siblings: list[Entry], gutter: str) -> list[tuple[Entry, str, str]]:

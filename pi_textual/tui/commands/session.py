@@ -2,8 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from rich.text import Text
 
@@ -26,6 +27,16 @@ from pi_textual.widgets.picker import Picker
 _NO_SUMMARY, _SUMMARY, _GUIDED_SUMMARY = "No summary", "Summarise it", "Summarise it, with my instructions"
 _WHOLE_SESSION = "(at its end, with the whole conversation)"
 _FORKED = "Forked into a new session"
+_SECONDS_WITHOUT_FRAMES = 0.1
+T = TypeVar("T")
+
+
+async def _with_frames_held(frontend: Frontend, loading: Awaitable[T]) -> T:
+    """If a picker loads quickly, the screen goes straight to it, with no frame drawn in between."""
+    task = asyncio.ensure_future(loading)
+    with frontend.app.batch_update():
+        await asyncio.wait([task], timeout=_SECONDS_WITHOUT_FRAMES)
+    return await task
 
 
 async def new(frontend: Frontend, _: str) -> None:
@@ -37,7 +48,7 @@ async def resume(frontend: Frontend, _: str) -> None:
     from pi_textual.tui.commands.session_picker import SessionPicker
 
     client = frontend.client
-    picker = SessionPicker(client, await client.sessions.stored())
+    picker = await _with_frames_held(frontend, SessionPicker.load(client))
     if not (chosen := await frontend.show(picker)):
         return
     live = entry_for_session(await asyncio.to_thread(live_entries, client.snapshot.folders), chosen.path)
@@ -78,7 +89,7 @@ async def _move_in_tree(frontend: Frontend, filter_name: str, start: str = "", w
 
     client = frontend.client
     session = client.snapshot.session
-    picker = await TreePicker.load(session, filter_name)
+    picker = await _with_frames_held(frontend, TreePicker.load(session, filter_name))
     if start:
         picker.point_at(start, words)
     if not (node := await frontend.show(picker)):

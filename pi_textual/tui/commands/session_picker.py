@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rich.text import Text
+from textual import events
 
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import is_locked
@@ -33,7 +34,7 @@ from pi_textual.widgets.wrapping import wrap
 
 _SECONDS_BETWEEN_RESULTS = 0.2
 _SECONDS_FOR_A_RUN = 1
-_KEPT_TEXTS = 32  # more sessions than a page has rows
+_PAGE = 32  # more sessions than a page has rows
 _QUOTED = 200
 _WIDEST_QUOTED_TITLE = 40
 
@@ -46,14 +47,20 @@ class _Details(NamedTuple):
 
 
 class SessionPicker(Picker[Listed]):
+    @classmethod
+    async def load(cls, client: Client) -> "SessionPicker":
+        """It opens on the newest page, however many sessions there are."""
+        return cls(client, await client.sessions.stored(most=_PAGE))
+
     def __init__(self, client: Client, listed: list[Listed]) -> None:
         self._client, self._listed = client, listed
+        self._is_whole = len(listed) < _PAGE
         self._everywhere = self._named_only = self._oldest_first = self._shows_files = False
         self._details: dict[Path, _Details] = {}
         self._words: dict[Path, str] = {}
         # For the rows that have been in view: the words last searched for, and what stands around them.
         self._quotes: dict[Path, tuple[list[str], Passage | None]] = {}
-        self._passages = lru_cache(maxsize=_KEPT_TEXTS)(_passages_in)
+        self._passages = lru_cache(maxsize=_PAGE)(_passages_in)
         self._is_reading = self._is_searching = self._is_quoting = False
         super().__init__(
             "Sessions in this folder",
@@ -73,6 +80,21 @@ class SessionPicker(Picker[Listed]):
                 PickerKey("app.session.togglePath", "files", self._toggle_files),
             ],
         )
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self.call_next, self._list_the_rest)
+
+    async def on_event(self, event: events.Event) -> None:
+        """Keys and pastes wait for the whole list."""
+        if isinstance(event, events.Key | events.Paste):
+            await self._list_the_rest()
+        await super().on_event(event)
+
+    async def _list_the_rest(self) -> None:
+        if not self._is_whole:
+            self._is_whole = True
+            self._listed = await self._client.sessions.stored()
+            self._show()
 
     def search_further(self, words: Sequence[str]) -> Callable[[Listed], bool]:
         """All that was said is searched too, as fast as it can be read."""
@@ -192,7 +214,7 @@ class SessionPicker(Picker[Listed]):
         self.heading += ", oldest first" if self._oldest_first else ""
         self.heading += " · searching…" if self._is_searching else ""
         listed, highlighted = [each for each in self._listed if each.name or not self._named_only], self.current
-        self.set_items(listed[::-1] if self._oldest_first else listed, lambda each: each is highlighted)
+        self.set_items(listed[::-1] if self._oldest_first else listed, lambda each: each == highlighted)
 
     async def _toggle_scope(self) -> None:
         everywhere = self._everywhere = not self._everywhere
