@@ -13,6 +13,7 @@ from pi_textual.base.text import well_formed, with_lf
 
 Json = dict[str, Any]
 PRIVATE = 0o600
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 def read_text(path: Path) -> str:
@@ -109,7 +110,7 @@ def ends_mid_line(descriptor: int) -> bool:
 
 
 def compact_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _COMPACT.encode(value)
 
 
 def json_bytes(value: object) -> bytes:

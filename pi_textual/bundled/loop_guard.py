@@ -3,6 +3,7 @@
 import json
 from collections import deque
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from pi_textual.extensions import Context, Event, ExtensionAPI, MessageEnd, TurnEnd, result_of, text_of
@@ -19,11 +20,25 @@ _SHORTEST_WAIT_MS = 200
 _WARNING = "Possible loop:"
 
 
+class _Gist:
+    """An output, in which times do not count, unless they are all that there is. Most are never compared."""
+
+    def __init__(self, text: str, *images: object) -> None:
+        self._text, self._images = text, images
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Gist) and self.key == other.key
+
+    @cached_property
+    def key(self) -> int:
+        return hash((without_incidentals(self._text).strip() or self._text, *self._images))
+
+
 class _Step(NamedTuple):
     """A call with its result, or the end of a job."""
 
     call: int
-    output: int
+    output: _Gist
     has_failed: bool
     has_waited: bool
     exact_output: int
@@ -57,8 +72,8 @@ class _Guard:
             case {"role": "user"}:
                 self._steps.clear()
             case {"customType": "job", "details": {"command": str(command), "state": "done" | "failed" as state}}:
-                output = _gist(text_of(event.message.get("content", "")).partition("\n\n")[2])  # type: ignore[arg-type]
-                await self._add(_Step(hash(command), output, state == "failed", state == "done", output, command))
+                output = _Gist(text_of(event.message.get("content", "")).partition("\n\n")[2])  # type: ignore[arg-type]
+                await self._add(_Step(hash(command), output, state == "failed", state == "done", output.key, command))
 
     async def turn_end(self, event: TurnEnd, ctx: Context) -> None:
         calls = [block for block in event.message["content"] if block["type"] == "toolCall"]
@@ -71,7 +86,7 @@ class _Guard:
         result, arguments = result_of(message), json.dumps(call["arguments"], ensure_ascii=False, sort_keys=True)
         # A job's id and log are new each time.
         text = result.output if "job" in result.outcome else result.text
-        key, output = hash((call["name"], arguments)), _gist(text, *(it.get("data") for it in message["content"]))
+        key, output = hash((call["name"], arguments)), _Gist(text, *(it.get("data") for it in message["content"]))
         exact = hash(text)
         if _WARNING in text:  # the pins tool lists the pins, so the guard's own warning changes what it says
             earlier = ((step.output, step.exact_output) for step in reversed(self._steps) if step.call == key)
@@ -120,11 +135,6 @@ class _Guard:
         elif len({step.exact_output for step in steps if not step.has_failed}) > length:
             warn_at = _TIMED_ROUNDS
         return _Loop(cycle, rounds, warn_at) if rounds >= warn_at else None
-
-
-def _gist(output: str, *images: object) -> int:
-    """Times do not count, unless they are all that there is."""
-    return hash((without_incidentals(output).strip() or output, *images))
 
 
 def setup(pi: ExtensionAPI) -> None:

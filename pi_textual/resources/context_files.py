@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
@@ -36,12 +37,13 @@ def read_folder_files(
 ) -> list[tuple[Path, str]]:
     """The same for the project's other folders, down to each of `paths`, less the files that are `known`."""
     cwd = _real(folders.cwd)
-    root = _project_of(cwd, folders) or cwd
     searched: list[Path] = []
+    project = cache(lambda: _project_of(cwd, folders) or cwd)
     for path in paths:
         with suppress(ValueError):  # it is no path, or is outside the project
-            folder = root
-            for name in _real(path).relative_to(root).parts:
+            real = _real(path)
+            folder = cwd if real.is_relative_to(cwd) else project()
+            for name in real.relative_to(folder).parts:
                 if not cwd.is_relative_to(folder := folder / name):
                     if name in _FOREIGN or not is_dir(folder):
                         break

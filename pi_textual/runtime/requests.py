@@ -40,6 +40,7 @@ class Requests:
         self.record_model = self._models.record
         self._repairer = Repairer()
         self._last: Request | None = None
+        self._measured: tuple[str, list[ToolSpec]] | None = None
         # pit's own prompt at the start of the run, and what the hooks made of it, if they changed it.
         self._rewritten: tuple[str, str] | None = None
 
@@ -53,8 +54,9 @@ class Requests:
         return added
 
     def measure_overhead(self) -> None:
-        system, specs = self._preamble()
-        self._meter.overhead = estimate_text(system + json.dumps(specs))
+        if (preamble := self._preamble()) != self._measured:
+            system, specs = self._measured = preamble
+            self._meter.overhead = estimate_text(system + json.dumps(specs))
 
     async def for_turn(self) -> tuple[Provider, Request]:
         self._last = await self._conversation()

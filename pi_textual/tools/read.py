@@ -124,7 +124,7 @@ class _Pager:
         lines: list[bytes] = []
         room = MAX_BYTES
         while (raw := self._file.readline(MAX_BYTES + 1)) and len(lines) < limit:
-            room -= len(raw.decode(errors="replace").encode())
+            room -= len(raw if raw.isascii() else raw.decode(errors="replace").encode())
             if room < 0:
                 break
             lines.append(raw)
