@@ -4,8 +4,9 @@ A style is a string of words: Rich's attributes and Pi's colour roles, as in `bo
 """
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 from rich.errors import StyleSyntaxError
@@ -27,6 +28,7 @@ class Palette:
     def __init__(self, colors: Mapping[str, str]) -> None:
         self.colors = colors
         self._styles: dict[str, Style] = {}
+        self._layered_over = lru_cache(maxsize=32)(self._new_layering)
 
     def style(self, spec: str | Style) -> Style:
         """A style that names an unknown role is no style, so that drawing never fails."""
@@ -41,15 +43,23 @@ class Palette:
 
     def strip(self, line: Text, base: Style = _PLAIN) -> Strip:
         """One line over the style `base`, with whatever could disturb the terminal taken out."""
-        plain, base = line.plain, base + self.style(line.style)
-        cuts = sorted({0, len(plain), *(min(edge, len(plain)) for span in line.spans for edge in span[:2])})
-        styles = [base] * (len(cuts) - 1)
-        for start, end, spec in line.spans:
-            style = self.style(spec)
-            for index in range(bisect_left(cuts, start), min(bisect_left(cuts, end), len(styles))):
-                styles[index] += style
-        pieces = zip(pairwise(cuts), styles, strict=True)
-        return Strip([Segment(_printable(plain[start:end]), style) for (start, end), style in pieces])
+        return Strip(self.segments(line, base))
+
+    def segments(self, line: Text, base: Style) -> list[Segment]:
+        plain, spans = line.plain, line.spans
+        cuts = sorted({0, len(plain), *(edge for span in spans for edge in span[:2] if edge < len(plain))})
+        layers: list[tuple[str | Style, ...]] = [(line.style,)] * (len(cuts) - 1)
+        for start, end, spec in spans:
+            for index in range(bisect_left(cuts, start), min(bisect_left(cuts, end), len(layers))):
+                layers[index] += (spec,)
+        pieces = [plain[start:end] for start, end in pairwise(cuts)]
+        if not plain.isprintable():
+            pieces = [_printable(piece) for piece in pieces]
+        return list(map(Segment, pieces, map(self._layered_over(base), layers)))
+
+    def _new_layering(self, base: Style) -> Callable[[tuple[str | Style, ...]], Style]:
+        """Adding styles is slow, and so is looking one up by another."""
+        return lru_cache(maxsize=512)(lambda specs: sum(map(self.style, specs), base))
 
 
 def _printable(text: str) -> str:

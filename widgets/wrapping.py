@@ -1,7 +1,9 @@
 """Wrapping styled text into screen rows that remember how to be put back together."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 from rich.cells import cell_len, chop_cells
 from rich.text import Span, Text
@@ -50,7 +52,7 @@ def clip(line: Text, width: int) -> Text:
 
 def split_lines(text: Text) -> list[Text]:
     """The lines of some text, with tabs as spaces."""
-    lines = list(text.split("\n", allow_blank=True)) if "\n" in text.plain else [text]
+    lines = _lines_of(text) if "\n" in text.plain else [text]
     for index, line in enumerate(lines):
         if "\t" in line.plain:
             lines[index] = line.copy()
@@ -85,6 +87,19 @@ def wrap_columns(text: Text, width: int, first: Text) -> list[Row]:
 def unwrap(rows: Iterable[Row]) -> str:
     """The text that the rows were made from, with a line break in front."""
     return "".join(row.joint + row.content for row in rows)
+
+
+def _lines_of(text: Text) -> list[Text]:
+    """As `Text.split` gives them, in a fraction of its time."""
+    lines = text.plain.split("\n")
+    starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
+    spans: list[list[Span]] = [[] for _ in lines]
+    for left, right, style in text.spans:
+        for index in range(bisect_right(starts, left) - 1, min(bisect_left(starts, right), len(lines))):
+            start, end = max(0, left - starts[index]), min(len(lines[index]), right - starts[index])
+            if start < end:
+                spans[index].append(Span(start, end, style))
+    return [Text(line, text.style, spans=own) for line, own in zip(lines, spans, strict=True)]
 
 
 def _wrap_line(line: Text, width: int, prefix: Text, rest: Text, hang: bool) -> Iterator[Row]:

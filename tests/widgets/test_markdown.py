@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pi_textual.widgets.markdown import Markdown, blocks, markdown_lines
+from pi_textual.widgets.markdown import Markdown, layout, markdown_lines
 from pi_textual.widgets.wrapping import unwrap
 
 LINES = [
@@ -109,8 +109,8 @@ def test_a_table_too_wide_for_columns_becomes_records():
 
 @pytest.mark.parametrize(("start", "line"), [("```python\n", "x = 1\n"), ("", "- item\n"), ("", "text\n\n")])
 def test_finished_text_is_not_parsed_again(monkeypatch, start, line):
-    parse, sizes = blocks.parse_blocks, []
-    monkeypatch.setattr(blocks, "parse_blocks", lambda source: sizes.append(len(source)) or parse(source))
+    parse, sizes = layout.parse_blocks, []
+    monkeypatch.setattr(layout, "parse_blocks", lambda source: sizes.append(len(source)) or parse(source))
     streamed = Markdown(start)
     for _ in range(100):
         streamed.append(line * 20)

@@ -45,7 +45,7 @@ def turns(count):
 
 
 def rows(item, expanded=False):
-    return [row.text.plain for row in item.lay_out(60, expanded)]
+    return [row.text.plain for part in item.parts(expanded) for row in part.rows(60)]
 
 
 async def drag(pilot, start, end):
@@ -63,8 +63,8 @@ def test_wrapping_loses_nothing_and_fits(text, width, hang):
 
 
 async def test_only_items_in_view_are_laid_out(monkeypatch):
-    laid_out, lay_out = set(), MarkdownItem.lay_out
-    monkeypatch.setattr(MarkdownItem, "lay_out", lambda self, *args: laid_out.add(self) or lay_out(self, *args))
+    laid_out, lay_out = set(), MarkdownItem.parts
+    monkeypatch.setattr(MarkdownItem, "parts", lambda self, *args: laid_out.add(self) or lay_out(self, *args))
     app = Host(turns(5000))
     async with app.run_test(size=(60, 12)) as pilot:
         assert app.shown[-2].endswith("answer 4999")
@@ -179,7 +179,7 @@ def test_a_skill_and_an_image_are_chips():
 async def test_a_picture_fits_any_width_and_is_not_copied():
     picture = Picture("a.png", "", lambda picture: None)
     picture.pixels = [[(255, 0, 0)] * 48] * 19
-    assert all(row.text.cell_len <= 12 for row in PromptItem("", [picture]).lay_out(12, False))
+    assert all(row.text.cell_len <= 12 for row in PromptItem("", [picture]).parts(False)[0].rows(12))
     app = Host([PromptItem("see", [picture]), NoticeItem("after")])
     async with app.run_test(size=(60, 20)) as pilot:
         assert app.shown.count("▀" * 48) == 10

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import re
+from functools import partial
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from pi_textual.base.text import sanitize
-from pi_textual.widgets.wrapping import BLANK, Row
+from pi_textual.widgets.parts import Part
+from pi_textual.widgets.wrapping import Row
 
 if TYPE_CHECKING:
-    from pi_textual.widgets.markdown.blocks import Block
+    from pi_textual.widgets.markdown.sections import Section
 
 __all__ = ["Markdown", "markdown_lines"]
+
+# What the next delta may go on with: an escape sequence, a CR LF or a surrogate pair.
+_MAY_GO_ON = re.compile("[\x1b\x90-\x9f\r\ud800-\udbff]")
+_LONGEST_ESCAPE = 2000
 
 
 def markdown_lines(source: str, width: int) -> list[Text]:
@@ -21,42 +28,40 @@ def markdown_lines(source: str, width: int) -> list[Text]:
 
 
 class Markdown:
-    """A document that may still be growing. Blocks that more text cannot change are parsed and laid out once."""
+    """A document that may still be growing. A part of it is parsed only when its rows are asked for."""
 
     def __init__(self, source: str = "", style: str = "") -> None:
+        from pi_textual.widgets.markdown.sections import Cutter  # the parser is slow to import
+
         self._style = style
-        self._settled: list[Block] = []
-        self._open: list[Block] = []
-        self._lines = ""  # the complete lines of the open blocks, sanitised
+        self._cutter = Cutter()
+        self._settled: list[Part] = []
+        self._last: dict[Section, Part] = {}
         self._unread = [source]
 
     def append(self, text: str) -> None:
         self._unread.append(text)
 
     def rows(self, width: int) -> list[Row]:
-        self._read()
-        rows: list[Row] = []
-        for block in (*self._settled, *self._open):
-            if rows and block.gap:
-                rows.append(BLANK)
-            rows += block.rows(width, self._style)
-        return rows
+        return [row for part in self.parts() for row in part.rows(width)]
 
-    def _read(self) -> None:
-        from pi_textual.widgets.markdown.blocks import split  # the parser is slow to import
+    def parts(self) -> list[Part]:
+        """More text changes only the last."""
+        text = "".join(self._unread)
+        held = _MAY_GO_ON.search(text, max(text.rfind("\n") + 1, len(text) - _LONGEST_ESCAPE))
+        end = held.start() if held else len(text)
+        self._unread = [text[end:]]
+        self._settled += [self._part(each) for each in self._cutter.add(sanitize(text[:end])) if each.shows]
+        last = self._cutter.last
+        last = last._replace(text=last.text + sanitize(text[end:]))
+        self._last = {last: self._part(last)} if last.shows else {}
+        return [*self._settled, *self._last.values()]
 
-        # An escape sequence can span deltas but not lines, so the unfinished line stays raw.
-        complete, line_end, unfinished = "".join(self._unread).rpartition("\n")
-        self._unread = [unfinished]
-        self._lines += sanitize(complete + line_end)
-        known = {block.source: block for block in self._open}
-        blocks = split(self._lines + sanitize(unfinished), self._open[0] if self._settled else None)
-        for block in blocks:
-            block.reuse(known.get(block.source))
-        # Two whole lines decide what a block is, as for a table, and with that where the one before it ends.
-        lines = self._lines.split("\n")
-        first = max((index for index, block in enumerate(blocks) if block.line + 2 < len(lines)), default=0)
-        self._settled += blocks[:first]
-        self._open = blocks[first:]
-        if first:
-            self._lines = blocks[first].opener + "\n".join(lines[blocks[first].line :])
+    def _part(self, section: Section) -> Part:
+        return self._last.get(section) or Part(partial(_lay_out, section, self._style), section.text)
+
+
+def _lay_out(section: Section, style: str, width: int) -> list[Row]:
+    from pi_textual.widgets.markdown.layout import lay_out
+
+    return lay_out(section.opener, section.text, width, style)

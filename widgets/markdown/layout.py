@@ -1,39 +1,51 @@
-"""Block tokens to rows."""
-
-from collections.abc import Sequence
+"""A section's blocks as rows."""
 
 from markdown_it.token import Token
 from rich.text import Text
 
 from pi_textual.widgets.markdown.code import highlight
 from pi_textual.widgets.markdown.inline import render_inline
+from pi_textual.widgets.markdown.nesting import EARLIER
+from pi_textual.widgets.markdown.parser import parse_blocks
 from pi_textual.widgets.markdown.table import table_lines
-from pi_textual.widgets.wrapping import NOTHING, Row, wrap
+from pi_textual.widgets.wrapping import BLANK, NOTHING, Row, wrap
 
 _QUOTE_BAR = Text("│ ", "mdQuoteBorder")
 _CODE_INDENT = Text("  ")
+_LISTS = ("bullet_list", "ordered_list")
 
 
-def lay_out(tokens: Sequence[Token], width: int, style: str) -> list[Row]:
-    layout = _Layout(width, style)
-    for token in tokens:
-        layout.add(token)
+def lay_out(opener: str, text: str, width: int, style: str) -> list[Row]:
+    """The rows of `text`, as they are when it follows `opener`."""
+    layout = _Layout((opener + text).split("\n"), opener.count("\n") + opener.endswith(EARLIER), width, style)
+    for token in parse_blocks(opener + text):
+        if not token.type.startswith(_LISTS):
+            layout.add(token)
     return layout.rows
 
 
 class _Layout:
-    def __init__(self, width: int, style: str) -> None:
+    """The first `earlier` of the lines stand for what came before. Only what goes on from them gets rows."""
+
+    def __init__(self, lines: list[str], earlier: int, width: int, style: str) -> None:
         self.rows: list[Row] = []
-        self._width = width
+        self._lines, self._earlier, self._width = lines, earlier, width
         self._styles = [style]
         self._margins: list[Text] = []  # one for each quote and list item that is open
         self._markers: dict[int, Text] = {}  # bullets that wait for their first row, by depth
-        self._is_empty = False  # whether the container opened last has no row yet
+        self._is_empty = True  # whether the container opened last, or else the document, has no row yet
 
     def add(self, token: Token) -> None:
-        if token.meta.get("gap") and self.rows and not self._is_empty:
-            self._put(NOTHING)
+        line = token.map[0] if token.map else -1
+        if line >= self._earlier and token.type != "inline" and not self._is_empty:
+            self._put_gap(token, self._lines[line - 1])
+        is_continued = 0 <= line < self._earlier
+        if is_continued and token.nesting == 0:
+            self._markers.clear()
+            self._is_empty = False
         match token.type:
+            case "inline" if is_continued:
+                self._go_on(token.content)
             case "inline":
                 self._put(render_inline(token.content, self._styles[-1]))
             case "heading_open":
@@ -49,12 +61,14 @@ class _Layout:
             case "blockquote_close" | "list_item_close":
                 self._close()
             case "fence" | "code_block":
-                self._put_code(token)
+                self._put_code(token, is_continued)
             case "hr":
                 self._put(Text("─" * min(self._room, 80), "mdHr"))
             case "table":
-                for line in table_lines(token.meta["cells"], token.meta["aligns"], self._room, self._styles[-1]):
-                    self._put(line)
+                shown_from = self._earlier - line - 2 if is_continued else None
+                cells, aligns = token.meta["cells"], token.meta["aligns"]
+                for each in table_lines(cells, aligns, self._room, self._styles[-1], shown_from):
+                    self._put(each)
 
     @property
     def _room(self) -> int:
@@ -71,14 +85,38 @@ class _Layout:
         self._margins.pop()
         self._styles.pop()
 
-    def _put_code(self, token: Token) -> None:
-        info = token.info.strip()
-        if info and not token.meta.get("continued"):
-            self._put(Text(info, "italic mdCodeBlockBorder"), is_code=True)
-        language = info.split()[0].partition(":")[0] if info else ""
-        self._put(highlight(token.content.removesuffix("\n"), language), is_code=True)
+    def _put_gap(self, token: Token, line_above: str) -> None:
+        if self._margins:
+            if not line_above.strip("> \t"):
+                self._put(NOTHING)
+        elif token.type != "list_item_open" or not line_above.strip():
+            self.rows.append(BLANK)
 
-    def _put(self, text: Text, is_code: bool = False) -> None:
+    def _put_code(self, token: Token, is_continued: bool) -> None:
+        info, code = token.info.strip(), token.content
+        if is_continued and token.type == "code_block":
+            code = code.removeprefix(f"{EARLIER}\n")
+        if info and not is_continued:
+            self._put(Text(info, "italic mdCodeBlockBorder"), is_code=True)
+        if EARLIER in code:
+            self._put_piece(code.partition(EARLIER)[2].removesuffix("\n"), "mdCodeBlock", is_code=True)
+        elif code or not is_continued:
+            language = info.split()[0].partition(":")[0] if info else ""
+            self._put(highlight(code.removesuffix("\n"), language), is_code=True)
+
+    def _go_on(self, paragraph: str) -> None:
+        rest = paragraph.partition(EARLIER)[2]
+        if rest.startswith("\n"):
+            self._put(render_inline(rest.lstrip(), self._styles[-1]))
+        elif rest:
+            self._put_piece(rest, self._styles[-1])
+
+    def _put_piece(self, piece: str, style: str, is_code: bool = False) -> None:
+        """A later piece of a very long line, which is data rather than prose or code."""
+        joint = " " if piece.startswith(" ") else ""
+        self._put(Text(piece[len(joint) :], style), is_code, joint)
+
+    def _put(self, text: Text, is_code: bool = False, joint: str = "\n") -> None:
         margins = [*self._margins, _CODE_INDENT] if is_code else self._margins
         first = NOTHING.join(self._markers.get(depth, margin) for depth, margin in enumerate(margins))
         rest = NOTHING.join(margins)
@@ -88,8 +126,9 @@ class _Layout:
             rows = wrap(markers + text, self._width, hang=is_code)
         else:
             rows = wrap(text, self._width, first, rest, hang=is_code)
-            if not is_code:
-                self._keep_structure(rows)
+        rows[0].joint = joint
+        if not is_code:
+            self._keep_structure(rows)
         self.rows += rows
         self._markers.clear()
         self._is_empty = False

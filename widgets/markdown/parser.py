@@ -31,12 +31,12 @@ def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
         del state.tokens[first + 1 :]
         opening.type, opening.nesting = "table", 0
         lines = [getLine(state, line).strip() for line in range(start, state.line) if line != start + 1]
-        opening.meta["cells"] = [_cells(line) for line in lines]
+        opening.meta["cells"] = [cells_of(line) for line in lines]
         opening.meta["aligns"] = [str(each.attrs.get("style", "")) for each in inner if each.type == "th_open"]
     return True
 
 
-def _cells(line: str) -> list[str]:
+def cells_of(line: str) -> list[str]:
     cells = escapedSplit(line.removeprefix("|"))
     return [cell.strip() for cell in (cells if cells[-1] else cells[:-1])]
 

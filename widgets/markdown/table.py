@@ -1,7 +1,7 @@
 """Tables: columns under a rule where they fit, and one record after another where they do not."""
 
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 from rich.text import Text
 
@@ -12,7 +12,10 @@ _GAP = "  "
 _NARROWEST = 8
 
 
-def table_lines(cells: list[list[str]], aligns: list[str], width: int, style: str) -> Iterator[Text]:
+def table_lines(
+    cells: list[list[str]], aligns: list[str], width: int, style: str, shown_from: int | None
+) -> Iterator[Text]:
+    """A table that began earlier is shown from that row of its body on. The rest only counts for the widths."""
     count = len(aligns)
     header, *body = (
         [_cell(source, style if index else f"bold {style}") for source in _fit(row, count)]
@@ -21,13 +24,13 @@ def table_lines(cells: list[list[str]], aligns: list[str], width: int, style: st
     wanted = [max(1, *(cell.cell_len for cell in column)) for column in zip(header, *body, strict=True)]
     room = width - len(_GAP) * (count - 1)
     if sum(min(each, _NARROWEST) for each in wanted) > room:
-        yield from _records(header, body)
+        yield from _records(header, body, shown_from or 0)
         return
     widths = _share(wanted, room)
-    rule = Text(_GAP.join("─" * each for each in widths), "mdHr")
-    yield from _row_lines(header, widths, aligns)
-    yield rule
-    for index, row in enumerate(body):
+    if shown_from is None:
+        yield from _row_lines(header, widths, aligns)
+        yield Text(_GAP.join("─" * each for each in widths), "mdHr")
+    for index, row in islice(enumerate(body), shown_from, None):
         if index and widths != wanted:
             yield NOTHING
         yield from _row_lines(row, widths, aligns)
@@ -65,8 +68,8 @@ def _aligned(piece: Text, width: int, align: str) -> Text:
     return Text.assemble(" " * left, piece, " " * (spare - left))
 
 
-def _records(header: list[Text], body: list[list[Text]]) -> Iterator[Text]:
-    for index, row in enumerate(body or [[NOTHING] * len(header)]):
+def _records(header: list[Text], body: list[list[Text]], start: int) -> Iterator[Text]:
+    for index, row in islice(enumerate(body or [[NOTHING] * len(header)]), start, None):
         if index:
             yield NOTHING
         yield from (Text.assemble(name, ": ", cell) for name, cell in zip(header, row, strict=True))

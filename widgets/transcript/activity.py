@@ -1,11 +1,13 @@
 """The row of a tool call or a shell command: a glyph, a headline, and a body below."""
 
+import re
 from collections.abc import Callable
 from typing import Literal
 
 from rich.text import Text
 
 from pi_textual.base.units import format_duration
+from pi_textual.widgets.parts import Part, parts_of, stretch
 from pi_textual.widgets.transcript.items import Item
 from pi_textual.widgets.transcript.pictures import picture_rows
 from pi_textual.widgets.wrapping import Row, clip, split_lines, wrap
@@ -24,6 +26,8 @@ _GROUP_INDENT = Text("  ")
 BODY_INDENT = Text("    ")
 _DEFAULT_HINT = " (ctrl+o)"
 _FOLDED_ROWS = 3  # for a headline, and for each line of a body
+_KEPT_ENDS = 2000  # characters, which fill those rows on any screen
+_LONG_LINE = re.compile(rf"(?m)^.{{{2 * _KEPT_ENDS},}}")
 
 
 class ActivityItem(Item):
@@ -49,18 +53,28 @@ class ActivityItem(Item):
     def body(self, expanded: bool) -> Text | None:
         raise NotImplementedError
 
-    def lay_out(self, width: int, expanded: bool) -> list[Row]:
+    def parts(self, expanded: bool) -> list[Part]:
         glyph, headline, body = _GLYPHS[self.state], self.headline(), self.body(expanded) or Text()
         if self.is_quiet:
             glyph, headline = _QUIET_GLYPH, Text(headline.plain, "muted")
             body = Text(body.plain, "toolOutput" if expanded else "dim")
         if self.group:
             glyph = Text.assemble(_GROUP_INDENT, glyph)
-        rows = wrap(Text.assemble(headline, self._suffix()), width, glyph, hang=True)
-        rows = rows if expanded else _shorten(rows, width)
-        for wrapped in self.body_rows(body, width, expanded):
-            rows += wrapped if expanded else _shorten(wrapped, width)
-        return rows + picture_rows(self.pictures, width, expanded, BODY_INDENT)
+        headline = Text.assemble(headline, self._suffix())
+        if not expanded:
+            headline, body = _without_middles(headline), _without_middles(body)
+
+        def lay_out(some: Text, width: int, is_first: bool) -> list[Row]:
+            lines = [wrap(headline, width, glyph, hang=True)] if is_first else []
+            # An empty stretch of a body is a blank line.
+            lines += self.body_rows(some, width, expanded) if some or not body else [wrap(some, width, BODY_INDENT)]
+            return [row for rows in lines for row in (rows if expanded else _shorten(rows, width))]
+
+        parts = parts_of(body, lay_out)
+        parts[0].text = f"{headline.plain}\n{parts[0].text}"
+        if self.pictures:
+            parts.append(Part(lambda width: picture_rows(self.pictures, width, expanded, BODY_INDENT)))
+        return parts
 
     def body_rows(self, body: Text, width: int, expanded: bool) -> list[list[Row]]:
         """Those of each line."""
@@ -87,6 +101,15 @@ class ActivityItem(Item):
             is_alarming = self.state == "failed" and not self.is_quiet
             suffix.append(f" ×{self.count}", "bold warning" if is_alarming else "bold")
         return suffix
+
+
+def _without_middles(text: Text) -> Text:
+    """Of very long lines, which would be wrapped only to be shortened."""
+    kept, start = [], 0
+    for line in _LONG_LINE.finditer(text.plain):
+        kept.append(stretch(text, start, line.start() + _KEPT_ENDS))
+        start = line.end() - _KEPT_ENDS
+    return Text.assemble(*kept, stretch(text, start, len(text))) if kept else text
 
 
 def _shorten(rows: list[Row], width: int) -> list[Row]:

@@ -1,22 +1,26 @@
-"""Items laid out on demand, and positions among them. Nothing here ever measures the whole session."""
+"""Items laid out on demand, and positions among them. Nothing here measures the whole session, or a whole item."""
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
+from pi_textual.widgets.parts import Part
 from pi_textual.widgets.transcript.items import Fold, Item
 from pi_textual.widgets.wrapping import BLANK, Row
 
-_KEPT_LAYOUTS = 200
+_KEPT_ITEMS = _KEPT_PARTS = 200
 
 
 class Position(NamedTuple):
-    """A row of an item. Unlike a line number, it stays put when anything above it changes height."""
+    """A row of a part of an item. Unlike a line number, it stays put when anything above it changes height."""
 
     item: int
-    row: int
+    part: int = 0
+    row: int = 0
 
 
-START = Position(0, 0)
+START = Position(0)
 
 
 class Document:
@@ -25,7 +29,9 @@ class Document:
         self.width = 80
         self._folds: dict[Fold, bool] = {"tools": False, "thinking": True}
         self._toggled_alone: dict[Item, bool] = {}
-        self._layouts: dict[Item, tuple[object, list[Row]]] = {}  # the one used longest ago comes first
+        # In both, the one used longest ago comes first.
+        self._parts: dict[Item, tuple[object, Sequence[Part]]] = {}
+        self._with_rows: dict[Part, None] = {}
 
     def replace(self, items: list[Item]) -> None:
         self.items = items
@@ -33,12 +39,12 @@ class Document:
         self.forget_layouts()
 
     def forget_layouts(self) -> None:
-        self._layouts.clear()
+        self._parts.clear()
 
     @property
     def laid_out(self) -> list[Item]:
         """The few items whose rows are kept. Any other is drawn afresh when it comes into view."""
-        return list(self._layouts)
+        return list(self._parts)
 
     def index(self, item: Item) -> int | None:
         """Looks from the end, where the items that still change are."""
@@ -62,52 +68,82 @@ class Document:
     def toggle(self, item: Item) -> None:
         self._toggled_alone[item] = not self.is_expanded(item)
 
-    def rows(self, index: int) -> list[Row]:
-        """An item's rows, the blank line above it included."""
+    def parts(self, index: int) -> Sequence[Part]:
         item = self.items[index]
         if item.group and not self.is_expanded(item.group):
-            return []
+            return ()
         expanded = self.is_expanded(item)
-        has_gap = index > 0 and not (item.dense and self.items[index - 1].dense)
-        key = (self.width, expanded, has_gap, item.revision)
-        layout = self._layouts.pop(item, None)
-        if layout is None or layout[0] != key:
-            rows = item.lay_out(self.width, expanded)
-            layout = (key, [BLANK, *rows] if has_gap and rows else rows)
-        self._layouts[item] = layout
-        if len(self._layouts) > _KEPT_LAYOUTS:
-            oldest = next(iter(self._layouts))
-            del self._layouts[oldest]
+        key = (expanded, item.revision)
+        known = self._parts.pop(item, None)
+        if known is None or known[0] != key:
+            known = (key, item.parts(expanded))
+        self._parts[item] = known
+        if len(self._parts) > _KEPT_ITEMS:
+            oldest = next(iter(self._parts))
+            del self._parts[oldest]
             oldest.release()
-        return layout[1]
+        return known[1]
+
+    def rows(self, index: int, part: int = 0) -> list[Row]:
+        """None if the item has no such part. The first has the blank line above the item."""
+        parts = self.parts(index)
+        if part >= len(parts):
+            return []
+        self._with_rows.pop(parts[part], None)
+        self._with_rows[parts[part]] = None
+        if len(self._with_rows) > _KEPT_PARTS:
+            oldest = next(iter(self._with_rows))
+            del self._with_rows[oldest]
+            oldest.forget()
+        rows = parts[part].rows(self.width)
+        has_gap = part == 0 and index > 0 and not (self.items[index].dense and self.items[index - 1].dense)
+        return [BLANK, *rows] if has_gap and rows else rows
 
     @property
     def end(self) -> Position:
         """Just past the last row."""
-        return Position(len(self.items), 0)
+        return Position(len(self.items))
 
     def move(self, position: Position, count: int) -> Position:
         """The position `count` rows further, stopping at either end."""
-        item, row = position.item, position.row + count
-        while row < 0 and item > 0:
-            item -= 1
-            row += len(self.rows(item))
-        while item < len(self.items) and row >= (height := len(self.rows(item))):
-            item, row = item + 1, row - height
-        return Position(item, max(0, row)) if item < len(self.items) else self.end
+        item, part, row = position.item, position.part, position.row + count
+        while row < 0 and (item > 0 or part > 0):
+            item, part = (item, part - 1) if part else (item - 1, max(0, len(self.parts(item - 1)) - 1))
+            row += len(self.rows(item, part))
+        while item < len(self.items) and row >= (height := len(self.rows(item, part))):
+            item, part = (item, part + 1) if part + 1 < len(self.parts(item)) else (item + 1, 0)
+            row -= height
+        return Position(item, part, max(0, row)) if item < len(self.items) else self.end
 
     def walk(self, start: Position) -> Iterator[tuple[Position, Row]]:
+        _, first, skipped = start
         for item in range(start.item, len(self.items)):
-            rows = self.rows(item)
-            for row in range(start.row if item == start.item else 0, len(rows)):
-                yield Position(item, row), rows[row]
+            for part in range(first, len(self.parts(item))):
+                rows = self.rows(item, part)
+                for row in range(skipped, len(rows)):
+                    yield Position(item, part, row), rows[row]
+                skipped = 0
+            first = skipped = 0
 
     def rewrap(self, width: int, held: Position | None) -> Position | None:
-        """Change the width, and give the position of the line that was at `held`."""
+        """Change the width, and give the position of the text that was at `held`."""
         if held is None or held >= self.end:
             self.width = width
             return None
-        line = sum(row.joint == "\n" for row in self.rows(held.item)[: held.row + 1])
+        rows = self.rows(held.item, held.part)
+        starts = _line_starts(rows[: held.row + 1])
+        line, offset = len(starts) - 1, sum(map(_length, rows[starts[-1] : held.row]))
         self.width = width
-        starts = [index for index, row in enumerate(self.rows(held.item)) if row.joint == "\n"]
-        return Position(held.item, starts[min(line, len(starts)) - 1] if starts else 0)
+        rows = self.rows(held.item, held.part)
+        edges = [*_line_starts(rows), len(rows)]
+        line = min(line, len(edges) - 2)
+        ends = list(accumulate(map(_length, rows[edges[line] : edges[line + 1] - 1])))
+        return held._replace(row=edges[line] + bisect_right(ends, offset))
+
+
+def _line_starts(rows: list[Row]) -> list[int]:
+    return [0, *(index for index, row in enumerate(rows) if index and row.joint == "\n")]
+
+
+def _length(row: Row) -> int:
+    return len(row.content) + 1

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar, Literal
 
 from rich.text import Text
@@ -9,6 +10,7 @@ from rich.text import Text
 from pi_textual.base.text import one_line, sanitize
 from pi_textual.base.units import plural
 from pi_textual.widgets.markdown import Markdown
+from pi_textual.widgets.parts import Part, parts_of
 from pi_textual.widgets.transcript.pictures import Picture, picture_rows
 from pi_textual.widgets.wrapping import Row, clip, wrap, wrap_columns
 
@@ -17,6 +19,8 @@ Level = Literal["info", "warning", "error"]
 
 _SKILL = re.compile(r'<skill name="([^"]*)"[^>]*>\n(.*?)\n</skill>\s*', re.DOTALL)
 _LONG_PROMPT_LINES, _LONG_PROMPT_CHARACTERS = 12, 1500
+_INDENT = Text("  ")
+_PROMPT_MARKER = Text("› ", "bold accent")
 _NOTICES: dict[Level, tuple[str, str]] = {"info": ("·", "muted"), "warning": ("!", "warning"), "error": ("✗", "error")}
 
 
@@ -30,6 +34,10 @@ class Item:
     # An item above, which stands for this one until it is expanded.
     group: "Item | None" = None
     pictures: Sequence[Picture] = ()
+
+    def parts(self, expanded: bool) -> list[Part]:
+        """An item that may be long has many, and a short one only says how to `lay_out` the whole."""
+        return [Part(partial(self.lay_out, expanded=expanded))]
 
     def lay_out(self, width: int, expanded: bool) -> list[Row]:
         raise NotImplementedError
@@ -48,10 +56,11 @@ class NoticeItem(Item):
     def __init__(self, text: str | Text, level: Level = "info") -> None:
         self._text, self._level = text, level
 
-    def lay_out(self, width: int, expanded: bool) -> list[Row]:
+    def parts(self, expanded: bool) -> list[Part]:
         glyph, role = _NOTICES[self._level]
         text = Text(sanitize(self._text), role) if isinstance(self._text, str) else self._text
-        return wrap_columns(text, width, Text(f"{glyph} ", role))
+        marker = Text(f"{glyph} ", role)
+        return parts_of(text, lambda some, width, is_first: wrap_columns(some, width, marker if is_first else _INDENT))
 
     def searchable(self) -> str:
         return str(self._text)
@@ -66,11 +75,11 @@ class FoldedNoticeItem(NoticeItem):
         super().__init__(summary, level)
         self._message = message
 
-    def lay_out(self, width: int, expanded: bool) -> list[Row]:
-        rows = super().lay_out(width, expanded)
+    def parts(self, expanded: bool) -> list[Part]:
+        parts = super().parts(expanded)
         if expanded:
-            rows += wrap(Text(sanitize(self._message), "dim"), width, Text("  "))
-        return rows
+            parts += parts_of(Text(sanitize(self._message), "dim"), lambda some, width, _: wrap(some, width, _INDENT))
+        return parts
 
     def searchable(self) -> str:
         return f"{super().searchable()}\n{self._message}"
@@ -84,22 +93,32 @@ class PromptItem(Item):
     def __init__(self, text: str, pictures: Sequence[Picture] = ()) -> None:
         self._text, self.pictures = text, pictures
 
-    def lay_out(self, width: int, expanded: bool) -> list[Row]:
-        text, parts = sanitize(self._text).strip("\n"), []
+    def parts(self, expanded: bool) -> list[Part]:
+        text, shown = sanitize(self._text).strip("\n"), []
         if skill := _SKILL.match(text):
-            parts = [_chip(f"skill {skill[1]}"), *([Text(skill[2], "muted")] if expanded else [])]
+            shown = [_chip(f"skill {skill[1]}"), *([Text(skill[2], "muted")] if expanded else [])]
             text = text[skill.end() :]
         if text:
-            parts += [_user_words(text)] if expanded else _abridge(text)
-        marker = Text("› ", "bold accent")
-        rows = wrap(Text("\n").join(parts), width, marker, hang=True) if parts or not self.pictures else []
-        rows += picture_rows(self.pictures, width, expanded, Text("  ") if rows else marker)
-        for row in rows:
-            row.fill = "on userMessageBg"
-        return rows
+            shown += [_user_words(text)] if expanded else _abridge(text)
+        parts = parts_of(Text("\n").join(shown), _prompt_rows) if shown or not self.pictures else []
+        if self.pictures:
+            first = _INDENT if parts else _PROMPT_MARKER
+            labels = "".join(f"\n{picture.label}" for picture in self.pictures)
+            parts.append(Part(lambda width: _filled(picture_rows(self.pictures, width, expanded, first)), labels))
+        return parts
 
     def searchable(self) -> str:
         return "\n".join((self._text, *(picture.label for picture in self.pictures)))
+
+
+def _prompt_rows(text: Text, width: int, is_first: bool) -> list[Row]:
+    return _filled(wrap(text, width, _PROMPT_MARKER if is_first else _INDENT, hang=True))
+
+
+def _filled(rows: list[Row]) -> list[Row]:
+    for row in rows:
+        row.fill = "on userMessageBg"
+    return rows
 
 
 def _chip(label: str) -> Text:
@@ -136,9 +155,9 @@ class MarkdownItem(Item):
         if self._markdown:
             self._markdown.append(text)
 
-    def lay_out(self, width: int, expanded: bool) -> list[Row]:
+    def parts(self, expanded: bool) -> list[Part]:
         self._markdown = self._markdown or Markdown(self.searchable(), self._style)
-        return self._markdown.rows(width)
+        return self._markdown.parts()
 
     def searchable(self) -> str:
         return "".join(self._pieces)
@@ -150,11 +169,17 @@ class MarkdownItem(Item):
 class ThinkingItem(MarkdownItem):
     fold = "thinking"
     _style = "italic thinkingText"
+    _counted = _words = 0  # pieces, and the words in them
+    _is_in_word = False
 
-    def lay_out(self, width: int, expanded: bool) -> list[Row]:
+    def parts(self, expanded: bool) -> list[Part]:
         if expanded:
-            return super().lay_out(width, expanded)
-        return [Row(Text(f"▸ Thinking · {plural(len(self.searchable().split()), 'word')}", self._style))]
+            return super().parts(expanded)
+        if new := "".join(self._pieces[self._counted :]):
+            self._words += len(new.split()) - (self._is_in_word and not new[0].isspace())
+            self._counted, self._is_in_word = len(self._pieces), not new[-1].isspace()
+        row = Row(Text(f"▸ Thinking · {plural(self._words, 'word')}", self._style))
+        return [Part(lambda width: [row])]
 
 
 class SummaryItem(MarkdownItem):
@@ -166,9 +191,9 @@ class SummaryItem(MarkdownItem):
         super().__init__(source)
         self._title = title
 
-    def lay_out(self, width: int, expanded: bool) -> list[Row]:
-        title = Row(clip(Text(f"{'▾' if expanded else '▸'} {one_line(self._title)}", "customMessageLabel"), width), 2)
-        return [title, *super().lay_out(width, expanded)] if expanded else [title]
+    def parts(self, expanded: bool) -> list[Part]:
+        title = Text(f"{'▾' if expanded else '▸'} {one_line(self._title)}", "customMessageLabel")
+        return [Part(lambda width: [Row(clip(title, width), 2)]), *(super().parts(expanded) if expanded else ())]
 
 
 class LabelledItem(MarkdownItem):
@@ -180,6 +205,6 @@ class LabelledItem(MarkdownItem):
         super().__init__(source)
         self._label = label
 
-    def lay_out(self, width: int, expanded: bool) -> list[Row]:
+    def parts(self, expanded: bool) -> list[Part]:
         label = Text(one_line(self._label), "bold customMessageLabel")
-        return [*wrap(label, width, Text("◆ ", "customMessageLabel")), *super().lay_out(width, expanded)]
+        return [Part(lambda width: wrap(label, width, Text("◆ ", "customMessageLabel"))), *super().parts(expanded)]

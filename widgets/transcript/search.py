@@ -3,14 +3,17 @@
 import asyncio
 import re
 from bisect import bisect_right
-from itertools import accumulate
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from pi_textual.widgets.parts import Part
 from pi_textual.widgets.transcript.document import Document, Position
 from pi_textual.widgets.transcript.items import Item, MarkdownItem
 from pi_textual.widgets.wrapping import Row, unwrap
 
 _ITEMS_AT_A_TIME = 200
+_KEPT_PARTS = 200
 
 
 class Mark(NamedTuple):
@@ -27,7 +30,8 @@ class Search:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._texts: dict[Item, tuple[int, str]] = {}
-        self._marks: dict[Item, tuple[list[Row], dict[int, list[Mark]]]] = {}
+        self._marks: dict[Part, tuple[object, dict[int, list[Mark]]]] = {}
+        self._before: dict[Item, tuple[Sequence[Part], list[int]]] = {}
         self._words: list[str] = []
         self._found: list[Item] = []
         self._ends: list[int] = []  # how many matches there are up to the end of each found item
@@ -41,6 +45,7 @@ class Search:
         """Start at the newest match. A long session is searched in parts, between which the app goes on."""
         self._words = query.lower().split()
         self._marks.clear()
+        self._before.clear()
         wanted, counts = " ".join(self._words), {}
         items = list(self._document.items) if wanted else []
         for number, item in enumerate(items, 1):
@@ -56,7 +61,7 @@ class Search:
 
     def go_to(self, text: str) -> None:
         """Make the first match of the newest item that holds this text current. One that holds no more goes first."""
-        text = " ".join(text.lower().split())
+        text = _folded(text)
         sources = {at: self._texts[item][1] for at, item in enumerate(self._found)}
         holders = [(source == text, at) for at, source in sources.items() if text in source]
         if holders:
@@ -68,24 +73,50 @@ class Search:
         if not self.total:
             return None
         item, match, count = self._locate()
-        if (index := self._document.index(item)) is None:
+        document = self._document
+        if (index := document.index(item)) is None:
             return None
-        self._document.uncover(item)
-        shown = {mark.match for marks in self.marks(index).values() for mark in marks}
-        if item.fold and not self._document.is_expanded(item) and len(shown) < count:
-            self._document.toggle(item)
-        rows = [row for row, marks in self.marks(index).items() if marks[0].match <= match]
-        return Position(index, max(rows, default=0))
+        document.uncover(item)
+        if item.fold and not document.is_expanded(item) and self._count_shown(index) < count:
+            document.toggle(item)
+        part = max(0, bisect_right(self._matches_before(index), match) - 1)
+        rows = [row for row, marks in self.marks(index, part).items() if marks[0].match <= match]
+        return Position(index, part, max(rows, default=0))
 
     def is_current(self, item: Item, mark: Mark) -> bool:
         return bool(self.total) and self._locate()[:2] == (item, mark.match)
 
-    def marks(self, index: int) -> dict[int, list[Mark]]:
-        """What to highlight in an item, by row."""
-        item, rows = self._document.items[index], self._document.rows(index)
-        if item not in self._marks or self._marks[item][0] is not rows:
-            self._marks[item] = (rows, _mark(rows, self._words) if self._words else {})
-        return self._marks[item][1]
+    def marks(self, index: int, part: int) -> dict[int, list[Mark]]:
+        """What to highlight in a part of an item, by row."""
+        if not self._words:
+            return {}
+        document = self._document
+        parts, rows = document.parts(index), document.rows(index, part)
+        look = (document.width, document.items[index].revision, len(rows))
+        if rows and (parts[part] not in self._marks or self._marks[parts[part]][0] != look):
+            if len(self._marks) > _KEPT_PARTS:
+                self._marks.clear()
+            # A match may begin in the part above, or end in the one below.
+            above = unwrap(document.rows(index, part - 1)) if part else ""
+            below = unwrap(document.rows(index, part + 1))
+            self._marks[parts[part]] = (look, _mark(above, rows, below, self._words, self._matches_before(index)[part]))
+        return self._marks[parts[part]][1] if rows else {}
+
+    def _count_shown(self, index: int) -> int:
+        parts = range(len(self._document.parts(index)))
+        return len({mark.match for part in parts for marks in self.marks(index, part).values() for mark in marks})
+
+    def _matches_before(self, index: int) -> list[int]:
+        """For each part of an item, how many matches begin above it."""
+        item, parts = self._document.items[index], self._document.parts(index)
+        if item not in self._before or self._before[item][0] is not parts:
+            wanted, counts = " ".join(self._words), [0]
+            for part, following in pairwise(parts):
+                start = following.text[: 2 * len(wanted) + 100]
+                both, own = (_count(item, _folded(text), wanted) for text in (part.text + start, start))
+                counts.append(counts[-1] + both - own)
+            self._before[item] = (parts, counts)
+        return self._before[item][1]
 
     def _locate(self) -> tuple[Item, int, int]:
         """The current match's item, its number within the item, and how many the item has."""
@@ -95,20 +126,30 @@ class Search:
 
     def _count(self, item: Item, wanted: str) -> int:
         if item not in self._texts or self._texts[item][0] != item.revision:
-            self._texts[item] = (item.revision, " ".join(item.searchable().lower().split()))
-        text = self._texts[item][1]
-        if isinstance(item, MarkdownItem) and "*" not in wanted and "`" not in wanted:
-            return text.replace("*", "").replace("`", "").count(wanted)
-        return text.count(wanted)
+            self._texts[item] = (item.revision, _folded(item.searchable()))
+        return _count(item, self._texts[item][1], wanted)
 
 
-def _mark(rows: list[Row], words: list[str]) -> dict[int, list[Mark]]:
+def _folded(text: str) -> str:
+    return " ".join(text.lower().split())
+
+
+def _count(item: Item, text: str, wanted: str) -> int:
+    if isinstance(item, MarkdownItem) and "*" not in wanted and "`" not in wanted:
+        return text.replace("*", "").replace("`", "").count(wanted)
+    return text.count(wanted)
+
+
+def _mark(above: str, rows: list[Row], below: str, words: list[str], first: int) -> dict[int, list[Mark]]:
+    """`first` is the number of the first match that begins in these rows."""
     ends = list(accumulate(len(row.joint) + len(row.content) for row in rows))
+    matches = re.finditer(r"\s+".join(map(re.escape, words)), above + unwrap(rows) + below, re.IGNORECASE)
+    spans = [(match.start() - len(above), match.end() - len(above)) for match in matches if match.end() > len(above)]
     marks: dict[int, list[Mark]] = {}
-    for number, match in enumerate(re.finditer(r"\s+".join(map(re.escape, words)), unwrap(rows), re.IGNORECASE)):
-        for index in range(bisect_right(ends, match.start()), bisect_right(ends, match.end() - 1) + 1):
+    for number, (start, end) in enumerate(spans, first - bool(spans and spans[0][0] < 0)):
+        for index in range(bisect_right(ends, start), min(len(rows), bisect_right(ends, end - 1) + 1)):
             row = rows[index]
             shift = len(row.text) - ends[index]
-            mark = Mark(number, max(row.lead, match.start() + shift), min(len(row.text), match.end() + shift))
+            mark = Mark(number, max(row.lead, start + shift), min(len(row.text), end + shift))
             marks.setdefault(index, []).append(mark)
     return marks

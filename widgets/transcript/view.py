@@ -76,9 +76,9 @@ class Transcript(Widget):
             return
         del self.document.items[index]
         if self._held and self._held.item > index:
-            self._held = Position(self._held.item - 1, self._held.row)
+            self._held = self._held._replace(item=self._held.item - 1)
         elif self._held and self._held.item == index:
-            self._held = Position(index, 0)
+            self._held = Position(index)
         if self._selection and self._selection.end.position.item >= index:
             self._selection = None
         self.redraw()
@@ -90,7 +90,7 @@ class Transcript(Widget):
             self.document.items[start:] = items
             if self._held and 0 <= self._held.item - start < len(before):
                 top = before[self._held.item - start]
-                self._held = Position(start + items.index(top), self._held.row) if top in items else Position(start, 0)
+                self._held = self._held._replace(item=start + items.index(top)) if top in items else Position(start)
             if self._selection and self._selection.end.position.item >= start:
                 self._selection = None
         self.redraw()
@@ -117,7 +117,7 @@ class Transcript(Widget):
     def toggle(self, fold: Fold) -> None:
         self.document.set_open(fold, not self.document.is_open(fold))
         if self._held and self._held < self.document.end and self.document.items[self._held.item].fold == fold:
-            self._held = Position(self._held.item, 0)
+            self._held = Position(self._held.item)
         self.clear_selected()
 
     # Scrolling
@@ -140,8 +140,8 @@ class Transcript(Widget):
         above, below = range(min(top.item, len(items) - 1), -1, -1), range(top.item + 1, len(items))
         candidates = above if count < 0 else below
         for index in candidates:
-            if isinstance(items[index], PromptItem) and Position(index, 0) != top:
-                self._hold(Position(index, 0))
+            if isinstance(items[index], PromptItem) and Position(index) != top:
+                self._hold(Position(index))
                 return
         self._hold(START if count < 0 else self.document.end)
 
@@ -235,7 +235,7 @@ class Transcript(Widget):
         elif self._held and event.y == self._page:
             self._held = None
         elif row is not BLANK and (item := self.document.items[position.item]).fold:
-            self._toggled, top, start = (item, self._held), self._top, Position(position.item, 0)
+            self._toggled, top, start = (item, self._held), self._top, Position(position.item)
             self.document.toggle(item)
             if self._held or self._top > start:
                 self._hold(min(top, start))
@@ -278,7 +278,7 @@ class Transcript(Widget):
     def _highlights(self, position: Position, row: Row) -> list[Span]:
         spans = []
         if self.search:
-            for mark in self.search.marks(position.item).get(position.row, ()):
+            for mark in self.search.marks(position.item, position.part).get(position.row, ()):
                 is_current = self.search.is_current(self.document.items[position.item], mark)
                 style = "bold reverse warning" if is_current else "underline searchMatchText on searchMatchBg"
                 spans.append(Span(mark.start, mark.end, style))
