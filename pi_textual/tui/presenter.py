@@ -21,6 +21,7 @@ from pi_textual.tools.stored import result_of
 from pi_textual.tui.call_rows import ReportItem, ShellItem, ToolItem
 from pi_textual.tui.gallery import Gallery
 from pi_textual.tui.lookups import fold_lookups, start_of_lookups
+from pi_textual.tui.recent import start_of_recent
 from pi_textual.widgets.bindings import bindings_of
 from pi_textual.widgets.transcript import items
 from pi_textual.widgets.transcript.activity import ActivityItem
@@ -38,6 +39,7 @@ class Tools(Protocol):
 class Presenter:
     def __init__(self, transcript: Transcript, gallery: Gallery, tools: Tools, clock: Callable[[], float]) -> None:
         self._transcript, self._gallery, self._tools, self._clock = transcript, gallery, tools, clock
+        self._expand_key = lambda: bindings_of(transcript).label("app.tools.expand")
         self._last_calls: list[ToolItem] = []  # of the run's newest reply that made any
         self._goes_on = False  # the newest reply made calls, and none was interrupted
         self._is_replaying = False
@@ -49,17 +51,16 @@ class Presenter:
         self._cut_off_notice: items.Item | None = None
 
     def show_history(self, top: Sequence[items.Item], entries: Iterable[Entry], was_cut_off: bool) -> None:
-        self._transcript.replace(list(top))
+        """Of a long history only the end is read now."""
+        entries = list(entries)
+        if start := start_of_recent(entries):
+            self._transcript.replace([], lambda: [*top, *self._items_before(start, entries)])
+        else:
+            self._transcript.replace(list(top))
         self._blocks, self._calls, self._started, self._failed_attempt, self._shell = {}, {}, {}, [], None
-        self._last_calls, self._is_replaying = [], True
-        for entry in entries:
-            if message := message_of(entry):
-                self._add(message)
-            elif reason := stop_reason_in(entry):
-                self._goes_on = False
-                self._warn(reason)
+        self._last_calls, self._goes_on, self._cut_off_notice = [], False, None
+        self._replay(entries[start:])
         self._end_run()
-        self._is_replaying = False
         self.fold_all()
         shown = self._transcript.document.items
         if was_cut_off and not (shown and isinstance(shown[-1], items.NoticeItem)):
@@ -115,6 +116,27 @@ class Presenter:
                 if seconds and item.group:
                     self._fold_around(item)
 
+    def _replay(self, entries: Sequence[Entry]) -> None:
+        self._is_replaying = True
+        for entry in entries:
+            if message := message_of(entry):
+                self._add(message)
+            elif reason := stop_reason_in(entry):
+                self._goes_on = False
+                self._warn(reason)
+        self._is_replaying = False
+
+    def _items_before(self, start: int, entries: Sequence[Entry]) -> list[items.Item]:
+        """What comes after them is replayed too, as it may have ended a call or replaced a failed reply."""
+        aside = Transcript()
+        presenter = Presenter(aside, self._gallery, self._tools, self._clock)
+        presenter._expand_key = self._expand_key
+        presenter._replay(entries[:start])
+        earlier = set(aside.document.items)
+        presenter._replay(entries[start:])
+        presenter._end_run()
+        return fold_lookups([item for item in aside.document.items if item in earlier], self._tools.tool_kinds())
+
     def _renew_expanded_calls(self) -> None:
         """An extension's row may show work that outlasts its call, which stores entries as it goes."""
         document = self._transcript.document
@@ -124,9 +146,6 @@ class Presenter:
 
     def _warn(self, text: str) -> None:
         self._transcript.append(items.NoticeItem(text, "warning"))
-
-    def _expand_key(self) -> str:
-        return bindings_of(self._transcript).label("app.tools.expand")
 
     def _add(self, message: Message) -> None:
         if message["role"] == "assistant":

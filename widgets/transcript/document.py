@@ -1,7 +1,7 @@
 """Items laid out on demand, and positions among them. Nothing here measures the whole session, or a whole item."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -19,13 +19,20 @@ class Position(NamedTuple):
     part: int = 0
     row: int = 0
 
+    def shifted(self, items: int) -> "Position":
+        return self._replace(item=self.item + items)
+
 
 START = Position(0)
 
 
 class Document:
-    def __init__(self) -> None:
+    """`items` may lack the start of a long history, until `read_earlier`. That tells `on_shift` how many it added."""
+
+    def __init__(self, on_shift: Callable[[int], None] = lambda count: None) -> None:
         self.items: list[Item] = []
+        self._earlier: Callable[[], list[Item]] | None = None
+        self._on_shift = on_shift
         self.width = 80
         self._folds: dict[Fold, bool] = {"tools": False, "thinking": True}
         self._toggled_alone: dict[Item, bool] = {}
@@ -33,10 +40,19 @@ class Document:
         self._parts: dict[Item, tuple[object, Sequence[Part]]] = {}
         self._with_rows: dict[Part, None] = {}
 
-    def replace(self, items: list[Item]) -> None:
-        self.items = items
+    def replace(self, items: list[Item], earlier: Callable[[], list[Item]] | None = None) -> None:
+        self.items, self._earlier = items, earlier
         self._toggled_alone.clear()
         self.forget_layouts()
+
+    def read_earlier(self) -> bool:
+        """Whether there was anything left to read."""
+        earlier, self._earlier = self._earlier, None
+        if earlier:
+            items = earlier()
+            self.items[:0] = items
+            self._on_shift(len(items))
+        return earlier is not None
 
     def forget_layouts(self) -> None:
         self._parts.clear()

@@ -47,6 +47,8 @@ class Search:
         self._marks.clear()
         self._before.clear()
         wanted, counts = " ".join(self._words), {}
+        if wanted:
+            self._document.read_earlier()
         items = list(self._document.items) if wanted else []
         for number, item in enumerate(items, 1):
             if count := self._count(item, wanted):

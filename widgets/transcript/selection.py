@@ -18,6 +18,9 @@ class Selection(NamedTuple):
     start: Point
     end: Point
 
+    def shifted(self, items: int) -> "Selection":
+        return Selection(*(Point(position.shifted(items), offset) for position, offset in self))
+
     def span(self, position: Position, row: Row) -> tuple[int, int]:
         """Which characters of a row are selected."""
         if not self.start.position <= position <= self.end.position:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from itertools import islice
 
 from rich.text import Span, Text
@@ -46,7 +47,7 @@ class Transcript(Widget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.document = Document()
+        self.document = Document(self._shift)
         self.search: Search | None = None
         self._held: Position | None = None  # the top row, or None while following
         self._has_news = False
@@ -61,8 +62,9 @@ class Transcript(Widget):
 
     # Content
 
-    def replace(self, items: list[Item]) -> None:
-        self.document.replace(items)
+    def replace(self, items: list[Item], earlier: Callable[[], list[Item]] | None = None) -> None:
+        """`earlier` makes the items before these, once they are wanted."""
+        self.document.replace(items, earlier)
         self._selection = None
         self.scroll_to_bottom()
 
@@ -76,7 +78,7 @@ class Transcript(Widget):
             return
         del self.document.items[index]
         if self._held and self._held.item > index:
-            self._held = self._held._replace(item=self._held.item - 1)
+            self._held = self._held.shifted(-1)
         elif self._held and self._held.item == index:
             self._held = Position(index)
         if self._selection and self._selection.end.position.item >= index:
@@ -123,12 +125,16 @@ class Transcript(Widget):
     # Scrolling
 
     def scroll_lines(self, count: int) -> None:
-        self._hold(self.document.move(self._top, count))
+        top = self.document.move(self._top, count)
+        if top == START and self.document.read_earlier():
+            top = self.document.move(self._top, count)
+        self._hold(top)
 
     def scroll_pages(self, count: float) -> None:
         self.scroll_lines(round(count * max(2, self._page - 1)))
 
     def scroll_to_top(self) -> None:
+        self.document.read_earlier()
         self._hold(START)
 
     def scroll_to_bottom(self) -> None:
@@ -143,7 +149,10 @@ class Transcript(Widget):
             if isinstance(items[index], PromptItem) and Position(index) != top:
                 self._hold(Position(index))
                 return
-        self._hold(START if count < 0 else self.document.end)
+        if count < 0 and self.document.read_earlier():
+            self.scroll_prompts(count)
+        else:
+            self._hold(START if count < 0 else self.document.end)
 
     def show_match(self) -> None:
         """Bring the search's current match into view."""
@@ -174,12 +183,21 @@ class Transcript(Widget):
         self._follow_if_at_bottom()
         self.redraw()
 
+    def _shift(self, count: int) -> None:
+        self._held = self._held.shifted(count) if self._held else None
+        self._selection = self._selection.shifted(count) if self._selection else None
+        self._drag_start = self._drag_start.shifted(count) if self._drag_start else None
+        self._toggled = None
+
     def _follow_if_at_bottom(self) -> None:
         if self._held and self.document.move(self._held, self._page) == self.document.end:
             self._held = None
 
     def _visible(self) -> list[tuple[Position, Row]]:
-        return list(islice(self.document.walk(self._top), self._page))
+        top = self._top
+        if top == START and self.document.read_earlier():
+            top = self._top
+        return list(islice(self.document.walk(top), self._page))
 
     # Mouse
 
