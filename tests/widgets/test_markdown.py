@@ -1,10 +1,11 @@
+import random
 import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pi_textual.widgets.markdown import Markdown, layout, markdown_lines
+from pi_textual.widgets.markdown import Markdown, layout, markdown_lines, sections
 from pi_textual.widgets.wrapping import unwrap
 
 LINES = [
@@ -116,3 +117,14 @@ def test_finished_text_is_not_parsed_again(monkeypatch, start, line):
         streamed.append(line * 20)
         streamed.rows(80)
     assert max(sizes) < 100 * len(line)
+
+
+def test_every_word_is_shown_wherever_the_cuts_fall(monkeypatch):
+    chance, marks = random.Random(0), ["", "", "", "> ", "- ", "  ", "    ", "\t", "1. ", "| "]
+    monkeypatch.setattr(sections, "_FEWEST_CHARACTERS", 1)
+    for _ in range(600):
+        monkeypatch.setattr(sections, "_MOST_LINES", chance.randint(1, 5))
+        long = ["." * 11_000 + " word26"] * (chance.random() < 0.2)
+        source = "\n".join(chance.choice(marks) + line for line in chance.choices(LINES[:-1] + long * 4, k=12))
+        shown = unwrap(Markdown(source).rows(200))
+        assert "\0" not in shown and set(re.findall(r"word\d+", shown)) == set(re.findall(r"word\d+", source)), source

@@ -45,7 +45,7 @@ class _Layout:
             self._is_empty = False
         match token.type:
             case "inline" if is_continued:
-                self._go_on(token.content)
+                self._go_on(token.content, self._earlier - line)
             case "inline":
                 self._put(render_inline(token.content, self._styles[-1]))
             case "heading_open":
@@ -65,7 +65,7 @@ class _Layout:
             case "hr":
                 self._put(Text("─" * min(self._room, 80), "mdHr"))
             case "table":
-                shown_from = self._earlier - line - 2 if is_continued else None
+                shown_from = max(0, self._earlier - line - 2) if is_continued else None
                 cells, aligns = token.meta["cells"], token.meta["aligns"]
                 for each in table_lines(cells, aligns, self._room, self._styles[-1], shown_from):
                     self._put(each)
@@ -104,12 +104,12 @@ class _Layout:
             language = info.split()[0].partition(":")[0] if info else ""
             self._put(highlight(code.removesuffix("\n"), language), is_code=True)
 
-    def _go_on(self, paragraph: str) -> None:
-        rest = paragraph.partition(EARLIER)[2]
-        if rest.startswith("\n"):
-            self._put(render_inline(rest.lstrip(), self._styles[-1]))
-        elif rest:
-            self._put_piece(rest, self._styles[-1])
+    def _go_on(self, paragraph: str, earlier: int) -> None:
+        lines = paragraph.split("\n")
+        if piece := lines[0].partition(EARLIER)[2]:
+            self._put_piece(piece, self._styles[-1])
+        elif rest := "\n".join(lines[earlier:]).lstrip():
+            self._put(render_inline(rest, self._styles[-1]))
 
     def _put_piece(self, piece: str, style: str, is_code: bool = False) -> None:
         """A later piece of a very long line, which is data rather than prose or code."""
