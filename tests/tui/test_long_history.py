@@ -4,7 +4,7 @@ import random
 from types import SimpleNamespace
 
 from pi_textual.tui import presenter, recent
-from pi_textual.tui.gallery import Gallery
+from pi_textual.tui.gallery import Gallery, choose_image
 from pi_textual.widgets.transcript.document import START
 from pi_textual.widgets.transcript.search import Search
 from tests.widgets.test_transcript import Host
@@ -94,3 +94,13 @@ async def test_a_search_finds_the_earlier_part_and_the_view_stays():
         await search.find("ask")
         app.view.redraw()
         assert search.total == 500 and app.shown == before
+
+
+async def test_an_image_in_the_earlier_part_can_be_opened():
+    image = {"type": "image", "data": "", "mimeType": "image/png", "name": "old.png"}
+    app, chosen = Host([]), []
+    async with app.run_test(message_hook=lambda each: chosen.append(getattr(each, "picture", None))) as pilot:
+        show(app.view, [{"role": "user", "content": [image]}, *chat(500)])
+        await choose_image(SimpleNamespace(transcript=app.view), "")
+        await pilot.pause()
+    assert next(filter(None, chosen)).label.startswith("old.png")
