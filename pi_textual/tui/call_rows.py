@@ -15,6 +15,7 @@ from pi_textual.base.units import format_duration, plural
 from pi_textual.extensions.host import FAULTS
 from pi_textual.llm.messages import BashExecutionMessage
 from pi_textual.tools.render import bash_call, bash_result, has_caveat
+from pi_textual.widgets.parts import Part
 from pi_textual.widgets.transcript.activity import BODY_INDENT, ActivityItem, State
 from pi_textual.widgets.wrapping import Row
 
@@ -108,10 +109,16 @@ class ToolItem(ActivityItem):
         is_plain = body is None or (result.is_error and body is _NOT_DRAWN)
         return self._plain_body(result, expanded) if is_plain else body
 
+    def parts(self, expanded: bool) -> list[Part]:
+        parts = super().parts(expanded)
+        if expanded and (drawn := self._drawn_diff()):
+            parts[1:1] = drawn.parts(BODY_INDENT)
+        return parts
+
     def body_rows(self, body: Text, width: int, expanded: bool) -> list[list[Row]]:
-        if not (drawn := self._drawn_diff()):
+        if expanded or not (drawn := self._drawn_diff()):
             return super().body_rows(body, width, expanded)
-        rows, hint = drawn.rows(width, BODY_INDENT, expanded)
+        rows, hint = drawn.rows(width, BODY_INDENT)
         return rows + super().body_rows(Text(hint, "muted"), width, expanded)
 
     def _drawn_diff(self) -> "EditDiff | None":

@@ -1,15 +1,18 @@
 """The diff below an edit's row, drawn as `/diff` draws it."""
 
+from functools import partial
+
 from rich.text import Text
 
 from pi_textual.base.units import plural
 from pi_textual.widgets.diff.drawing import DiffDrawing
 from pi_textual.widgets.diff.lines import GAP, lines_of_edit, lines_of_patch
+from pi_textual.widgets.parts import Part
 from pi_textual.widgets.wrapping import Row
 
-_FOLDED_LINES, _EXPANDED_LINES = 24, 4000
+_FOLDED_LINES = 24
 _FOLDED_CONTEXT = 2
-# An item is laid out whole, so past this many characters its lines only get their tint.
+# A folded diff is laid out whole, so past this many characters its lines only get their tint.
 _MOST_COLOURED = 10_000
 
 
@@ -22,19 +25,24 @@ class EditDiff:
         self._drawing = DiffDrawing(self._lines, path)
         self.has_changes = any(line.is_change for line in self._lines)
 
-    def rows(self, width: int, indent: Text, expanded: bool) -> tuple[list[list[Row]], str]:
-        """Those of each line, and a hint at what is left out."""
-        shown = list(range(len(self._lines))) if expanded else self._near_changes()
-        limit = _EXPANDED_LINES if expanded else _FOLDED_LINES
+    def rows(self, width: int, indent: Text) -> tuple[list[list[Row]], str]:
+        """Folded: those of each line, and a hint at what is left out."""
+        shown = self._near_changes()
         rows, size = [], 0
-        for at, previous in zip(shown[:limit], [None, *shown], strict=False):
+        for at, previous in zip(shown[:_FOLDED_LINES], [None, *shown], strict=False):
             if previous is not None and at - previous > 1:
                 rows.append([self._drawing.remark("", width, indent, is_gap=True)])
             size += len(self._lines[at].text) + 1
             rows.append(self._drawing.rows(at, width, indent, is_plain=size > _MOST_COLOURED))
-        if len(shown) <= limit:
-            return rows, ""
-        return rows, f"… {plural(len(shown) - limit, 'more line')}" + ("" if expanded else " (ctrl+o)")
+        hidden = len(shown) - _FOLDED_LINES
+        return rows, f"… {plural(hidden, 'more line')} (ctrl+o)" if hidden > 0 else ""
+
+    def parts(self, indent: Text) -> list[Part]:
+        """Expanded: one for each line."""
+        return [
+            Part(partial(self._drawing.rows, at, margin=indent), f"\n{line.text}")
+            for at, line in enumerate(self._lines)
+        ]
 
     def _near_changes(self) -> list[int]:
         changed = [at for at, line in enumerate(self._lines) if line.is_change]
