@@ -36,6 +36,8 @@ def strip_escapes(text: str) -> str:
 
 def sanitize(text: str) -> str:
     """Text with no escape sequence, bidirectional mark or control character other than LF and tab."""
+    if text.replace("\n", "").replace("\t", "").isprintable():  # as nearly all is, and this is ten times as quick
+        return text
     return _CONTROLS.sub("", _LINE_ENDS.sub("\n", strip_escapes(well_formed(text))))
 
 
