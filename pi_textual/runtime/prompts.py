@@ -193,7 +193,7 @@ class Prompts:
         if self._is_from_editor(event.source):
             from difflib import get_close_matches
 
-            nearest = get_close_matches(name, [each.name for each in self.slash_commands()], 1, 0.5)
+            nearest = get_close_matches(name[:100], [each.name for each in self.slash_commands()], 1, 0.5)
             advice = f"Did you mean /{nearest[0]}?" if nearest else "See /help."
             raise PitError(f"There is no command /{name}. {advice}")
         return event.text

@@ -11,24 +11,44 @@ from pi_textual.base.files import Json
 from pi_textual.base.masking import MASK, Secrets
 from pi_textual.tools.machine import Machine
 
+# Writes the file, and says what was done.
+Save = Callable[[], ToolResult]
+
 
 def changing(
-    change: Callable[[Path, Json], ToolResult], machine: Machine, *, may_be_new: bool = False
+    prepare: Callable[[Path, Json], Save], machine: Machine, *, may_be_new: bool = False
 ) -> Callable[[Json, Invocation], Awaitable[ToolResult]]:
-    """A tool's `execute` for a blocking change to a file. If cancelled, it still finishes and reports what it did."""
+    """A tool's `execute` for a change to a file. Both of its steps block.
+
+    `prepare` does all that can take long, such as the diff, and changes nothing, so a cancel does not wait for it.
+    The saving is finished once it has begun. Either way the result says what became of the file.
+    """
 
     async def execute(arguments: Json, call: Invocation) -> ToolResult:
-        work = asyncio.get_running_loop().run_in_executor(
-            None, lambda: change(machine.locate(arguments["path"], call.cwd, may_be_new=may_be_new), arguments)
-        )
+        name = arguments["path"]
         try:
-            return await asyncio.shield(work)
+            save = await asyncio.to_thread(
+                lambda: prepare(machine.locate(name, call.cwd, may_be_new=may_be_new), arguments)
+            )
+        except asyncio.CancelledError:
+            call.update(ToolResult(f"{name} was not changed."))
+            raise
+        saving = asyncio.get_running_loop().run_in_executor(None, save)
+        try:
+            return await asyncio.shield(saving)
         except asyncio.CancelledError:
             with suppress(PitError):
-                call.update(await work)
+                call.update(await saving)
             raise
 
     return execute
+
+
+def require_unchanged(machine: Machine, path: Path, name: str, data: bytes) -> None:
+    """Before saving, as someone else may have saved the file while the change was being prepared."""
+    with machine.open(path, "write") as file:
+        if file.read(len(data) + 1) != data:
+            raise PitError(f"{name} was not changed: something else has just written to it. Read it again.")
 
 
 def with_keys(text: str, original: str, secrets: Secrets) -> str:

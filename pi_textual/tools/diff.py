@@ -3,17 +3,13 @@
 import io
 from collections.abc import Iterator, Sequence
 
+from pi_textual.base.alignment import Stretch, align
 from pi_textual.base.files import Json
-from pi_textual.base.text import common_start
 
-# A tag such as `equal`, then the start and end in the old lines and in the new.
-Stretch = tuple[str, int, int, int, int]
 # The start and end of some old lines, and of the new ones in their place.
 Region = tuple[int, int, int, int]
 
 _CONTEXT = 4
-# Matching up more lines than this takes too long for a count.
-_MAX_COUNTED_LINES = 10_000
 
 
 def split_lines(text: str) -> list[str]:
@@ -21,33 +17,17 @@ def split_lines(text: str) -> list[str]:
     return io.StringIO(text, newline="\n").readlines()
 
 
-def align(old: Sequence[str], new: Sequence[str]) -> list[Stretch]:
-    """Stretches that cover both texts. The common start and end are set aside, so a small change is quick."""
-    from difflib import SequenceMatcher
-
-    head = common_start(old, new)
-    tail = common_start(old[head:][::-1], new[head:][::-1])
-    old_end, new_end = len(old) - tail, len(new) - tail
-    middle = SequenceMatcher(None, old[head:old_end], new[head:new_end]).get_opcodes()
-    return [
-        ("equal", 0, head, 0, head),
-        *((tag, head + a, head + b, head + c, head + d) for tag, a, b, c, d in middle),
-        ("equal", old_end, len(old), new_end, len(new)),
-    ]
-
-
 def count_changes(before: str, after: str) -> tuple[int, int]:
     """How many lines were added, and how many removed."""
     old, new = split_lines(before), split_lines(after)
-    stretches = align(old, new) if min(len(old), len(new)) <= _MAX_COUNTED_LINES else []
-    kept = sum(end - start for tag, start, end, _, _ in stretches if tag == "equal")
+    kept = sum(end - start for tag, start, end, _, _ in align(old, new) if tag == "equal")
     return len(new) - kept, len(old) - kept
 
 
 def describe_change(name: str, before: str, after: str, regions: Sequence[Region]) -> Json:
     """The `details` of an edit, as Pi stores them: a numbered diff, a unified patch and the first changed line.
 
-    Only `regions` are compared, since matching up the whole of a long, repetitive file takes seconds.
+    Only `regions` are compared, so that in a repetitive file the lines that were edited are the ones shown.
     """
     old, new = split_lines(before), split_lines(after)
     changes = [

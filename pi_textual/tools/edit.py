@@ -12,7 +12,7 @@ from pi_textual.base.masking import Secrets
 from pi_textual.base.text import well_formed
 from pi_textual.base.units import plural
 from pi_textual.tools import render
-from pi_textual.tools.changing import changing, with_keys
+from pi_textual.tools.changing import Save, changing, require_unchanged, with_keys
 from pi_textual.tools.diff import describe_change
 from pi_textual.tools.files import refuse_binary
 from pi_textual.tools.machine import Machine
@@ -50,7 +50,7 @@ def edit_tool(machine: Machine, seen: SeenFiles) -> Tool:
     )
 
 
-def _edit(machine: Machine, seen: SeenFiles, path: Path, arguments: Json) -> ToolResult:
+def _edit(machine: Machine, seen: SeenFiles, path: Path, arguments: Json) -> Save:
     name, secrets = arguments["path"], machine.secrets
     edits = [(well_formed(each["oldText"]), well_formed(each["newText"])) for each in arguments["edits"]]
     with machine.open(path, "edit") as file:
@@ -71,14 +71,18 @@ def _edit(machine: Machine, seen: SeenFiles, path: Path, arguments: Json) -> Too
     except PitError as error:
         raise PitError(f"{name} was not changed: {error}") from None
     details = describe_change(name, well_formed(before), well_formed(after), regions)
-    # An edit shows the model nothing of what someone else has changed in the file.
-    is_outdated = seen.has_changed(path, stamp_of(path, data))
-    data = after.encode(encoding.name, "surrogateescape")
-    machine.save(path, data)
-    if not is_outdated:
-        details |= seen.note(path, stamp_of(path, data))
+    edited = after.encode(encoding.name, "surrogateescape")
     note = " The file is indented differently from oldText, so newText was indented to match." if is_reindented else ""
-    return ToolResult(f"Made {plural(len(edits), 'edit')} in {name}.{note}", details)
+
+    def save() -> ToolResult:
+        require_unchanged(machine, path, name, data)
+        # An edit shows the model nothing of what someone else has changed in the file.
+        is_outdated = seen.has_changed(path, stamp_of(path, data))
+        machine.save(path, edited)
+        stamp = {} if is_outdated else seen.note(path, stamp_of(path, edited))
+        return ToolResult(f"Made {plural(len(edits), 'edit')} in {name}.{note}", details | stamp)
+
+    return save
 
 
 def _advice(miss: NoMatch, before: str, secrets: Secrets) -> str:

@@ -7,9 +7,9 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from pi_textual.base.alignment import align
 from pi_textual.base.text import common_start, spelled_out
 from pi_textual.base.units import plural
-from pi_textual.tools.diff import align
 from pi_textual.tools.indentation import indent_of
 
 _CANDIDATES = 8

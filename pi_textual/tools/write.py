@@ -12,7 +12,7 @@ from pi_textual.base.masking import MASK
 from pi_textual.base.text import well_formed
 from pi_textual.base.units import plural
 from pi_textual.tools import render
-from pi_textual.tools.changing import changing, with_keys
+from pi_textual.tools.changing import Save, changing, require_unchanged, with_keys
 from pi_textual.tools.diff import count_changes
 from pi_textual.tools.files import looks_binary
 from pi_textual.tools.machine import Machine
@@ -39,11 +39,11 @@ def write_tool(machine: Machine, seen: SeenFiles) -> Tool:
     )
 
 
-def _write(machine: Machine, seen: SeenFiles, path: Path, arguments: Json) -> ToolResult:
+def _write(machine: Machine, seen: SeenFiles, path: Path, arguments: Json) -> Save:
     name, content = arguments["path"], well_formed(arguments["content"])
     if name.endswith("/"):
         raise PitError(f"Cannot write {name}: the path names a folder, not a file.")
-    old, remark = _NO_TEXT, ""
+    before, old, remark = None, _NO_TEXT, ""
     if machine.exists(path):
         with machine.open(path, "write") as file:
             before = file.read()
@@ -59,10 +59,16 @@ def _write(machine: Machine, seen: SeenFiles, path: Path, arguments: Json) -> To
     elif mask := MASK.search(content):
         remark = f" It holds the text {mask[0]}, not the key that this hides. A command can copy the key."
     data = old.encoding.encode(content)
-    machine.save(path, data)
     added, removed = count_changes(old.text, content)
-    details = {"added": added, "removed": removed, **seen.note(path, stamp_of(path, data))}
-    return ToolResult(f"Wrote {plural(len(data), 'byte')} to {name}.{remark}", details)
+
+    def save() -> ToolResult:
+        if before is not None:
+            require_unchanged(machine, path, name, before)
+        machine.save(path, data)
+        details = {"added": added, "removed": removed, **seen.note(path, stamp_of(path, data))}
+        return ToolResult(f"Wrote {plural(len(data), 'byte')} to {name}.{remark}", details)
+
+    return save
 
 
 def _in_the_form_of(old: Decoded, content: str) -> str:

@@ -155,13 +155,16 @@ async def test_a_full_disk_leaves_files_as_they_were(run, make, folders, disk_fu
     assert path.read_text() == "old\nrest\n" and list(folders.cwd.iterdir()) == [path]
 
 
-async def test_a_cancelled_change_finishes_and_says_so(folders, shell, updates, until):
+async def test_a_change_that_is_cancelled_while_it_is_saved_finishes_and_says_so(folders, shell, updates, until):
     began, go_on = threading.Event(), threading.Event()
 
-    def change(path, arguments):
+    def save():
         began.set()
         go_on.wait()
         return ToolResult("changed")
+
+    def change(path, arguments):
+        return save
 
     task = asyncio.create_task(
         changing(change, Machine(folders, shell))({"path": "f"}, Invocation("id", folders.cwd, updates.append))

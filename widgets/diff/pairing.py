@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from itertools import accumulate, groupby, zip_longest
 
-from pi_textual.base.text import common_start
+from pi_textual.base.alignment import align
 from pi_textual.widgets.diff.lines import REMARK, DiffLine
 
 # The positions of the line on the old side and of that on the new. For an unchanged line they are the same.
@@ -18,7 +17,6 @@ _LEAST_LIKENESS = 0.4
 # These keep the cost of a line fixed.
 _LOOK_AHEAD = 12
 _LARGEST_SEARCHED_BLOCK = 200
-_MOST_COMPARED_TOKENS = 160
 
 
 def pair_up(lines: Sequence[DiffLine]) -> list[Pair]:
@@ -56,15 +54,8 @@ def _likeness(old: set[str], new: set[str]) -> float:
 def changed_words(old: str, new: str) -> tuple[Stretches, Stretches]:
     """For each line, the start and end of what the other lacks. Nothing if they have little in common."""
     a, b = _TOKEN.findall(old), _TOKEN.findall(new)
-    head = common_start(a, b)
-    tail = common_start(a[head:][::-1], b[head:][::-1])
-    middle_a, middle_b = a[head : len(a) - tail], b[head : len(b) - tail]
-    changes = [(0, len(middle_a), 0, len(middle_b))]
-    if max(len(middle_a), len(middle_b)) <= _MOST_COMPARED_TOKENS:
-        opcodes = SequenceMatcher(None, middle_a, middle_b, autojunk=False).get_opcodes()
-        changes = [each[1:] for each in opcodes if each[0] != "equal"]
-    gone = _stretches(a, [(head + start, head + end) for start, end, _, _ in changes])
-    come = _stretches(b, [(head + start, head + end) for _, _, start, end in changes])
+    changes = [each[1:] for each in align(a, b) if each[0] != "equal"]
+    gone, come = _stretches(a, [each[:2] for each in changes]), _stretches(b, [each[2:] for each in changes])
     if max(_kept_share(old, gone), _kept_share(new, come)) < 0.5:
         return [], []
     return gone, come
