@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 from pi_textual.base.files import Json
+from pi_textual.base.limits import size_of
 from pi_textual.base.text import well_formed
 from pi_textual.llm.arguments import parse_arguments
 from pi_textual.llm.messages import DEEPEST_ARGUMENTS, AssistantMessage, StopReason, now_ms, tool_calls_of
@@ -18,6 +19,7 @@ from pi_textual.llm.provider import (
     TokenCounts,
     ToolCallDelta,
 )
+from pi_textual.llm.reply_size import ReplySize, require_room_for_block
 from pi_textual.llm.written_calls import has_written_call
 
 _KINDS = {TextDelta: "text", ThinkingDelta: "thinking", ToolCallDelta: "toolcall"}
@@ -56,6 +58,7 @@ class Reply:
     def __init__(self, request: Request) -> None:
         self._request, model = request, request.model
         self._blocks: dict[tuple[str, Hashable], _Block] = {}
+        self._size = ReplySize()
         self.finish: Finish | None = None
         # Why a call must not run, by its id.
         self.broken_calls: dict[str, str] = {}
@@ -72,6 +75,7 @@ class Reply:
         }
 
     def add(self, chunk: Chunk) -> Iterator[Json]:
+        """ProviderError if the reply would be over a limit. What it had stays."""
         if isinstance(chunk, TokenCounts):
             self._count(chunk)
         elif isinstance(chunk, Finish):
@@ -122,9 +126,11 @@ class Reply:
     def _add_delta(self, kind: str, delta: TextDelta | ThinkingDelta | ToolCallDelta) -> Iterator[Json]:
         block = self._blocks.get((kind, delta.block))
         is_new = block is None
+        self._size.add(_growth(block.content if block else {}, delta))
         if block is None:
             if not (delta.text or delta.fields):
                 return
+            require_room_for_block(len(self._blocks))
             # Calls can be streamed side by side, so they stay open to the end.
             yield from (self._close(each) for each in self._blocks.values() if each.is_open and each.kind != "toolcall")
             block = self._blocks[kind, delta.block] = _Block(kind, len(self._blocks))
@@ -168,3 +174,9 @@ class Reply:
         if not text.strip() and self.finish and self.finish.reason == "stop":
             return {}
         return parse_arguments(text)
+
+
+def _growth(content: Json, delta: TextDelta | ThinkingDelta | ToolCallDelta) -> int:
+    """A field, such as a signature, takes the place of the one that the block had."""
+    fields = (delta.fields or {}).items()
+    return size_of(delta.text) + sum(len(str(value)) - len(str(content.get(name, ""))) for name, value in fields)

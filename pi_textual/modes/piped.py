@@ -4,9 +4,7 @@ import os
 import select
 import sys
 
-from pi_textual.base.errors import PitError
-
-_LONGEST_INPUT = 64 << 20
+from pi_textual.base.limits import require_prompt_fits
 
 
 def read_piped_input() -> bytes:
@@ -20,5 +18,4 @@ def read_piped_input() -> bytes:
         if not (chunk := os.read(0, 1 << 20)):
             return bytes(piped)
         piped += chunk
-        if len(piped) > _LONGEST_INPUT:
-            raise PitError("The piped input is over 64 MB. Name the file in the prompt, and let the model read parts.")
+        require_prompt_fits(len(piped), "The piped input")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pi_textual.base.files import Json
 from pi_textual.llm.messages import AssistantBlock, Content, ModelMessage, blocks_of
 from pi_textual.llm.provider import Chunk, Finish, Request, TextDelta, ThinkingDelta, TokenCounts, ToolCallDelta
+from pi_textual.llm.reply_size import ReplySize
 from pi_textual.providers import adapter
 from pi_textual.providers.builtin import BEDROCK
 from pi_textual.providers.effort import NEW_EFFORT, Efforts, efforts_of
@@ -132,7 +133,8 @@ class Decoder:
         self._id: str | None = None
         self._counts = dict.fromkeys(_COUNTS, 0)
         self._long_write: int | None = None
-        self._signatures: dict[int, str] = {}
+        self._signatures: dict[int, list[str]] = {}
+        self._size_of_signatures = ReplySize()
         # The input that each call opened with, which counts only if none is streamed.
         self._calls: dict[int, object] = {}
         self._stop: Json = {}
@@ -153,6 +155,8 @@ class Decoder:
                 self._stop |= {key: value for key, value in (event.get("delta") or {}).items() if value}
                 yield self._count(event.get("usage"))
             case "message_stop":
+                for block, pieces in self._signatures.items():
+                    yield ThinkingDelta("", block, {"thinkingSignature": "".join(pieces)})
                 yield self._finish()
             case "error":
                 raise stream_failure(event)
@@ -195,9 +199,12 @@ class Decoder:
                 yield ToolCallDelta(delta["partial_json"], index)
 
     def _sign(self, index: int, piece: str | None) -> Iterator[Chunk]:
+        """A signature comes whole, as a rule. One that does not is joined at the end of the reply."""
         if piece:
-            self._signatures[index] = self._signatures.get(index, "") + piece
-            yield ThinkingDelta("", index, {"thinkingSignature": self._signatures[index]})
+            self._size_of_signatures.add(len(piece))
+            self._signatures.setdefault(index, []).append(piece)
+            if len(self._signatures[index]) == 1:
+                yield ThinkingDelta("", index, {"thinkingSignature": piece})
 
     def _finish(self) -> Finish:
         reason = self._stop.get("stop_reason")

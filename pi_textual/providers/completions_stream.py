@@ -1,15 +1,21 @@
 """Reading a Chat Completions stream, as the many servers that imitate it really send it."""
 
+import io
 import json
+import re
 from collections.abc import Iterator
 
 from pi_textual.base.files import Json
 from pi_textual.llm.provider import Chunk, Finish, TextDelta, ThinkingDelta, ToolCallDelta
+from pi_textual.llm.reply_size import ReplySize, require_room_for_block
 from pi_textual.providers.adapter import billed, counts_within
 from pi_textual.providers.failures import stopped_early, stream_failure
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
 _CACHED_COUNTS = ("prompt_cache_hit_tokens", "cached_tokens", "num_cached_tokens")
+_DETAIL_TEXTS = {"reasoning.text": "text", "reasoning.summary": "summary"}
+_SHORT_ARGUMENTS = 10_000
+_OBJECT_START = r'\s*\{\s*(?:"|\}?\s*$)'
 _CUT_SHORT = ("length", "model_length", "max_tokens")
 _FAILED = ("content_filter", "sensitive", "error", "network_error", "insufficient_system_resource", "abort")
 
@@ -17,7 +23,12 @@ _FAILED = ("content_filter", "sensitive", "error", "network_error", "insufficien
 class _Call:
     def __init__(self, block: int, index: int | None) -> None:
         self.block, self.index = block, index
-        self.id = self.name = self.arguments = ""
+        self.id = self.name = ""
+        self.written = io.StringIO()
+
+    @property
+    def arguments(self) -> str:
+        return self.written.getvalue()
 
     def is_followed_by(self, call_id: str, name: str, arguments: str) -> bool:
         """Whether a fragment in this call's place starts another call. Neither index nor id can be trusted alone."""
@@ -26,6 +37,9 @@ class _Call:
         if name != self.name:
             return True
         has_new_id = bool(call_id) and call_id != self.id
+        # Some servers name the call in every fragment, and long arguments must not be parsed for each.
+        if self.written.tell() > _SHORT_ARGUMENTS and not has_new_id and not re.match(_OBJECT_START, arguments):
+            return False
         if self._is_complete():
             # Under one id, arguments after a placeholder or the same ones again.
             if self.id and not has_new_id and _squeezed(self.arguments) in ("{}", _squeezed(arguments)):
@@ -43,7 +57,9 @@ class _Call:
 class Decoder:
     def __init__(self) -> None:
         self._calls: list[_Call] = []
-        self._details: list[Json] = []
+        # Each with the pieces of its text.
+        self._details: list[tuple[Json, list[str]]] = []
+        self._size_of_details = ReplySize()
         self._tier: str | None = None
 
     def feed(self, event: Json) -> Iterator[Chunk]:
@@ -69,7 +85,7 @@ class Decoder:
             if (native := str(choice.get("native_finish_reason"))).startswith("MALFORMED"):  # OpenRouter calls it stop
                 raise stopped_early(native)
             if self._details:
-                yield ThinkingDelta("", 0, {"thinkingSignature": json.dumps(self._details)})
+                yield ThinkingDelta("", 0, {"thinkingSignature": json.dumps([_whole(*each) for each in self._details])})
             yield Finish("length" if reason in _CUT_SHORT else "stop", event.get("id"))
 
     def _thinking(self, delta: Json) -> Iterator[Chunk]:
@@ -81,13 +97,15 @@ class Decoder:
 
     def _add_detail(self, detail: Json) -> None:
         """OpenRouter streams signed reasoning in pieces, and wants it back whole."""
-        field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
-        last = self._details[-1] if self._details else {}
+        field = _DETAIL_TEXTS.get(detail.get("type", ""))
+        last, pieces = self._details[-1] if self._details else ({}, [])
         if field and all(last.get(key) == detail.get(key) for key in ("type", "index")):
-            text = (last.get(field) or "") + (detail.get(field) or "")
-            last.update({key: value for key, value in detail.items() if value}, **{field: text})
+            pieces.append(detail.get(field) or "")
+            self._size_of_details.add(len(pieces[-1]))
+            last.update({key: value for key, value in detail.items() if value and key != field})
         else:
-            self._details.append(dict(detail))
+            self._size_of_details.add(len(str(detail)))
+            self._details.append((dict(detail), []))
 
     def _extend_call(self, fragment: Json) -> ToolCallDelta:
         function, index = fragment.get("function") or {}, fragment.get("index")
@@ -98,6 +116,7 @@ class Decoder:
         with_same_id = [call for call in in_place if call_id and call.id == call_id]
         call = next(iter(with_same_id or in_place), None)
         if call is None or call.is_followed_by(call_id, name, arguments):
+            require_room_for_block(len(self._calls))
             call = _Call(len(self._calls), index)
             self._calls.append(call)
         fields: Json = {}
@@ -108,8 +127,15 @@ class Decoder:
         # Gemini's compatible endpoint keeps its thought signature here.
         if extra := fragment.get("extra_content"):
             fields["extraContent"] = extra
-        call.arguments += arguments
+        call.written.write(arguments)
         return ToolCallDelta(arguments, call.block, fields)
+
+
+def _whole(detail: Json, pieces: list[str]) -> Json:
+    if not pieces:
+        return detail
+    field = _DETAIL_TEXTS[detail["type"]]
+    return detail | {field: "".join([detail.get(field) or "", *pieces])}
 
 
 def _squeezed(arguments: str) -> str:

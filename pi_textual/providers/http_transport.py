@@ -16,6 +16,7 @@ from pi_textual.base.files import Json
 from pi_textual.llm.model import Model
 from pi_textual.llm.provider import ProviderError
 from pi_textual.providers.adapter import Call
+from pi_textual.providers.bodies import limit_bodies
 from pi_textual.providers.builtin import ADAPTERS
 from pi_textual.providers.failures import connection_failure, http_failure
 from pi_textual.providers.transport import CONNECT_SECONDS, Endpoint, payload, read_events, without_version
@@ -86,6 +87,7 @@ def destination(model: Model, key: str | None) -> tuple[str, dict[str, str]]:
 class HttpTransport:
     def __init__(self, proxy: str | None, secure: bool = True) -> None:
         self._client = new_client(secure, proxy)
+        limit_bodies(self._client)
 
     async def events(self, endpoint: Endpoint, call: Call) -> AsyncGenerator[Json, None]:
         base_url, authentication = await self._destination(endpoint)

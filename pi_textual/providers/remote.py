@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pi_textual.base.errors import PitError, explain
 from pi_textual.base.files import Json
+from pi_textual.base.limits import REPLY_EVENTS
 from pi_textual.llm.model import Model
 from pi_textual.llm.provider import Chunk, Finish, ProviderError, Request, TokenCounts
+from pi_textual.llm.reply_size import over_the_limit
 from pi_textual.providers import special_cases
 from pi_textual.providers.adapter import Adapter, EventDecoder
 from pi_textual.providers.builtin import ADAPTERS, CHATGPT
@@ -149,9 +151,11 @@ class RemoteProvider:
         headers = {**call.headers, **session, **endpoint.headers}
         if "anthropic-beta" in call.headers and "anthropic-beta" in endpoint.headers:
             headers["anthropic-beta"] += "," + call.headers["anthropic-beta"]
-        decoder, patience = route.adapter.Decoder(), _Patience(request)
+        decoder, patience, count = route.adapter.Decoder(), _Patience(request), 0
         async with aclosing(route.transport.events(endpoint._replace(headers=headers), call)) as events:
             while (event := await patience.next_of(events)) is not None:
+                if (count := count + 1) > REPLY_EVENTS:
+                    raise over_the_limit(f"{REPLY_EVENTS:,} events")
                 for chunk in _decode(decoder, event):
                     yield chunk
                     patience.note(chunk)

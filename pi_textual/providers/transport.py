@@ -9,9 +9,13 @@ import httpx
 from httpx_sse import EventSource
 
 from pi_textual.base.files import Json, json_bytes
+from pi_textual.base.limits import EVENT_BYTES
+from pi_textual.base.units import format_bytes
 from pi_textual.llm.model import Model
 from pi_textual.llm.provider import ProviderError
+from pi_textual.llm.reply_size import over_the_limit
 from pi_textual.providers.adapter import Call
+from pi_textual.providers.bodies import is_stream
 from pi_textual.providers.failures import http_failure
 from pi_textual.providers.history import Encoded
 
@@ -60,13 +64,16 @@ def without_version(base_url: str) -> str:
 
 async def read_events(response: Any) -> AsyncGenerator[Json, None]:
     """The JSON events of a streaming response, from httpx or from the SDKs' variant of it."""
-    content_type = response.headers.get("content-type", "").partition(";")[0]
-    if response.status_code != 200 or content_type == "text/html":
+    if not is_stream(response):
         raise _not_a_stream(response, await response.aread())
-    start = bytearray()
+    start, since_event = bytearray(), 0
 
     async def terminated() -> AsyncIterator[bytes]:
+        nonlocal since_event
         async for data in response.aiter_bytes():
+            if since_event > EVENT_BYTES:
+                raise over_the_limit(f"{format_bytes(EVENT_BYTES)} for one event")
+            since_event += len(data)
             if len(start) < 4096:
                 start.extend(data)
             yield data
@@ -76,6 +83,7 @@ async def read_events(response: Any) -> AsyncGenerator[Json, None]:
     headers = {"content-type": "text/event-stream; charset=utf-8-sig"}
     async with aclosing(EventSource(httpx.Response(200, headers=headers, content=terminated())).aiter_sse()) as events:
         async for event in events:
+            since_event = 0
             if event.data.lstrip().startswith("{"):
                 yield _parse(event.data, event.event)
             elif event.event == "error":

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from pi_textual.base.encoding import decode
 from pi_textual.base.files import as_prose
+from pi_textual.base.limits import require_prompt_fits, size_of
 from pi_textual.base.masking import Secrets
 from pi_textual.base.part import part
 from pi_textual.extensions.flags import Flags
 from pi_textual.extensions.ui import Display
-from pi_textual.llm.messages import ImageBlock, blocks_of
+from pi_textual.llm.messages import ImageBlock, blocks_of, text_of
 from pi_textual.resources.settings_table import RESIZE_IMAGES
 from pi_textual.runtime.workspace import Workspace
 from pi_textual.sessions.current import Current
@@ -39,8 +40,12 @@ class FirstPrompts:
         folders, resize = self._workspace.folders, self._workspace.settings.get(RESIZE_IMAGES)
         problems: list[str] = []
         content = blocks_of(as_prose(decode(piped), "Standard input", problems).strip("\n"))
+        size = len(piped)
         for name in names:
-            content += await asyncio.to_thread(attach_file, name, folders, self._seen, problems, resize)
+            blocks = await asyncio.to_thread(attach_file, name, folders, self._seen, problems, resize)
+            size += size_of(text_of(blocks))
+            require_prompt_fits(size, "With its files, the prompt")
+            content += blocks
         if self._seen.noted:
             self._current.session.append("custom", customType=ATTACHED, data=dict(self._seen.noted))
         for problem in problems:

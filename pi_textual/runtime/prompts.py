@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from pi_textual.agent.events import QueueUpdate
 from pi_textual.base.errors import PitError
+from pi_textual.base.limits import require_prompt_fits, size_of
 from pi_textual.base.part import part
 from pi_textual.base.text import well_formed
 from pi_textual.extensions.events import Delivery, HeldPromptsChange, Input, InputSource, Lane
@@ -89,6 +90,7 @@ class Prompts:
 
         `deliver` names the queue to use during a run; with None the prompt is refused then.
         """
+        require_prompt_fits(size_of(text))
         if source != "extension":
             await self.ready.wait()
         await self._runner.wait_for_switch()
@@ -171,6 +173,7 @@ class Prompts:
     async def _message_for(self, event: Input, expand: bool) -> UserMessage:
         workspace = self._workspace
         text = await self._expanded(event) if expand else event.text
+        require_prompt_fits(size_of(text))  # a hook or a template may have added to it
         images = list(event.images)
         if event.source != "rpc" and ("@" in event.text or "/" in event.text):
             resize = workspace.settings.get(RESIZE_IMAGES)

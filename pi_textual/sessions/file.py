@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,8 @@ from typing import Any, NamedTuple
 
 from pi_textual.base.errors import PitError, trying_to
 from pi_textual.base.files import PRIVATE, Json, ends_mid_line, json_line, release_lock, take_lock
+from pi_textual.base.limits import FULL_SESSION_BYTES, SESSION_BYTES
+from pi_textual.base.units import format_bytes
 from pi_textual.llm.messages import DEEPEST_ARGUMENTS, is_too_deep
 from pi_textual.sessions.entries import Entry
 from pi_textual.sessions.migration import link_entries
@@ -55,7 +58,7 @@ def read_header(path: Path) -> Json | None:
         if not path.is_file():  # a pipe would never open
             return None
         with path.open("rb") as file:
-            while (line := file.readline(_LONGEST_HEADER)).isspace():
+            while (line := file.readline(_LONGEST_HEADER)).isspace() and file.tell() < _LONGEST_HEADER:
                 pass
     except OSError:
         return None
@@ -64,7 +67,13 @@ def read_header(path: Path) -> Json | None:
 
 
 def require_header(path: Path) -> Json:
+    """PitError unless the file is a session that can be opened."""
     if header := read_header(path):
+        with trying_to("read", path):
+            if path.stat().st_size > SESSION_BYTES:
+                raise PitError(
+                    f"{path} is over the limit of {format_bytes(SESSION_BYTES)} for a session. {_shorten(path)}"
+                )
         return header
     if not path.is_file():
         raise PitError(f"No session file at {path}.")
@@ -73,17 +82,27 @@ def require_header(path: Path) -> Json:
     raise PitError(f"{path} is not a session file: it does not start with a session header.")
 
 
+def _shorten(path: Path) -> str:
+    """The line that is cut counts as damaged, and the entry after it becomes the first."""
+    copy = f"(head -n 1; tail -c 50000000) < {shlex.quote(str(path))} > part.jsonl"
+    return f"To go on from its newest 50 MB, run: {copy}; pit --fork part.jsonl"
+
+
 def read_contents(path: Path) -> Contents:
     """Lines that are not entries are skipped, and stay in the file."""
-    header, entries, damaged = require_header(path), [], []
-    with trying_to("read", path), path.open("rb") as file:
-        for line in file:
-            record = parse_line(line)
-            if record is None and not line.isspace():
-                damaged.append(line)
-            elif record and record["type"] != "session":
-                entries.append(record)
-    return Contents(header, entries, damaged)
+    contents = Contents(require_header(path), [], [])
+    try:
+        with trying_to("read", path), path.open("rb") as file:
+            for line in file:
+                record = parse_line(line)
+                if record is None and not line.isspace():
+                    contents.damaged_lines.append(line)
+                elif record and record["type"] != "session":
+                    contents.entries.append(record)
+    except MemoryError:
+        del contents
+        raise PitError(f"There is not enough memory to open {path}. {_shorten(path)}") from None
+    return contents
 
 
 class SessionFile:
@@ -94,7 +113,7 @@ class SessionFile:
 
     def __init__(self, path: Path, unwritten: Iterable[Mapping[str, object]] = ()) -> None:
         self.path = path
-        self._pending = bytearray(b"".join(map(json_line, unwritten)))
+        self._pending = _lines_of(unwritten)
         self.exists = not self._pending
         # The header and every entry, for when another program has replaced the file.
         self.records: Callable[[], Sequence[Any]] | None = None
@@ -105,6 +124,20 @@ class SessionFile:
         # The inode and the size of the file as this process left it.
         self._as_left: tuple[int, int] | None = None
         self._is_closed = False
+
+    @property
+    def lack_of_room(self) -> str | None:
+        """Why no more work may be done in this session, if that is so. Whatever is appended is still saved."""
+        size = (self._as_left[1] if self._as_left else 0) + len(self._pending)
+        if size < FULL_SESSION_BYTES:
+            return None
+        limit = format_bytes(SESSION_BYTES)
+        if size > SESSION_BYTES:
+            return f"This session is saved, but is over the limit of {limit} and will not open. {_shorten(self.path)}"
+        return (
+            f"This session is full: it has {format_bytes(size)}, and the limit is {limit}. "
+            f"It is saved, and still opens. Start another with /new. {_shorten(self.path)}"
+        )
 
     def lock(self) -> None:
         """Raises SessionInUse or OSError. The lock ends with the process, however that ends."""
@@ -186,7 +219,19 @@ class SessionFile:
                 old_path, self.path = self.path, self.path.with_stem(f"{self.path.stem}_{os.urandom(3).hex()}")
                 self.on_move(old_path)
         self.unlock()
-        self._as_left, self._pending = None, bytearray(b"".join(map(json_line, missing)))
+        self._as_left, self._pending = None, _lines_of(missing)
+
+
+def _lines_of(records: Iterable[Mapping[str, object]]) -> bytearray:
+    """One by one, so that the fork of a large session is in memory once."""
+    lines = bytearray()
+    try:
+        for record in records:
+            lines += json_line(record)
+    except MemoryError:
+        del lines
+        raise PitError("There is not enough memory to copy the session.") from None
+    return lines
 
 
 def _cause_of(error: OSError | PitError) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 from textual.app import App
 
 from pi_textual.base.errors import PitError
+from pi_textual.base.limits import PASTE_BYTES, paste_refusal, size_of
 from pi_textual.base.text import well_formed
 from pi_textual.tui.frontend import Frontend
 
@@ -49,11 +50,14 @@ async def read_clipboard(app: App[Any]) -> Path | str:
     Where it cannot be read, as over SSH, what pit last copied stands in.
     """
     try:
-        return await asyncio.to_thread(lambda: _save_image() or _text())
+        pasted = await asyncio.to_thread(lambda: _save_image() or _text())
     except PitError:
         if not app.clipboard:
             raise
         return app.clipboard
+    if isinstance(pasted, str) and size_of(pasted) > PASTE_BYTES:
+        raise PitError(paste_refusal())
+    return pasted
 
 
 def _save_image() -> Path | None:

@@ -1,8 +1,11 @@
+import tracemalloc
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from textual import events
 
+from pi_textual.base.limits import PASTE_BYTES
 from pi_textual.tui.internals.key_parser import KeyParser
 
 
@@ -115,3 +118,20 @@ PIECES = [*NOISE, *(sent.encode() for forms in CHORDS.values() for sent in forms
 def test_any_split_of_the_input_gives_the_same_events(data, drawn):
     cut = drawn.draw(st.integers(0, len(data)))
     assert parse(data) == parse(data[:cut], data[cut:]) == parse(*(bytes([byte]) for byte in data))
+
+
+@pytest.mark.parametrize("cut", range(7))
+def test_a_paste_is_taken_up_to_its_limit(cut):
+    full, end = b"\x1b[200~" + b"x" * PASTE_BYTES, b"\x1b[201~"
+    assert parse(full, end[:cut], end[cut:] + b"a") == ["pasted " + "x" * PASTE_BYTES, "typed a"]
+    rest = end[cut:] + b"a\x1b[200~b" + end
+    assert parse(full + b"\r", end[:cut], rest) == ["PasteRefused", "typed a", "pasted b"]
+
+
+def test_an_endless_paste_is_refused_once_and_takes_no_more_memory():
+    tracemalloc.start()
+    try:
+        assert parse(b"\x1b[200~", *[b"rm x\r" * 20_000] * 2000) == ["PasteRefused"]
+        assert tracemalloc.get_traced_memory()[1] < 2 * PASTE_BYTES
+    finally:
+        tracemalloc.stop()

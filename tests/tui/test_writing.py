@@ -105,3 +105,23 @@ async def test_one_escape_stops_the_run_and_lets_go_of_the_selection(folders):
         await pit.idle()
         await pit.type("x")
         assert pit.ui.editor_text == "abxc"
+
+
+async def test_too_much_on_the_clipboard_leaves_the_draft(folders, monkeypatch):
+    monkeypatch.setattr(pyperclip, "paste", lambda: "x" * (17 << 20))
+    async with open_pit(folders) as pit:
+        await pit.type("draft")
+        await pit.press("ctrl+v")
+        await pit.see("The paste is over the limit of 16 MB")
+        assert pit.ui.editor_text == "draft"
+
+
+async def test_a_prompt_over_the_limit_stays_in_the_editor(folders, monkeypatch):
+    monkeypatch.setattr("pi_textual.base.limits.PROMPT_BYTES", 1024)
+    monkeypatch.setattr(pyperclip, "paste", lambda: "x" * 2000)
+    async with open_pit(folders) as pit:
+        await pit.press("ctrl+v")
+        await pit.see("pasted 2,000 characters")
+        await pit.press("enter")
+        await pit.see("The prompt is over the limit of 1 KB")
+        assert pit.ui.editor_text == "x" * 2000

@@ -13,6 +13,7 @@ from textual.message import Message
 from textual.messages import TerminalSupportsSynchronizedOutput
 
 from pi_textual.base.keys import normalize_key
+from pi_textual.base.limits import PASTE_BYTES
 
 _SHIFT, _ALT, _CTRL, _SUPER = 1, 2, 4, 8
 _MODIFIERS = {_CTRL: "ctrl", _ALT: "alt", _SHIFT: "shift", _SUPER: "super"}
@@ -49,12 +50,17 @@ _LATIN = str.maketrans(
 )
 
 
+class PasteRefused(Message):
+    """Tells the app that a paste has passed the limit. The rest of it is dropped as it comes."""
+
+
 class KeyParser:
     """Feed it what arrives. If nothing more comes within `patience` seconds, call `flush`."""
 
     def __init__(self) -> None:
         self._pending = b""
         self._paste: bytearray | None = None
+        self._is_paste_refused = False
         self._mouse = XTermParser()
 
     @property
@@ -78,15 +84,9 @@ class KeyParser:
         at = 0
         while at < len(data):
             if self._paste is not None:
-                searched = max(0, len(self._paste) - len(_PASTE_END))
-                self._paste += data[at:]
-                if (end := self._paste.find(_PASTE_END, searched)) < 0:
-                    at = len(data)
-                    break
-                found.append(events.Paste(self._paste[:end].decode(errors="replace")))
-                data, at, self._paste = bytes(self._paste[end + len(_PASTE_END) :]), 0, None
+                data, at = self._go_on_pasting(self._paste, data[at:], found), 0
             elif data.startswith(_PASTE_START, at):
-                at, self._paste = at + len(_PASTE_START), bytearray()
+                at, self._paste, self._is_paste_refused = at + len(_PASTE_START), bytearray(), False
             elif not final and _UNFINISHED.match(data, at):
                 break
             elif token := _TOKEN.match(data, at):
@@ -94,6 +94,23 @@ class KeyParser:
                 at = token.end()
         self._pending = data[at:]
         return found
+
+    def _go_on_pasting(self, paste: bytearray, data: bytes, found: list[Message]) -> bytes:
+        """Gives what follows the end of the paste."""
+        searched = max(0, len(paste) - len(_PASTE_END))
+        paste += data
+        end = paste.find(_PASTE_END, searched)
+        if not self._is_paste_refused and (end if end >= 0 else len(paste) - len(_PASTE_END)) > PASTE_BYTES:
+            self._is_paste_refused = True
+            found.append(PasteRefused())
+        if end < 0:
+            if self._is_paste_refused:
+                del paste[: -len(_PASTE_END)]
+            return b""
+        if not self._is_paste_refused:
+            found.append(events.Paste(paste[:end].decode(errors="replace")))
+        self._paste = None
+        return bytes(paste[end + len(_PASTE_END) :])
 
     def _events(self, token: re.Match[bytes]) -> list[Message]:
         alt = _ALT if token["alt"] or token["meta"] else 0

@@ -1,0 +1,58 @@
+"""Reading the body of a response in bounded pieces, whatever the server sends."""
+
+import asyncio
+import zlib
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
+from functools import partial
+from typing import Any
+
+from pi_textual.base.limits import ERROR_BODY_BYTES
+from pi_textual.llm.provider import ProviderError
+
+_PIECE = 1 << 16
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+
+
+def limit_bodies(client: Any) -> None:
+    """For a client of httpx, or of the SDKs' variant. Left alone, they read an error or a redirect to its end, and
+    httpx unpacks all that has come at once.
+    """
+
+    async def take_over(response: Any) -> None:
+        response.aiter_bytes = partial(_body, response)
+
+    client.headers["accept-encoding"] = "gzip"
+    client.event_hooks["response"].append(take_over)
+
+
+def is_stream(response: Any) -> bool:
+    return response.status_code == 200 and response.headers.get("content-type", "").partition(";")[0] != "text/html"
+
+
+async def _body(response: Any, chunk_size: int | None = None) -> AsyncGenerator[bytes, None]:
+    """Of what is no stream, only the start."""
+    is_packed = response.headers.get("content-encoding", "").strip().lower() in ("gzip", "deflate")
+    size, has_limit = 0, not is_stream(response)
+    async with aclosing(response.aiter_raw()) as raw, aclosing(_unpacked(raw) if is_packed else raw) as pieces:
+        async for piece in pieces:
+            yield piece
+            size += len(piece)
+            if has_limit and size >= ERROR_BODY_BYTES:
+                break
+    await response.aclose()
+
+
+async def _unpacked(packed: AsyncIterator[bytes]) -> AsyncGenerator[bytes, None]:
+    unpacker = zlib.decompressobj(_GZIP_OR_ZLIB)
+    try:
+        async for data in packed:
+            while (piece := unpacker.decompress(data, _PIECE)) or unpacker.eof:
+                yield piece
+                data = unpacker.unconsumed_tail
+                if unpacker.eof:  # some servers pack each event by itself
+                    data, unpacker = unpacker.unused_data, zlib.decompressobj(_GZIP_OR_ZLIB)
+                # What has come may be a thousand times as much unpacked, and Esc must not wait for all of it.
+                await asyncio.sleep(0)
+    except zlib.error as error:
+        raise ProviderError(f"The server's answer cannot be unpacked ({error}).", "transient") from None
