@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
+from pi_textual.base.abandoning import stop_if_abandoned
 from pi_textual.base.text import common_start
 
 # A tag such as `equal`, then the start and end in the old items and in the new.
@@ -42,12 +43,14 @@ def align(old: Sequence[str], new: Sequence[str]) -> list[Stretch]:
 
 
 def _shared(old: Sequence[str], new: Sequence[str]) -> Iterable[_Run]:
+    stop_if_abandoned()
     common = set(old).intersection(new)
     if not common:
         return []
     if (runs := _longest_first(old, new)) is not None:
         return runs
     old_rows, new_rows = ([at for at, item in enumerate(side) if item in common] for side in (old, new))
+    stop_if_abandoned()
     pairs = _pairs([old[at] for at in old_rows], [new[at] for at in new_rows])
     return _runs((old_rows[i], new_rows[j]) for i, j in pairs)
 
@@ -83,6 +86,7 @@ def _pairs(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int]]:
     anchors = _anchors(old, new) if max(len(old), len(new)) > _WINDOW else []
     old_at = new_at = 0
     for i, j in (*anchors, (len(old), len(new))):
+        stop_if_abandoned()
         if old_at < i and new_at < j:
             yield from ((old_at + a, new_at + b) for a, b in _by_windows(old[old_at:i], new[new_at:j]))
         if i < len(old):
@@ -99,6 +103,7 @@ def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
     lasts: list[int] = []
     previous = [-1] * len(old)
     for i, item in enumerate(old):
+        stop_if_abandoned()
         if (j := places.get(item)) is not None:
             length = bisect_left(ends, j)
             previous[i] = lasts[length - 1] if length else -1
@@ -114,6 +119,7 @@ def _by_windows(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, i
     """Only the first half of a window's match is kept, since the rest may depend on what follows it."""
     old_at = new_at = 0
     while old_at < len(old) and new_at < len(new):
+        stop_if_abandoned()
         a, b = old[old_at : old_at + _WINDOW], new[new_at : new_at + _WINDOW]
         is_last = old_at + len(a) == len(old) and new_at + len(b) == len(new)
         pairs = _best_match(a, b)

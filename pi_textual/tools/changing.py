@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pi_textual.agent.tool import Invocation, ToolResult
+from pi_textual.base.abandoning import run_until_abandoned
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
 from pi_textual.base.masking import MASK, Secrets
@@ -27,7 +28,7 @@ def changing(
     async def execute(arguments: Json, call: Invocation) -> ToolResult:
         name = arguments["path"]
         try:
-            save = await asyncio.to_thread(
+            save = await run_until_abandoned(
                 lambda: prepare(machine.locate(name, call.cwd, may_be_new=may_be_new), arguments)
             )
         except asyncio.CancelledError:

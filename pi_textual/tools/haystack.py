@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
 
+from pi_textual.base.abandoning import stop_if_abandoned
+
 # An index costs as much as about this many passes.
 _PLAIN_SEARCHES = 200
 _BLOCK = 1024
@@ -27,6 +29,7 @@ class Haystack:
 
     def find_all(self, needle: str) -> Iterator[int]:
         """Where it starts, in order, with matches that overlap."""
+        stop_if_abandoned()
         self._searches += 1
         for start, end in self._ranges_for(needle):
             at = start - 1
@@ -51,6 +54,7 @@ class Haystack:
         size = min(len(needles[min(_PLAIN_SEARCHES, len(needles)) - 1]) or 1, _LONGEST_PIECE) if needles else 1
         blocks: dict[str, list[int]] = {piece: [] for needle in needles for piece in _pieces(needle, size)}
         for start in range(0, len(self.text), _BLOCK):
+            stop_if_abandoned()
             for piece in blocks.keys() & _pieces(self.text[start : start + _BLOCK + size - 1], size):
                 blocks[piece].append(start)
         return size, blocks

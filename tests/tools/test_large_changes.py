@@ -82,11 +82,12 @@ def test_many_searches_do_not_each_pass_over_the_text():
 
 
 @pytest.mark.parametrize("tool, module, differ, arguments", CHANGES)
-async def test_a_cancel_does_not_wait_for_the_diff(
+async def test_a_cancel_ends_the_diff_and_does_not_wait_for_it(
     run, make, updates, until, monkeypatch, tool, module, differ, arguments
 ):
     path, began, go_on, real = make("f", "old\n"), threading.Event(), threading.Event(), getattr(module, differ)
-    monkeypatch.setattr(module, differ, lambda *given: (began.set(), go_on.wait(), real(*given))[-1])
+    diffs = []
+    monkeypatch.setattr(module, differ, lambda *given: (began.set(), go_on.wait(), diffs.append(real(*given))))
     task = asyncio.create_task(run(tool, path="f", **arguments))
     try:
         await until(began.is_set)
@@ -96,7 +97,7 @@ async def test_a_cancel_does_not_wait_for_the_diff(
         go_on.set()
     await asyncio.get_running_loop().shutdown_default_executor()
     assert task.cancelled() and [each.text for each in updates] == ["f was not changed."]
-    assert path.read_text() == "old\n"
+    assert path.read_text() == "old\n" and not diffs
 
 
 @pytest.mark.parametrize("tool, module, differ, arguments", CHANGES)
