@@ -27,7 +27,8 @@ def limit_bodies(client: Any) -> None:
 
 
 def is_stream(response: Any) -> bool:
-    return response.status_code == 200 and response.headers.get("content-type", "").partition(";")[0] != "text/html"
+    content_type: str = response.headers.get("content-type", "").partition(";")[0]
+    return content_type != "text/html" if response.status_code == 200 else False
 
 
 async def _body(response: Any, chunk_size: int | None = None) -> AsyncGenerator[bytes, None]:
