@@ -14,8 +14,8 @@ from pi_textual.base.process import run_program
 from pi_textual.base.text import one_line
 from pi_textual.sandbox import systems
 from pi_textual.sandbox.denials import denial
-from pi_textual.sandbox.missing import Placeholders
 from pi_textual.sandbox.oversight import Oversight
+from pi_textual.sandbox.placeholders import Placeholders
 from pi_textual.sandbox.places import without_keys
 from pi_textual.sandbox.policy import Policy
 from pi_textual.sandbox.rules import Rules, is_within, links_on_the_way, real
@@ -148,7 +148,8 @@ class Sandbox:
             mounted = hidden = []
         self._oversight.expect(within_writable(self._watched), mounted, hidden)
         wrap, env = self.enclose(env, rules)
-        process, is_explained = Process([*wrap, *argv], stdin, cwd, env, output), False
+        process = Process([*wrap, *argv], stdin, cwd, env, output)
+        is_explained = False
 
         def review() -> None:
             nonlocal is_explained
