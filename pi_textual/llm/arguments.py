@@ -8,6 +8,7 @@ from pi_textual.base.text import well_formed
 from pi_textual.llm.messages import is_too_deep
 
 _PLACEHOLDER = r"^\s*\{\s*\}(?=\s*\{)"
+_NOT_SPACE = re.compile(r"\S")
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -37,8 +38,8 @@ def _sent_twice(text: str) -> object:
         # Where a value is due, it may be a nested object in arguments that were cut off.
         is_restart = at > 0 and whole.startswith(part) and not part.rstrip().endswith((":", "[", ","))
         return _DECODER.decode(whole) if is_restart else None
-    while rest := text[end:].lstrip():
-        text, (again, end) = rest, _DECODER.raw_decode(rest)
+    while found := _NOT_SPACE.search(text, end):
+        again, end = _DECODER.raw_decode(text, found.start())
         if again not in (first, {}):
             return None
     return first

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from pi_textual.base.files import Json
 from pi_textual.providers.adapter import Call
+from pi_textual.providers.bodies import limit_bodies
 from pi_textual.providers.failures import connection_failure, http_failure
 from pi_textual.providers.lazy_sdk import import_sdk
 from pi_textual.providers.transport import CONNECT_SECONDS, Endpoint, payload, read_events, without_version
@@ -26,6 +27,7 @@ class SdkTransport(ABC):
         self._sdk: Any = import_sdk(self.package)
         self._client_class = getattr(self._sdk, self.client_name)
         self._connections = self._sdk.DefaultAsyncHttpxClient(**({"proxy": proxy} if proxy else {}))
+        limit_bodies(self._connections)
 
     async def events(self, endpoint: Endpoint, call: Call) -> AsyncGenerator[Json, None]:
         options = {

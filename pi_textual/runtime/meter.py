@@ -56,7 +56,8 @@ class Meter:
             if reported := _reported_tokens(each):
                 self._reported, self._since = reported, 0
                 break
-            since += estimate_message(each.message)
+            if each.message.get("stopReason") != "error":  # a failed reply is not sent
+                since += estimate_message(each.message)
         self._counted, self._since = len(self._context), self._since + since
 
 

@@ -24,6 +24,7 @@ from pi_textual.runtime.runner import Runner
 from pi_textual.runtime.scheduler import Queued, Signal, Submit
 from pi_textual.runtime.user_shell import UserShell
 from pi_textual.runtime.workspace import Workspace
+from pi_textual.sessions.current import Current
 from pi_textual.tools.attachments import mentioned_images
 
 Disposition = Literal["started", "queued", "handled"]
@@ -45,6 +46,7 @@ class Prompts:
     _runner: Runner
     _models: ModelChoice
     _workspace: Workspace
+    _current: Current
     _shell: UserShell
     _host: Host
     _hooks: Hooks
@@ -101,6 +103,8 @@ class Prompts:
         async with nullcontext() if source == "extension" else self._in_turn(text, source):
             if self._runner.state.in_run and deliver is None:
                 raise PitError(_BUSY)
+            if (file := self._current.session.file) and file.lack_of_room:
+                raise PitError(file.lack_of_room)
             asked = deliver or "follow_up"
             event = Input(text, list(images), source, asked if self._runner.state.is_busy else None)
             if (lane := await self._hooks.input(event, asked)) is None:

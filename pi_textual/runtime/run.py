@@ -31,7 +31,7 @@ from pi_textual.runtime.fallback import Fallbacks
 from pi_textual.runtime.image_limits import drop_oldest_images
 from pi_textual.runtime.requests import Requests
 from pi_textual.runtime.retry import Retries
-from pi_textual.runtime.scheduler import Queue, Queued, Signal, Submit, Then
+from pi_textual.runtime.scheduler import Queue, Queued, RequestStop, Signal, Submit, Then
 from pi_textual.runtime.short_replies import ShortReplies
 from pi_textual.sessions.current import Current
 from pi_textual.sessions.projection import RUN_STOPPED
@@ -100,6 +100,8 @@ class Run:
             self.tell_nowait(MessageEnd(message))
         if settled.stop_reason:
             self._current.session.append("custom", customType=RUN_STOPPED, data={"reason": settled.stop_reason})
+        elif (file := self._current.session.file) and file.lack_of_room:
+            self._display.notify(file.lack_of_room, "warning")
         elif state.parked.intersection(state.typed("follow_up")) and self._display.is_attended:
             self._display.notify("The follow-ups wait, since the work is not done. Send a message to go on.")
         if fault:
@@ -220,6 +222,8 @@ class Run:
     def record(self, message: Message) -> None:
         self._current.session.append_message(message)
         self._made.append(message)
+        if (file := self._current.session.file) and file.lack_of_room:
+            self._dispatcher.apply(RequestStop(file.lack_of_room))
 
     async def tell(self, event: Event) -> None:
         await self._events.tell_all(event)

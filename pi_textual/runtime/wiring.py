@@ -109,7 +109,7 @@ def connect(options: Options, display: Display) -> Client:
     shell = UserShell(
         lambda: replace(toolbox.shell(), env=lambda: env | confinement.user_paths), workspace, dispatcher, events
     )
-    prompts = Prompts(runner, models, workspace, shell, host, hooks, display)
+    prompts = Prompts(runner, models, workspace, current, shell, host, hooks, display)
     first_prompts = FirstPrompts(host.flags, workspace, current, toolbox.seen, registry.secrets, display)
 
     # Sessions. A switch may load extensions, and an extension may ask for a switch, so `backend` comes last.

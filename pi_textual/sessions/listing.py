@@ -5,15 +5,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pi_textual.base.errors import PitError, trying_to
 from pi_textual.base.files import Json
+from pi_textual.base.limits import SESSION_BYTES
 from pi_textual.llm.messages import text_of
 from pi_textual.sessions.entries import message_of
 from pi_textual.sessions.file import SessionFile, SessionInUse, parse_line
 from pi_textual.sessions.session import Session
 from pi_textual.sessions.store import SessionStore, read_session
+
+_LONGEST_LISTED_LINE = 32 << 20
 
 
 class Listed(NamedTuple):
@@ -70,6 +73,8 @@ def _locked(path: Path) -> Iterator[SessionFile]:
 
 
 def _describe(path: Path, header: Json) -> Listed:
+    if (status := path.stat()).st_size > SESSION_BYTES:
+        return Listed(path, header["id"], str(header.get("cwd", "")), status.st_mtime, None, "(too large to open)")
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         name, first = _newest_name(data), _first_prompt(data)
     return Listed(path, header["id"], str(header.get("cwd", "")), path.stat().st_mtime, name, first)
@@ -80,11 +85,15 @@ def _line_around(data: mmap.mmap, at: int) -> tuple[int, int]:
     return data.rfind(b"\n", 0, at) + 1, len(data) if end < 0 else end
 
 
+def _entry_in(data: mmap.mmap, start: int, end: int) -> Any:
+    return parse_line(data[start:end]) if end - start <= _LONGEST_LISTED_LINE else None
+
+
 def _newest_name(data: mmap.mmap) -> str | None:
     start = len(data)
     while (at := data.rfind(b'"session_info"', 0, start)) >= 0:
         start, end = _line_around(data, at)
-        if (entry := parse_line(data[start:end])) and entry["type"] == "session_info":
+        if (entry := _entry_in(data, start, end)) and entry["type"] == "session_info":
             return str(entry.get("name") or "").strip() or None
     return None
 
@@ -93,7 +102,7 @@ def _first_prompt(data: mmap.mmap) -> str:
     end = 0
     while (at := data.find(b'"user"', end)) >= 0:
         start, end = _line_around(data, at)
-        entry = parse_line(data[start:end])
+        entry = _entry_in(data, start, end)
         message = message_of(entry) if entry else None
         if message and message["role"] == "user":
             return text_of(message["content"])[:500]

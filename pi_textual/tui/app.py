@@ -9,6 +9,7 @@ from typing import Any
 from textual import events
 
 from pi_textual.base.errors import PitError
+from pi_textual.base.limits import paste_refusal
 from pi_textual.base.text import one_line
 from pi_textual.runtime.client import Client, Prompt
 from pi_textual.tui.chat_screen import ChatScreen
@@ -72,6 +73,9 @@ class PitApp(ThemedApp, inherit_bindings=False):
             self.chat.flash(await copy_text(self, message.text))
 
         self.run_worker(copy())
+
+    def on_paste_refused(self) -> None:
+        self.chat.ui.notify(paste_refusal(), "error")
 
     def on_transcript_selected(self) -> None:
         """There is one selection on screen, so that it is clear what a key copies."""

@@ -15,6 +15,7 @@ from textual.app import App
 
 from pi_textual.base.encoding import decode
 from pi_textual.base.errors import PitError
+from pi_textual.base.limits import require_prompt_fits
 from pi_textual.base.text import well_formed, with_lf
 from pi_textual.runs.link import Kind
 from pi_textual.tui.internals.relay_driver import TerminalLost, relay_of
@@ -82,7 +83,11 @@ async def edit_outside(app: App[Any], text: str, command: str | None, env: Mappi
             return Edited(_saved_in(path), path)
         if failure:
             raise PitError(f"{failure}, so the draft is unchanged.")
-        return Edited(_saved_in(path), None)
+        try:
+            return Edited(_saved_in(path), None)
+        except PitError:
+            tidying.pop_all()
+            raise
 
 
 async def edit_file(app: App[Any], path: Path, line: int, command: str | None, env: Mapping[str, str]) -> None:
@@ -118,4 +123,5 @@ def _place(editor: Sequence[str], path: Path, line: int | None) -> list[str]:
 
 
 def _saved_in(path: Path) -> str:
+    require_prompt_fits(path.stat().st_size, f"What your editor saved in {path}")
     return with_lf(decode(path.read_bytes()).text).removesuffix("\n")

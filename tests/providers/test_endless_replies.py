@@ -75,7 +75,7 @@ def test_an_endless_reply_may_be_packed(folders):
         refused(folders, "plain", "32 MB", asked)
 
 
-@pytest.mark.parametrize("provider", ["plain"])
+@pytest.mark.parametrize("provider", ["plain", "openai", "anthropic"])
 @pytest.mark.parametrize("is_packed", [False, True])
 def test_of_an_endless_error_the_start_is_read(folders, provider, is_packed):
     def pieces():
