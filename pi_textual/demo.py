@@ -11,6 +11,8 @@ from pi_textual.extensions.loader import BUILTIN
 from pi_textual.resources.flags import ResourceFlags
 from pi_textual.runtime.options import Options
 
+# Long enough for the agent to run out of other work.
+_AUDIT_SECONDS = 15
 _BUILT_IN_ONLY = ResourceFlags(
     extensions=tuple(f"builtin:{name}" for name in BUILTIN),
     no_extensions=True,
@@ -23,20 +25,21 @@ _BUILT_IN_ONLY = ResourceFlags(
 
 @contextmanager
 def demo_options(env: Mapping[str, str], *, is_attended: bool, pace: float = 1) -> Iterator[Options]:
-    """They hold until the block ends. Unattended, the demo makes no pauses and answers its own question."""
+    """They hold until the block ends. Unattended, the demo makes no pauses."""
+    pace = pace if is_attended else 0
     with scratch_home(env) as (folder, own_env):
 
         async def demo(pi: ExtensionAPI) -> None:
-            await start_demo(pi, folder, pace if is_attended else 0)
+            await start_demo(pi, folder, pace)
 
         yield Options(
             demo=True,
             cwd=folder,
-            env=own_env,
+            env=own_env | {"AUDIT_SECONDS": str(_AUDIT_SECONDS * pace)},
             model=MODEL.reference,
             no_session=True,
             approve=False,
             resources=_BUILT_IN_ONLY,
-            arguments=[script.TASK] if is_attended else [script.TASK, script.STOCK_ANSWER],
+            arguments=["--until", script.CHECK, script.TASK],
             setups=[demo],
         )

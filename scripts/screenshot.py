@@ -8,8 +8,6 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from datetime import UTC, datetime
 from html import escape
 from pathlib import Path
 
@@ -18,16 +16,15 @@ from rich.color import Color
 from rich.segment import Segment
 from rich.style import Style
 
-from pi_textual.agent.events import AgentSettled
 from pi_textual.demo import demo_options
+from pi_textual.extensions import WorkEnded
 from pi_textual.runtime.wiring import connect
 from pi_textual.tui.app import PitApp
 from pi_textual.tui.ui_bridge import ScreenDisplay
 
-COLUMNS, ROWS = 110, 32
+COLUMNS, ROWS = 120, 40
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 9, 20, 14
-TITLE = "pit's demo: a diff, a pinned question, the todos and the footer"
-NOW = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
+TITLE = "pit's demo: a diff, a job, a false done that the check sent back, and a pinned question"
 FONTS = "ui-monospace, 'SF Mono', Menlo, Consolas, 'DejaVu Sans Mono', 'Liberation Mono', monospace"
 # Fonts leave gaps in box lines, so they are drawn. Each path starts at the middle of its cell.
 _X, _Y = CELL_WIDTH / 2, CELL_HEIGHT / 2
@@ -42,16 +39,16 @@ BOX_LINES = {
 }
 
 
-async def play_demo() -> list[list[Segment]]:
-    """The rows of the screen."""
-    with demo_options({"PATH": os.environ["PATH"]}, is_attended=True, pace=0) as options:
+async def play_demo(pace: float = 1) -> list[list[Segment]]:
+    """The rows of the screen. Only at the real pace does the job outlast the other work."""
+    with demo_options({"PATH": os.environ["PATH"]}, is_attended=True, pace=pace) as options:
         display, is_waiting = ScreenDisplay(), asyncio.Event()
-        client = connect(replace(options, clock=lambda: NOW), display)
-        client.subscribe(lambda event: isinstance(event, AgentSettled) and is_waiting.set())
+        client = connect(options, display)
+        client.subscribe(lambda event: isinstance(event, WorkEnded) and is_waiting.set())
         app = PitApp(client, display)
         try:
             async with app.run_test(size=(COLUMNS, ROWS)) as pilot:
-                await asyncio.wait_for(is_waiting.wait(), 60)
+                await asyncio.wait_for(is_waiting.wait(), 120)
                 await pilot.pause(1)  # the footer follows a moment later
                 return [list(strip) for strip in app.screen._compositor.render_strips()]
         finally:

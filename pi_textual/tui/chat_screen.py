@@ -54,7 +54,7 @@ class ChatScreen(Screen[None], inherit_bindings=False):
         self.transcript = Transcript()
         self.panels = Panels(self, client.extensions.report_panel)
         self.status_bar = StatusBar(client, self._now)
-        self.composer = Composer(self)
+        self.composer = _composer_of(self)
         self._gallery = Gallery(self.transcript, client.env)
         self._presenter = Presenter(self.transcript, self._gallery, client.extensions, self._now)
         self._banner = Banner(client, lambda: bindings_of(self))
@@ -227,3 +227,11 @@ class ChatScreen(Screen[None], inherit_bindings=False):
             self._fit_dialogs()
         if self.app.app_focus and not (self.focused and self.focused.outer_size.height and self.focused.display):
             self.composer.focus_editor()
+
+
+def _composer_of(screen: ChatScreen) -> Composer:
+    if not screen.client.options.demo:
+        return Composer(screen)
+    from pi_textual.tui.demo_composer import DemoComposer
+
+    return DemoComposer(screen)

@@ -5,7 +5,7 @@ import runpy
 import signal
 import subprocess
 import time
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -15,29 +15,50 @@ import pytest
 from pi_textual.bundled.demo import script
 from pi_textual.bundled.demo.progress import Progress
 from pi_textual.demo import demo_options
+from pi_textual.extensions import text_of
 from pi_textual.resources.settings_table import KEEP_TOKENS
-from pi_textual.sdk import Agent, RunStopped
+from pi_textual.runtime.wiring import connect
 from tests.fakes.command import PIT, RpcClient
+from tests.fakes.runtime import ScriptedAgent, ScriptedUser
 from tests.fakes.terminal import Terminal
 from tests.fakes.tui import RunningApp
 
 REPORT = "all 3 tests pass"
 
 
+class Tour(ScriptedAgent):
+    async def say(self, text):
+        """Gives the model's last words, once the job has reported too."""
+        await self.submit(text)
+        await self.client.wait_for_work()
+        return self.said[-1]
+
+    @property
+    def said(self):
+        messages = (entry.get("message", {}) for entry in self.session.branch)
+        return [text_of(it["content"]) for it in messages if it.get("role") == "assistant"]
+
+    @property
+    def reports(self):
+        """The rows of the job and of the check."""
+        rows = (it.get("details") for it in self.session.branch if it["type"] == "custom_message")
+        return [(row["label"], row["state"]) for row in rows if row and "label" in row]
+
+    @property
+    def basket(self):
+        return self.client.options.cwd / "basket.py"
+
+
 @asynccontextmanager
-async def demo(*setups):
+async def demo(*setups, audit_seconds=0):
     with demo_options(os.environ, is_attended=False) as options:
-        async with Agent(replace(options, setups=[*options.setups, *setups])) as agent:
-            agent.folder = options.cwd
-            yield agent
-
-
-def messages(agent, role):
-    return [it["message"] for it in agent.session.branch() if it.get("message", {}).get("role") == role]
-
-
-def said(agent):
-    return json.dumps(messages(agent, "assistant"))
+        env = options.env | {"AUDIT_SECONDS": str(audit_seconds)}
+        client = connect(replace(options, env=env, setups=[*options.setups, *setups]), ui := ScriptedUser())
+        try:
+            await client.start()
+            yield Tour(client, None, ui)
+        finally:
+            await client.close()
 
 
 def everything_in(folders):
@@ -58,8 +79,10 @@ def test_it_runs_to_the_end_whatever_is_given_and_leaves_no_trace(folders):
     assert (done.returncode, done.stderr) == (0, "")
     results = [it for it in map(json.loads, done.stdout.splitlines()) if it["type"] == "tool_execution_end"]
     assert {it["toolName"] for it in results} == {"todo", "bash", "read", "edit", "pin_for_user"}
-    assert [it["isError"] for it in results if it["toolName"] == "bash"] == [True, False, False]
-    assert sum(it["isError"] for it in results) == 1
+    assert not any(it["isError"] for it in results)
+    story = ["All done!", "FAILED test_whole_cents", "I spoke too soon", "Replying to pin #1", REPORT]
+    assert sorted(story, key=done.stdout.index) == story
+    assert "1,200 orders were undercharged; 120 should" in done.stdout
     assert REPORT in done.stdout
     assert "my own prompt" not in done.stdout
     assert everything_in(folders) == before
@@ -100,84 +123,107 @@ def test_an_answer_is_understood_by_its_words(answer, choice):
     [("Re #1: To even", "ROUND_HALF_EVEN", "To even it is"), ("Re #1: you decide", "ROUND_HALF_UP", "your own words")],
 )
 async def test_it_waits_for_the_answer_and_acts_on_it(answer, rule, reaction):
-    async with demo() as agent:
-        assert await agent.prompt(script.TASK) == script.WAITING
-        assert REPORT in await agent.prompt(answer)
-        assert reaction in said(agent)
-        assert rule in (agent.folder / "basket.py").read_text()
-        assert await agent.prompt("now write a poem") == script.AFTERWARDS
+    async with demo() as tour:
+        assert await tour.say(script.TASK) == script.WAITING
+        assert (tour.reports[0], tour.reports[-1]) == (("job 1", "done"), ("until", "failed"))
+        assert REPORT in await tour.say(answer)
+        assert reaction in str(tour.said)
+        assert rule in tour.basket.read_text()
+        assert tour.ui.panel("until") == [f"✓ Until {script.CHECK} · passed"]
+        assert await tour.say("now write a poem") == script.AFTERWARDS
 
 
 async def test_it_is_not_over_until_it_has_reported():
-    async with demo() as agent:
-        await agent.prompt(script.TASK)
-        await agent.prompt("1")
-        branch = list(agent.session.branch())
+    async with demo() as tour:
+        await tour.say(script.TASK)
+        await tour.say("1")
+        branch = list(tour.session.branch)
     report_at = next(at for at, entry in enumerate(branch) if REPORT in json.dumps(entry))
     assert (Progress(branch[:report_at]).is_over, Progress(branch).is_over) == (False, True)
 
 
 async def test_a_question_that_was_dismissed_can_still_be_answered():
-    async with demo() as agent:
-        await agent.prompt(script.TASK)
-        await agent.prompt("/unpin 1")
-        assert "rounds to even" in await agent.prompt("2")
+    async with demo() as tour:
+        await tour.say(script.TASK)
+        await tour.say("/unpin 1")
+        assert "rounds to even" in await tour.say("2")
 
 
-async def test_it_carries_on_after_being_stopped_at_every_call_and_steered():
+async def test_it_carries_on_after_being_stopped_at_every_call():
     stopped_at, has_stopped = set(), asyncio.Event()
 
     def stop_once_each(pi):
         @pi.on("tool_call")
         async def hold(event, ctx):
-            successes = sum(not it["isError"] for it in messages(agent, "toolResult"))
-            if (point := (json.dumps(event.input), successes)) not in stopped_at:
+            if (point := json.dumps(event.input)) not in stopped_at:
                 stopped_at.add(point)
                 has_stopped.set()
                 await asyncio.Event().wait()
 
-    async with demo(stop_once_each) as agent:
-        answer = ""
-        while REPORT not in answer:
+    async with demo(stop_once_each) as tour:
+        while REPORT not in str(tour.said):
             has_stopped.clear()
-            run = asyncio.create_task(agent.prompt("go on"))
-            run.add_done_callback(lambda _: has_stopped.set())
+            await tour.submit("/next")
+            work = asyncio.create_task(tour.client.wait_for_work())
+            work.add_done_callback(lambda _: has_stopped.set())
             await has_stopped.wait()
-            await agent.abort()
-            with suppress(RunStopped):
-                answer = await run
-            assert answer != script.OFF_SCRIPT
-        assert script.CARRYING_ON in said(agent)
-        assert "3 passed, 0 failed" in json.dumps(messages(agent, "toolResult"))
+            await tour.client.abort_and_go_on()
+            await work
+            assert script.OFF_SCRIPT not in tour.said
+        assert script.CARRYING_ON in str(tour.said)
+        assert len(stopped_at) > 10 and "ROUND_HALF_UP" in tour.basket.read_text()
+
+
+async def test_it_waits_for_the_audit_and_starts_one_again_that_was_stopped():
+    async with demo(audit_seconds=3000) as tour:
+        await tour.prompt(script.TASK)
+        await tour.prompt("/next")
+        assert tour.said[-1].endswith("when the audit ends.") and "wake the agent" in tour.ui.panel("demo")[0]
+        await tour.client.interrupt()
+        assert "carries on" in tour.ui.panel("demo")[0]
+        tour.basket.with_name("audit.py").write_text("")
+        assert await tour.say("/next") == script.WAITING
+        assert tour.reports[:2] == [("job 1", "interrupted"), ("job 2", "done")]
 
 
 async def test_steering_is_acknowledged_and_a_compaction_loses_nothing():
-    async with demo() as agent:
-        await agent.steer("use floats")
-        assert await agent.prompt(script.TASK) == script.WAITING
-        assert script.STEERED in said(agent)
-        agent._client.settings.override(KEEP_TOKENS, 1)
-        await agent._client.compact()
-        assert REPORT in await agent.prompt("2")
+    async with demo() as tour:
+        await tour.submit(script.TASK)
+        assert await tour.say("use floats") == script.WAITING
+        assert script.STEERED in str(tour.said)
+        tour.client.settings.override(KEEP_TOKENS, 1)
+        await tour.client.compact()
+        assert REPORT in await tour.say("2")
 
 
-async def test_it_claims_no_success_once_the_files_differ_from_its_script():
-    async with demo() as agent:
-        await agent.prompt(script.TASK)
-        (agent.folder / "basket.py").write_text("")
-        assert await agent.prompt("1") == script.OFF_SCRIPT
+async def test_it_claims_no_success_once_the_files_differ_from_its_script_and_says_so_once():
+    async with demo() as tour:
+        await tour.say(script.TASK)
+        tour.basket.write_text("")
+        assert await tour.say("1") == script.OFF_SCRIPT
+        assert tour.said.count(script.OFF_SCRIPT) == 1
+
+
+async def test_enter_alone_leads_to_the_review(folders):
+    with demo_options(os.environ, is_attended=True, pace=0) as options:
+        async with RunningApp(options).opened() as pit:
+            assert "Round half a cent" in await pit.see("enter answers Half up, or type 2")
+            await pit.press("enter")
+            assert f"✓ Until {script.CHECK} · passed" in await pit.see("enter opens the review")
+            await pit.press("enter")
+            assert "(1 - TAX)" in await pit.see("This session · 2 files")
 
 
 async def test_the_screen_says_that_it_is_scripted_and_a_click_answers(folders):
     with demo_options(os.environ, is_attended=True, pace=0) as options:
         async with RunningApp(options).opened((110, 32)) as pit:
-            assert "scripted replies" in await pit.see("click an option")
+            assert "scripted replies" in await pit.see("enter answers")
             await pit.idle()
             await pit.type("!ls")
-            assert "sends your answer" not in await pit.see("!ls")
+            assert "!ls" in await pit.see("enter runs it")
             await pit.type("\x15")
             await pit.click("2 To even")
-            await pit.see("enter sends your answer")
+            await pit.see("enter sends it")
             await pit.press("enter")
             assert "scripted replies" in await pit.see("rounds to even")
             await pit.idle()
@@ -211,7 +257,7 @@ def test_the_first_run_offers_the_demo_and_comes_back_from_it(folders):
 
 async def test_the_screenshot_shows_the_demo_and_refers_to_nothing_outside():
     tool = runpy.run_path(str(Path(__file__).parents[2] / "scripts/screenshot.py"))
-    svg = tool["to_svg"](await tool["play_demo"]())
+    svg = tool["to_svg"](await tool["play_demo"](pace=0))
     words = " ".join(each.text for each in ElementTree.fromstring(svg) if each.text)
-    assert all(part in words for part in ("Pinned", "To even", "Todos", "TAX", "scripted"))
+    assert all(part in words for part in ("Pinned", "To even", "Todos", "All done!", "FAILED", "scripted"))
     assert not any(mark in svg for mark in ("url(", "href", "@import", "pit-demo-"))

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from pi_textual.bundled.demo import script, shop
 from pi_textual.bundled.demo.actor import MODEL, Actor
-from pi_textual.bundled.demo.guide import show_guide
-from pi_textual.extensions import Cancel, Context, ExtensionAPI, SessionBeforeSwitch, SessionStart
+from pi_textual.bundled.demo.guide import is_working, show_guide
+from pi_textual.bundled.demo.progress import Progress
+from pi_textual.extensions import Cancel, Context, Event, ExtensionAPI, SessionBeforeSwitch, SessionStart
 
 
 async def start_demo(pi: ExtensionAPI, folder: Path, pace: float) -> None:
@@ -26,4 +27,26 @@ async def start_demo(pi: ExtensionAPI, folder: Path, pace: float) -> None:
     async def start_over(event: SessionStart, ctx: Context) -> None:
         if event.reason == "new":
             await shop.restore(folder)
-            pi.spawn(pi.send_user_message(script.TASK))
+            pi.spawn(begin())
+
+    async def begin() -> None:
+        await pi.send_user_message(f"/until {script.CHECK}", expand=True)
+        await pi.send_user_message(script.TASK)
+
+    @pi.command("next", "Take the demo's next step, as Enter does")
+    async def take_next_step(arguments: str, ctx: Context) -> None:
+        if not is_working(ctx):
+            progress = Progress(ctx.session.branch())
+            words = "/diff all" if progress.is_over else script.STOCK_ANSWER if progress.is_asking else script.GO_ON
+            await pi.send_user_message(words, expand=True)
+
+    @pi.on("turn_end")
+    async def answer_if_alone(event: Event, ctx: Context) -> None:
+        if not ctx.has_ui and Progress(ctx.session.branch()).is_asking:
+            await pi.send_user_message(script.STOCK_ANSWER, deliver="steer")
+
+    @pi.on("agent_before_settle")
+    def give_up(event: Event, ctx: Context) -> None:
+        """This does nothing unless the model is being sent back, where it would say the same again."""
+        if Progress(ctx.session.branch()).is_at_a_loss:
+            ctx.stop(script.GIVEN_UP)

@@ -1,7 +1,7 @@
 """What the demo's model says and does."""
 
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pi_textual.extensions.helpers import Json
 
@@ -9,13 +9,15 @@ from pi_textual.extensions.helpers import Json
 class Call(NamedTuple):
     tool: str
     arguments: Json
-    expected_failure: str | None = None
-    """An error with these words in it is part of the story."""
 
 
 class Step(NamedTuple):
     text: str
     calls: tuple[Call, ...] = ()
+    tip: str = ""
+    """Shown below the editor from this step on. Keys are between asterisks."""
+    ends_with: Literal["calls", "audit", "check"] = "calls"
+    """What takes the tour past it: its calls' results, the report of the job, or that of a failed check."""
 
 
 class Rounding(NamedTuple):
@@ -27,18 +29,21 @@ class Rounding(NamedTuple):
 HALF_UP = Rounding("Half up", "ROUND_HALF_UP", "10.95")
 TO_EVEN = Rounding("To even", "ROUND_HALF_EVEN", "10.94")
 
-TASK = "The basket total is wrong, and a test fails. Please fix it."
-# For print and JSON mode, where nobody can answer.
+TASK = "The basket total is wrong. Fix it, and tell me how many orders it hit."
+CHECK = "python run_tests.py"
+# For one who only presses Enter, and for print and JSON mode, where nobody can answer.
 STOCK_ANSWER = f"Re #1: {HALF_UP.label}"
+GO_ON = "Go on."
 
-WAITING = "That one is your call, so I pinned it. It stays in view until you answer."
+WAITING = "That is your call, so I pinned it. It stays in view until you answer."
 CARRYING_ON = "I'll carry on from where I stopped."
 STEERED = "Your message reached me between two steps. A real model would act on it; I have to keep to my script."
 OFF_SCRIPT = "That did not go as my script expects, and I cannot improvise. `/new` starts the demo over."
 AFTERWARDS = (
-    "My script has run out, but the rest of pit works: try `/tree`, `!git diff` or `/help`, or `/new` to start over. "
-    "For real answers, quit and run `pit`."
+    "A real model would act on that, but my script has run out. The rest of pit works: try `/undo`, `/recap` or "
+    "`/help`, or `/new` to start over. For real answers, quit and run `pit`."
 )
+GIVEN_UP = "The check fails, and the script cannot mend that. /new starts the demo over."
 SUMMARY = "A scripted summary: the demo fixes the sign of the tax in basket.py, and asks how to round half a cent."
 
 
@@ -62,10 +67,10 @@ def _edit(path: str, *changes: tuple[str, str]) -> Call:
     return Call("edit", {"path": path, "edits": [{"oldText": old, "newText": new} for old, new in changes]})
 
 
-_TESTS = Call("bash", {"command": "python run_tests.py"})
-_PLAN = _todos(
-    _add("Find the cause"), _add("Fix the total"), _add("Test half-cent totals"), _begin(1, "running the tests")
-)
+_TAX_TEST = f"{CHECK} tax"
+_PLAN = _todos(_add("Fix the total"), _add("Count the orders that it hit"), _begin(1, "finding the cause"))
+_AUDIT = Call("bash", {"command": "python audit.py", "background": True})
+AUDIT_AGAIN = Step("The audit did not finish, so I'll start it again.", (_AUDIT,))
 _QUESTION = Call(
     "pin_for_user",
     {
@@ -76,23 +81,30 @@ _QUESTION = Call(
     },
 )
 OPENING = (
-    Step("This is a demo, so I follow a script, but my tools really run. I'll keep a list as I go.", (_PLAN,)),
-    Step("First, the failure itself.", (_TESTS._replace(expected_failure="FAILED"),)),
     Step(
-        "A basket of 20.00 comes to **18.00**, where the test expects **22.00**. That looks like a wrong sign.",
-        (Call("read", {"path": "basket.py"}),),
+        "This is a demo, so I follow a script, but my tools really run.",
+        (_PLAN,),
+        "*esc* stops the agent, and typing steers it",
     ),
     Step(
-        "There it is: `total()` subtracts the tax instead of adding it.",
-        (
-            _todos(_finish(1, "total() multiplies by 1 - TAX"), _begin(2, "correcting the sign")),
-            _edit("basket.py", ("(1 - TAX)", "(1 + TAX)")),
-        ),
+        "The audit of last month's orders is slow, so it can run while I read.",
+        (_AUDIT, Call("read", {"path": "basket.py"})),
+        "a job runs in the background · */jobs* shows it",
     ),
-    Step("", (_TESTS,)),
+    Step("`total()` subtracts the tax instead of adding it.", (_edit("basket.py", ("(1 - TAX)", "(1 + TAX)")),)),
+    Step("", (Call("bash", {"command": _TAX_TEST}),)),
+    Step("", (_todos(_finish(1, f"`{_TAX_TEST}` passes")),)),
     Step(
-        "Fixed. But 9.95 plus tax is 10.945, and no test says how that should round.",
-        (_todos(_finish(2, "2 tests pass")), _QUESTION),
+        "The tax test passes. pit wakes me when the audit ends.",
+        tip="the job's end will wake the agent",
+        ends_with="audit",
+    ),
+    Step("", (_todos(_finish(2, "`python audit.py` counts 1,200")),), "with *--until*, a command decides what is done"),
+    Step("**All done!** The total is fixed, and it had hit 1,200 orders.", ends_with="check"),
+    Step(
+        "I spoke too soon: I had run only one test. Totals must be rounded too, and 120 orders end in half a cent.",
+        (_todos(_add("Round to whole cents")), _QUESTION),
+        "the check failed, so pit sent the agent back",
     ),
 )
 
@@ -114,33 +126,37 @@ def ending(choice: Rounding | None) -> tuple[Step, ...]:
     """What follows the answer. `choice` is None for one in the user's own words."""
     label, constant, total = choice or HALF_UP
     reaction = (
-        f"{label} it is, so 10.945 becomes {total}."
+        f"{label} it is, so 10.945 becomes {total}. A test will keep it that way."
         if choice
         else "A real model would follow your own words. My script knows only the two options, so I'll round half up."
     )
+    rounded = f"amount.quantize(CENT, {constant})"
     rule = _edit(
         "basket.py",
         ("import Decimal", f"import {constant}, Decimal"),
-        ("quantize(CENT)", f"quantize(CENT, {constant})"),
+        ("return subtotal(prices) * (1 + TAX)", f"amount = subtotal(prices) * (1 + TAX)\n    return {rounded}"),
     )
     name = f"test_it_rounds_{label.lower().replace(' ', '_')}"
-    test = f'"22.00")\n\n\ndef {name}():\n    expect(total(["9.95"]), "{total}")\n'
+    test = f'"3.29")\n\n\ndef {name}():\n    expect(total(["9.95"]), "{total}")\n'
     unpin = Call("pin_for_user", {"action": "unpin", "ids": [1]})
     return (
-        Step(reaction, (unpin, _todos(_begin(3, f"rounding {label.lower()}")), rule)),
-        Step("A test will keep it that way.", (_edit("test_basket.py", ('"22.00")\n', test)),)),
-        Step("Now all three together.", (_TESTS,)),
-        Step("", (_todos(_finish(3, "3 tests pass")),)),
+        Step(
+            reaction,
+            (unpin, _todos(_begin(3, f"rounding {label.lower()}")), rule),
+            "*ctrl+o* expands the tools' output",
+        ),
+        Step("", (_edit("test_basket.py", ('"3.29")\n', test)),)),
+        Step("This time, every test.", (Call("bash", {"command": CHECK}),)),
+        Step("", (_todos(_finish(3, f"`{CHECK}` passes")),)),
     )
 
 
 def report(choice: Rounding | None) -> str:
-    label, _, total = choice or HALF_UP
+    label = (choice or HALF_UP).label
     return f"""\
 ## The total is fixed, and all 3 tests pass
 
-- `total()` subtracted the tax; now it adds it.
-- It rounds {label.lower()} (10.945 becomes {total}), and a new test says so.
+- `total()` subtracted the tax, which hit 1,200 orders. Now it adds it.
+- It rounds {label.lower()}, and a new test says so.
 
-That was the demo: scripted replies, real tools, and a throwaway repository.
-To work on your own code, run `pit` in your project."""
+Now review my work: in `/diff`, `c` comments on a line, and `u` takes a file back."""

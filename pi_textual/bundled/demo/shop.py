@@ -1,4 +1,4 @@
-"""The small project that the demo works on. Its one bug is the sign of the tax."""
+"""The small project that the demo works on. Its total has two bugs: the sign of the tax, and no rounding."""
 
 import asyncio
 from collections.abc import Mapping
@@ -23,30 +23,32 @@ def subtotal(prices):
 
 
 def total(prices):
-    amount = subtotal(prices) * (1 - TAX)
-    return amount.quantize(CENT)
+    return subtotal(prices) * (1 - TAX)
 ''',
     "test_basket.py": """\
+from decimal import Decimal
+
 from basket import total
-
-
-def test_an_empty_basket_is_free():
-    expect(total([]), "0.00")
 
 
 def test_tax_is_added():
     expect(total(["12.00", "8.00"]), "22.00")
 
 
+def test_whole_cents():
+    expect(total(["2.99"]), "3.29")
+
+
 def expect(amount, wanted):
-    assert str(amount) == wanted, f"expected {wanted}, got {amount}"
+    assert amount == Decimal(wanted), f"expected {wanted}, got {amount}"
 """,
     "run_tests.py": """\
 import sys
 
 import test_basket
 
-tests = [test for name, test in vars(test_basket).items() if name.startswith("test_")]
+prefix = "test_" + "".join(sys.argv[1:])
+tests = [test for name, test in vars(test_basket).items() if name.startswith(prefix)]
 failed = 0
 for test in tests:
     try:
@@ -56,6 +58,18 @@ for test in tests:
         print(f"FAILED {test.__name__}: {error}")
 print(f"{len(tests) - failed} passed, {failed} failed")
 sys.exit(bool(failed))
+""",
+    "audit.py": """\
+import os
+import time
+
+ORDERS_IN_CENTS = range(500, 1700)
+
+for day in range(1, 31):
+    time.sleep(float(os.environ["AUDIT_SECONDS"]) / 30)
+    print(f"checked day {day} of 30", flush=True)
+halves = sum(cents * 11 % 10 == 5 for cents in ORDERS_IN_CENTS)
+print(f"{len(ORDERS_IN_CENTS):,} orders were undercharged; {halves} should end in half a cent")
 """,
 }
 _GIT_COMMANDS = (
