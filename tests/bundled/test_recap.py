@@ -49,6 +49,28 @@ async def test_the_card_is_of_the_last_run_and_is_the_same_after_a_restart(folde
         assert "Recap" not in agent.model.last_text
 
 
+@pytest.mark.parametrize("restarts", [False, True])
+async def test_an_answer_goes_on_with_the_run_that_asked_and_the_wait_does_not_count(folders, restarts):
+    async def answer(agent):
+        agent.clock.advance(hours=8)
+        agent.model.say(Say(calls=[WORK[0]]))
+        await agent.prompt("Re #1: up")
+        assert (await recap(agent))[0].startswith("Recap · finished · 0s")
+        assert (await recap(agent))[0].endswith("4 turns · 2 files changed")
+
+    async with scripted_agent(folders, "earlier", Say(calls=[WORK[2], WORK[5]])) as agent:
+        await agent.prompt("first")
+        agent.clock.advance(hours=1)
+        await agent.prompt("second")
+        if not restarts:
+            await answer(agent)
+    async with scripted_agent(folders, continue_session=True, clock=agent.clock) as agent:
+        if restarts:
+            await answer(agent)
+        assert (await recap(agent))[0].startswith("Recap · finished · 0s")
+        assert (await recap(agent))[0].endswith("4 turns · 2 files changed")
+
+
 async def test_a_queued_message_is_part_of_its_run_after_a_restart(folders):
     first = Say(calls=[WORK[2]], hold=asyncio.Event())
     async with scripted_agent(folders, first) as agent:

@@ -286,7 +286,7 @@ async def test_the_recap_names_the_key_that_opens_it(folders, project):
     async with reviewing(folders, *running(TWO_FILES)) as pit:
         await pit.ask("go")
         await pit.submit("/recap")
-        await pit.see("alt+r or /diff")
+        await pit.see("alt+r or /diff all")
         await pit.press("alt+r")
         await pit.see("Last run · 2 files")
 

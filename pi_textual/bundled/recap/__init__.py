@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
+from pi_textual.bundled.recap.answers import PIN_REPLY
 from pi_textual.extensions import BeforeAgentStart, Context, Event, ExtensionAPI, TerminalAttached, WorkEnded, channels
 
 if TYPE_CHECKING:
@@ -28,9 +29,18 @@ class _Recap:
         self._started = None
 
     def before_agent_start(self, event: BeforeAgentStart, ctx: Context) -> None:
-        """A run that a job wakes belongs to the one that started the job."""
-        if event.prompt or self._ended or not self._started:
-            self._first_entry, self._started = len(ctx.session.branch()) - 1, self._pi.now()
+        """A run that a job wakes belongs to the one that started the job, and an answer's to the one that asked."""
+        branch, now = ctx.session.branch(), self._pi.now()
+        if not event.prompt.startswith(PIN_REPLY):
+            if event.prompt or self._ended or not self._started:
+                self._first_entry, self._started = len(branch) - 1, now
+        elif self._started:
+            self._started += now - (self._ended or now)
+        else:
+            from pi_textual.bundled.recap.facts import seconds_worked, start_of_last_run
+
+            self._first_entry = start_of_last_run(branch)
+            self._started = now - timedelta(seconds=seconds_worked(branch[self._first_entry :]))
         self._ended, self._has_shown_end = None, False
 
     async def work_ended(self, event: WorkEnded, ctx: Context) -> None:

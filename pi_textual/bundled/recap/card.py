@@ -59,7 +59,9 @@ def draw_card(recap: Recap, width: int, height: int, review_key: str | None = No
             lines.append(Text.assemble((f"{'' if at else label:{_LABEL_WIDTH}}", "muted"), row))
     if review_key and changes:
         lines.append(
-            Text.assemble((f"{'Review':{_LABEL_WIDTH}}", "muted"), (review_key, "bold accent"), (" or /diff", "muted"))
+            Text.assemble(
+                (f"{'Review':{_LABEL_WIDTH}}", "muted"), (review_key, "bold accent"), (" or /diff all", "muted")
+            )
         )
     return Text("\n").join(lines)
 

@@ -4,9 +4,11 @@ import asyncio
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from pi_textual.bundled.recap.answers import PIN_REPLY
 from pi_textual.extensions import CommandRun, Entry, ExtensionAPI, ToolKind, channels, commands_run
 from pi_textual.extensions.helpers import Json, resolve_path, shorten_path
 
@@ -59,14 +61,28 @@ def _files_among(paths: Iterable[str], cwd: Path, home: Path) -> list[str]:
 
 
 def start_of_last_run(branch: Sequence[Entry]) -> int:
-    """The position of the newest prompt that was not queued. One that was is older than the message before it."""
+    """The position of the newest prompt that was neither queued nor an answer to a pin."""
     said = _conversation(branch)
     for place in range(len(said) - 1, 0, -1):
         message, before = branch[said[place]]["message"], branch[said[place - 1]]
         typed = message.get("timestamp")
-        if message["role"] == "user" and not (isinstance(typed, int) and typed < round(_time_of(before) * 1000)):
+        was_queued = isinstance(typed, int) and typed < round(_time_of(before) * 1000)
+        if message["role"] == "user" and not was_queued and not _is_answer(message):
             return said[place]
     return 0
+
+
+def seconds_worked(entries: Sequence[Entry]) -> float:
+    """Without the time that the user took to answer."""
+    gaps = pairwise(entries[at] for at in _conversation(entries))
+    return sum(_time_of(entry) - _time_of(before) for before, entry in gaps if not _is_answer(entry["message"]))
+
+
+def _is_answer(message: Json) -> bool:
+    match message:
+        case {"role": "user", "content": str(text) | [{"text": str(text)}, *_]}:
+            return text.startswith(PIN_REPLY)
+    return False
 
 
 def read_run(entries: Sequence[Entry], kinds: Mapping[str, ToolKind], cwd: Path, home: Path) -> Run | None:
@@ -77,7 +93,7 @@ def read_run(entries: Sequence[Entry], kinds: Mapping[str, ToolKind], cwd: Path,
     stop = next(entry for entry in reversed(entries) if entry is said[-1] or entry.get("customType") == "run-stopped")
     return Run(
         "stopped" if stop is not said[-1] else _OUTCOMES.get(messages[-1].get("stopReason"), "interrupted"),
-        _time_of(said[-1]) - _time_of(said[0]),
+        seconds_worked(said),
         sum(map(_cost_of, entries)),
         sum(each["role"] == "assistant" and each.get("stopReason") != "error" for each in messages),
         _edited_files(_finished_edits(messages, kinds), cwd, home),

@@ -1,0 +1,3 @@
+"""How the model is given an answer to a pin."""
+
+PIN_REPLY = "Replying to pin #"
