@@ -1,6 +1,8 @@
 """What an empty session shows: the version, what was loaded, and the keys that matter."""
 
 from collections.abc import Callable, Iterator
+from importlib import import_module
+from pathlib import Path
 
 from rich.text import Text
 
@@ -57,9 +59,13 @@ class Banner(Item):
         folders, resources = client.snapshot.folders, client.resources
         yield "models", [model.id for model, _ in client.models.favourites]
         yield "context", [shorten_path(path, folders.home, folders.cwd) for path, _ in resources.context_files]
-        yield "skills", list(resources.skills)
-        yield "prompts", [f"/{name}" for name in resources.prompts]
         verbose = client.options.verbose
+        yield "skills", [name for name, it in resources.skills.items() if verbose or not _is_builtin(it.source.path)]
+        yield "prompts", [f"/{name}" for name in resources.prompts]
         yield "extensions", [it.name for it in client.extensions.loaded if verbose or not it.is_builtin]
         if skipped := resources.skipped_extensions:
             yield "skipped", [f"{plural(len(skipped), 'TypeScript extension')} (pit runs Python ones)"]
+
+
+def _is_builtin(skill: Path) -> bool:
+    return skill.is_relative_to(import_module("pi_textual.skills").__path__[0])

@@ -8,6 +8,7 @@ from pi_textual.agent import events
 from pi_textual.base.paths import shorten_path
 from pi_textual.base.text import one_line
 from pi_textual.base.units import format_cost, format_tokens
+from pi_textual.extensions.jobs import JobChange
 from pi_textual.runtime.client import Client
 from pi_textual.widgets.footer import Fact, Footer
 from pi_textual.widgets.status import Queued, Retry, StatusRule
@@ -27,7 +28,7 @@ class StatusBar:
         self._statuses: dict[str, Text] = {}
         self._named_folders: dict[str, str] = {}
         self._explanations: dict[str, str] = {}
-        self._labels: dict[str, str | None] = dict.fromkeys(("job", "run", "shell"))  # the first one set is shown
+        self._labels: dict[str, str | None] = dict.fromkeys(("job", "run", "shell", "wait"))  # the first set is shown
         self._retry: Retry | None = None
         self._usage: list[Fact] = []  # measuring a long session would hold up the first frame
 
@@ -50,6 +51,9 @@ class StatusBar:
                 self._show(Retry(event.error_message, event.attempt, event.max_attempts, due))
             case events.MessageUpdate() | events.AutoRetryEnd() | events.SummaryRetryStart() if self._retry:
                 self._show()
+            case JobChange():
+                is_waiting = any(job.wakes for job in self._client.snapshot.jobs)
+                self._show(self._retry, wait="Waiting for background work" if is_waiting else None)
             case events.QueueUpdate():
                 self.queued.show(event.steering, event.follow_up)
         is_spending = isinstance(event, events.EntryAppended) and event.entry["type"] == "usage"
