@@ -27,6 +27,7 @@ EMPTY_FILE = "(empty file)"
 
 _PREVIEW_LINES = 5
 _BRIEF_LINES = 3
+_SHORT_NOTE = 100
 # Longer lines are cut in a folded row, since they would wrap into a wall.
 _FOLDED_LENGTH = 300
 _EXPANDED_LENGTH = 64_000
@@ -100,6 +101,9 @@ def bash_result(arguments: Json, result: ToolResult, expanded: bool, is_brief: b
     if path or error:
         text = without_note(text)
     rows = [] if text == NO_OUTPUT else _output(text.rstrip().lstrip("\n"))
+    # The sandbox's advice to the model would push the error itself out of view.
+    has_advice = not expanded and bool(rows) and rows[-1][0].startswith("[Sandbox: ") and len(rows[-1][0]) > _SHORT_NOTE
+    rows = rows[:-1] if has_advice else rows
     hidden = max(len(rows) - (_EXPANDED_LINES if expanded else _PREVIEW_LINES), 0)
     if is_brief and not expanded and len(rows) > _BRIEF_LINES:
         hidden = len(rows) - 1
@@ -108,6 +112,8 @@ def bash_result(arguments: Json, result: ToolResult, expanded: bool, is_brief: b
         rows = [(_cut_start(line, _FOLDED_LENGTH), role) for line, role in rows]
     if hidden:
         rows.insert(0, _hint(plural(hidden, "earlier line"), expanded))
+    if has_advice:
+        rows.append(_hint("a note from the sandbox", expanded))
     if path or error:
         rows.append((f"Full output: {path}" if path else f"Full output not saved: {error}", "dim"))
     command = _string(arguments, "command").strip()

@@ -15,7 +15,7 @@ from pi_textual.base.text import one_line, sanitize, without_incidentals
 from pi_textual.base.units import format_duration, plural
 from pi_textual.extensions.host import FAULTS
 from pi_textual.llm.messages import BashExecutionMessage
-from pi_textual.tools.render import bash_call, bash_result, has_caveat
+from pi_textual.tools.render import bash_call, bash_result, has_caveat, write_result
 from pi_textual.widgets.transcript.activity import BODY_INDENT, ActivityItem, State
 from pi_textual.widgets.wrapping import Row
 
@@ -26,6 +26,7 @@ _PREVIEW_LINES = 5
 _SHORTEST_SHOWN_MS = 1000
 _LONGEST_SUMMARY = 200
 _LIVE_CHARACTERS = 50_000
+_MOST_COLOURED = 10_000
 _NOT_DRAWN = Text()
 
 FindTool = Callable[[str], Tool | None]
@@ -59,6 +60,12 @@ class ToolItem(ActivityItem):
         return self.state == "done" and not self.pictures and not has_caveat(self._result)
 
     @property
+    def title(self) -> str:
+        """What its tool is shown as, if not by its name."""
+        tool = self._find_tool(self.name)
+        return tool.title if tool else ""
+
+    @property
     def arguments(self) -> Json:
         """While the model is still writing them, as much as can be made out."""
         if self._arguments is not None:
@@ -88,7 +95,7 @@ class ToolItem(ActivityItem):
 
     def headline(self) -> Text:
         tool = self._find_tool(self.name)
-        headline = _rendered(tool and tool.render_call, self.arguments, self._result) or self._plain_headline(tool)
+        headline = _rendered(tool and tool.render_call, self.arguments, self._result) or self._plain_headline()
         if isinstance(took := self._duration_ms, int) and took >= _SHORTEST_SHOWN_MS:
             duration = f"{took / 1000:.1f}s" if took < 10_000 else format_duration(took / 1000)
             return Text.assemble(headline, (f" · {duration}", "muted"))
@@ -108,6 +115,9 @@ class ToolItem(ActivityItem):
         return self._plain_body(result, expanded) if is_plain else body
 
     def body_rows(self, body: Text, width: int, expanded: bool) -> list[list[Row]]:
+        tool = self._find_tool(self.name)
+        if self.state == "done" and tool and tool.render_result is write_result:
+            body = _in_colour(body, str(self.arguments.get("path", "")))
         if not (drawn := self._drawn_diff()):
             return super().body_rows(body, width, expanded)
         rows, hint = drawn.rows(width, BODY_INDENT, expanded)
@@ -145,12 +155,11 @@ class ToolItem(ActivityItem):
             return without_incidentals(self._result.text)
         return self._result and (self.state, self._result.content, self._result.details)
 
-    def _plain_headline(self, tool: Tool | None) -> Text:
+    def _plain_headline(self) -> Text:
         shown = {key: _as_text(each) for key, each in self.arguments.items()}
         pairs = shown.values() if len(shown) == 1 else (f"{key}={each}" for key, each in shown.items())
         summary = one_line(" ".join(pair[:_LONGEST_SUMMARY] for pair in pairs))
-        title = tool.title if tool else ""
-        return Text.assemble((one_line(title or self.name), "bold toolTitle"), (f" {summary}".rstrip(), "accent"))
+        return Text.assemble((one_line(self.title or self.name), "bold toolTitle"), (f" {summary}".rstrip(), "accent"))
 
     def _plain_body(self, result: ToolResult, expanded: bool) -> Text:
         lines = sanitize(result.text).strip("\n").split("\n")
@@ -166,6 +175,17 @@ class ToolItem(ActivityItem):
             return Text.assemble(_hint(hidden, "earlier line", "{}\n"), ("\n".join(lines[hidden:]), "error"))
         shown = "\n".join(lines[: len(lines) - hidden])
         return Text.assemble((shown, "toolOutput"), _hint(hidden, "more line", "\n{}"))
+
+
+def _in_colour(body: Text, path: str) -> Text:
+    """The lines of a written file, without the hint that may follow them."""
+    from pi_textual.widgets.diff.syntax import language_of
+    from pi_textual.widgets.markdown.code import highlight
+
+    end = max((span.end for span in body.spans if span.style == "toolOutput"), default=0)
+    if end > _MOST_COLOURED or not (language := language_of(path)):
+        return body
+    return Text.assemble(highlight(body.plain[:end], language), body[end:])
 
 
 def _hint(count: int, noun: str, layout: str) -> Text:

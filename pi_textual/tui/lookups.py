@@ -1,5 +1,6 @@
 """Neighbouring reads and searches, folded into one row."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import PurePath
@@ -8,7 +9,6 @@ from rich.text import Text
 
 from pi_textual.agent.tool import ToolKind
 from pi_textual.base.text import cell_width, one_line
-from pi_textual.base.units import plural
 from pi_textual.tui.call_rows import ToolItem
 from pi_textual.widgets.transcript.items import Item, ThinkingItem
 from pi_textual.widgets.wrapping import Row, clip
@@ -36,11 +36,12 @@ class LookupsItem(Item):
         return ""  # the calls have it all
 
     def _counts(self) -> str:
-        reads = sum(call.count for call in self.calls if call.kind == "read")
-        searches = sum(call.count for call in self.calls) - reads
-        counts = [plural(reads, "read")] if reads else []
-        if searches:
-            counts.append("1 search" if searches == 1 else f"{searches:,} searches")
+        counted: Counter[str] = Counter()
+        for call in self.calls:
+            # A tool with a title is a server's, of which all that is known is that it changes nothing.
+            counted["read" if call.kind == "read" else "lookup" if call.title else "search"] += call.count
+        nouns = {"read": "reads", "search": "searches", "lookup": "lookups"}
+        counts = [f"{count:,} {one if count == 1 else many}" for one, many in nouns.items() if (count := counted[one])]
         return ", ".join(counts)
 
     def _subjects(self, width: int) -> Text:

@@ -78,3 +78,11 @@ def test_anything_draws_as_clean_text(tools, arguments, result, expanded):
         drawn = [tool.render_call(arguments, None), tool.render_call(arguments, result)]
         drawn.append(tool.render_result and tool.render_result(arguments, result, expanded))
         assert all(sanitize(text.plain) == text.plain for text in drawn if text)
+
+
+async def test_a_long_note_of_the_sandbox_is_folded_and_the_error_stays(row):
+    note = f"[Sandbox: {'only the project can be written. ' * 4}]"
+    command = f"echo refused; echo '{note}'"
+    assert (await row("bash", command=command))[1:] == ["refused", "… a note from the sandbox (ctrl+o)"]
+    assert (await row("bash", expanded=True, command=command))[1:] == ["refused", note]
+    assert (await row("bash", command="echo '[Sandbox: that was undone.]'"))[1:] == ["[Sandbox: that was undone.]"]

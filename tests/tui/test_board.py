@@ -127,3 +127,10 @@ async def test_an_empty_board_says_how_to_start_a_run(folders):
         await board.see("No run is live")
         await board.press("enter", "a", "x", "down", "q")
         await board.until(lambda: board.app._exit)
+
+
+async def test_an_answer_and_a_todo_are_shown_without_their_markdown(folders, add):
+    answer = "## Fixed\n\n| File |\n|---|\n| a |\n\n`f(**a, **b)` is **exact**."
+    add("shop", state="done", text=answer, todos_total=1, todo="Use `Money`")
+    async with open_board(folders) as board:
+        assert "0/1 Use Money" in await board.see("Fixed f(**a, **b) is exact.")

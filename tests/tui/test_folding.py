@@ -4,7 +4,8 @@ from functools import partial
 
 import pytest
 
-from pi_textual.extensions import Block, ToolResult
+from pi_textual.extensions import Block, Tool, ToolResult
+from pi_textual.extensions.helpers import Schema
 from tests.fakes import tui
 from tests.fakes.model_server import Answer
 from tests.fakes.todos import batch, create
@@ -202,3 +203,26 @@ async def test_thinking_between_lookups_folds_with_them(folders):
         assert conversation(pit) == expected
         await pit.click("3 reads")
         assert conversation(pit)[3:6] == ["✓ read a · 1 line", "Now b.", "✓ read b · 1 line"]
+
+
+async def test_the_calls_of_a_server_are_not_called_searches(folders):
+    async def fetch(arguments, call):
+        return ToolResult("open")
+
+    def server(pi):
+        pi.register_tool(Tool("issue", "Gets one.", Schema(type="object"), fetch, kind="search", title="hub:issue"))
+
+    async with open_pit(folders, calls(read("a"), ("issue", {"id": 1}), ("issue", {"id": 2})), setups=[server]) as pit:
+        await pit.ask("go")
+        await pit.see("1 read, 2 lookups · a, hub:issue 1, hub:issue 2")
+
+
+async def test_a_written_file_has_the_colours_of_its_language(folders):
+    written = [("write", {"path": name, "content": "import os\n" * 7}) for name in ("a.py", "a.unknown")]
+    async with open_pit(folders, calls(*written)) as pit:
+        await pit.ask("go")
+        document = pit.app.chat.transcript.document
+        rows = [row.text for index in range(len(document.items)) for row in document.rows(index)]
+        keywords = [any(it.style == "syntaxKeyword" for it in row.spans) for row in rows if "import os" in row.plain]
+        assert keywords == [True] * 5 + [False] * 5
+        assert conversation(pit).count("… 2 more lines (ctrl+o)") == 2

@@ -1,5 +1,6 @@
 """Draws one run of the board."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -61,12 +62,14 @@ def _place_and_todos(report: Report, home: Path, room: int) -> Text:
     line = Text(truncate_start(folder, max(8, most)) + branch, "muted")
     if report.todos_total:
         line.append(f" · {report.todos_done}/{report.todos_total}", "text")
-        line.append(f" {one_line(report.todo[:_LONGEST_TEXT])}" if report.todo else " todos", "muted")
+        line.append(f" {_prose(report.todo)}" if report.todo else " todos", "muted")
     return line
 
 
 def _news(report: Report, room: int) -> Text:
     """The open question, or else what it was asked or has answered."""
+    if report.state == "done" and not report.pins:
+        return Text(_prose(report.text), "dim")
     if not report.pins or not report.text.startswith(report.pins[0]["text"][:_LONGEST_TEXT]):
         return Text(one_line(report.text[:_LONGEST_TEXT]), "text" if report.state == "needs you" else "dim")
     pin, others = report.pins[0], len(report.pins) - 1
@@ -75,3 +78,9 @@ def _news(report: Report, room: int) -> Text:
     if pin["options"]:
         line.append(f"  {one_line(' / '.join(pin['options']))}", "accent")
     return fitted(line, min(line.cell_len, room - more.cell_len)) + more
+
+
+def _prose(markdown: str) -> str:
+    """The model's words on one line, without the marks of headings, tables, fences, bold and code."""
+    text = re.sub(r"(?m)^(?:\|.*|```.*|#+ )", "", markdown[:_LONGEST_TEXT])
+    return one_line(re.sub(r"`([^`]+)`|\*\*([^*]+)\*\*", lambda marked: marked[1] or marked[2], text))
