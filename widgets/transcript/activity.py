@@ -53,8 +53,12 @@ class ActivityItem(Item):
     def body(self, expanded: bool) -> Text | None:
         raise NotImplementedError
 
+    def coloured(self, body: Text) -> Text:
+        """For colours that take time, which a search can do without."""
+        return body
+
     def parts(self, expanded: bool) -> list[Part]:
-        glyph, headline, body = _GLYPHS[self.state], self.headline(), self.body(expanded) or Text()
+        glyph, headline, body = _GLYPHS[self.state], self.headline(), self.coloured(self.body(expanded) or Text())
         if self.is_quiet:
             glyph, headline = _QUIET_GLYPH, Text(headline.plain, "muted")
             body = Text(body.plain, "toolOutput" if expanded else "dim")
