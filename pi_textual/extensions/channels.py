@@ -80,6 +80,9 @@ class Writer(TypedDict):
     path: NotRequired[object]
 
 
+# How an answer to a pin begins, as the model is given it.
+PIN_REPLY = "Replying to pin #"
+
 PINS_RAISE = Channel[PinRequest, bool]("pins:raise")
 PINS_OPEN = Channel[None, list[Json]]("pins:open")
 PINS_CHANGED = Channel[PinsChange, None]("pins:changed")

@@ -15,7 +15,7 @@ from pi_textual.bundled.checkpoints.state import SYMLINK, Change, Step, Version
 from pi_textual.bundled.checkpoints.store import Gone, Store
 from pi_textual.bundled.checkpoints.undo import WayBack
 from pi_textual.bundled.checkpoints.worktree import blob_id, keep_files
-from pi_textual.extensions import Context, PitError
+from pi_textual.extensions import Context, Entry, PitError, channels, text_of
 
 _SHARED = "also changed by someone else"
 
@@ -37,7 +37,7 @@ class Source(Protocol):
 
 
 class RunSource:
-    """`which` is `last`, `all`, or `prompt` for all the runs since the last prompt."""
+    """`which` is `last`, `all`, or `prompt` for all the runs since the last prompt that answers no pin."""
 
     def __init__(self, ctx: Context, recorder: Recorder, which: str) -> None:
         self._ctx, self._recorder, self._which = ctx, recorder, which
@@ -117,7 +117,7 @@ class RunSource:
                 self._first = 0
             elif self._which == "prompt":
                 branch = self._ctx.session.branch()
-                later = {entry["id"] for entry in branch[state.last_of_role(branch, "user") + 1 :]}
+                later = {entry["id"] for entry in branch[_last_prompt(branch) + 1 :]}
                 self._first = next((at for at, run in enumerate(done) if run.entry_id in later), self._first)
         return done[self._first :]
 
@@ -126,6 +126,8 @@ class RunSource:
             return "This session"
         if has_unrecorded or not runs:
             return "This run so far"
+        if len(runs) > 1:
+            return f"Last {len(runs)} runs"
         return "Last run" if self._runs.is_latest(runs[-1]) and self._ctx.is_idle else "An earlier run"
 
 
@@ -178,3 +180,10 @@ def _old_mode(file: FileDiff, now: Version | None) -> int:
     if file.old_mode == "755":
         return now.mode | ((now.mode & 0o444) >> 2)  # whoever may read it may run it
     return now.mode & ~0o111
+
+
+def _last_prompt(branch: Sequence[Entry]) -> int:
+    at = state.last_of_role(branch, "user")
+    while at > 0 and text_of(branch[at]["message"].get("content") or "").startswith(channels.PIN_REPLY):
+        at = state.last_of_role(branch[:at], "user")
+    return at

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 from pi_textual.bundled.demo import script
 from pi_textual.bundled.demo.script import Step
-from pi_textual.extensions import COMMAND_ENDED, Entry, text_of
+from pi_textual.extensions import COMMAND_ENDED, Entry, channels, text_of
 from pi_textual.extensions.helpers import Json
-
-_PIN_REPLY = "Replying to pin #"
 
 
 class Progress:
@@ -76,7 +74,7 @@ class Progress:
             self._advance()
 
     def _hear(self, text: str) -> None:
-        is_reply = text.startswith(_PIN_REPLY)
+        is_reply = text.startswith(channels.PIN_REPLY)
         if self.is_asking and (is_reply or self._has_waited):
             words = text.partition("\n\n")[2] if is_reply else text
             self._has_answer, self._choice = True, script.understood(words)

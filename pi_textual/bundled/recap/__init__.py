@@ -5,7 +5,6 @@ from __future__ import annotations
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
-from pi_textual.bundled.recap.answers import PIN_REPLY
 from pi_textual.extensions import BeforeAgentStart, Context, Event, ExtensionAPI, TerminalAttached, WorkEnded, channels
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ class _Recap:
     def before_agent_start(self, event: BeforeAgentStart, ctx: Context) -> None:
         """A run that a job wakes belongs to the one that started the job, and an answer's to the one that asked."""
         branch, now = ctx.session.branch(), self._pi.now()
-        if not event.prompt.startswith(PIN_REPLY):
+        if not event.prompt.startswith(channels.PIN_REPLY):
             if event.prompt or self._ended or not self._started:
                 self._first_entry, self._started = len(branch) - 1, now
         elif self._started:

@@ -8,7 +8,6 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from pi_textual.bundled.recap.answers import PIN_REPLY
 from pi_textual.extensions import CommandRun, Entry, ExtensionAPI, ToolKind, channels, commands_run
 from pi_textual.extensions.helpers import Json, resolve_path, shorten_path
 
@@ -81,7 +80,7 @@ def seconds_worked(entries: Sequence[Entry]) -> float:
 def _is_answer(message: Json) -> bool:
     match message:
         case {"role": "user", "content": str(text) | [{"text": str(text)}, *_]}:
-            return text.startswith(PIN_REPLY)
+            return text.startswith(channels.PIN_REPLY)
     return False
 
 

@@ -75,7 +75,8 @@ class _Tracker:
         self._announce()
 
     def before_agent_start(self, event: extensions.BeforeAgentStart, ctx: Context) -> None:
-        self._prompt = event.prompt or self._prompt
+        if not (self._prompt and event.prompt.startswith(channels.PIN_REPLY)):  # an answer does not say what the job is
+            self._prompt = event.prompt or self._prompt
         self._has_worked_since_pin = True
         self.turn_start(event, ctx)
 

@@ -1,3 +1,0 @@
-"""How the model is given an answer to a pin."""
-
-PIN_REPLY = "Replying to pin #"
