@@ -101,6 +101,7 @@ PLAN_CHOOSE = Channel[bool, None]("plan:choose")
 PLAN_PROPOSED = Channel[Proposal, str]("plan:proposed")
 PLAN_APPROVED = Channel[Proposal, str]("plan:approved")
 CHECKPOINTS_CHANGES = Channel[Json | None, list[Json]]("checkpoints:changes")
+CHECKPOINTS_RESTORED = Channel[None, None]("checkpoints:restored")
 CHECKPOINTS_KEY = Channel[None, str]("checkpoints:key")
 # An answer has servers by name, in the form of `mcp.json`. Its values are taken as they are.
 MCP_SERVERS = Channel[None, Json]("mcp:servers")

@@ -245,3 +245,14 @@ async def test_outside_git_the_recap_names_a_test_that_a_command_changed(folders
         await agent.prompt("go")
         await agent.prompt("/recap")
         assert "Tests   conftest.py" in agent.ui.notified("Recap")
+
+
+async def test_a_pass_no_longer_stands_once_its_files_are_taken_back(folders):
+    repository(folders.cwd)
+    async with with_goal(folders, "test -e fixed", FIX) as agent:
+        await agent.prompt("go")
+        assert agent.ui.panel("until") == ["✓ Until test -e fixed · passed"]
+        agent.ui.answers.append(True)
+        await agent.prompt("/undo")
+        assert agent.ui.notified("/redo")
+        assert agent.ui.panel("until") == ["○ Until test -e fixed · passed earlier"]

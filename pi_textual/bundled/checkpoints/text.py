@@ -73,7 +73,11 @@ def report(kind: str, outcome: Outcome, copies: str | None, *, is_saved: bool) -
         state = f"These stay changed: {_listed(names, _MOST_NAMED)}." if names else "No file was changed."
         lines = [f"Not {_DONE[kind].lower()}. {shown_path(outcome.failure)}. {state} You can try again."]
     else:
-        lines = [f"{_DONE[kind]}: {plural(len(names), 'file')} changed.", *_exceptions(outcome, None, _MOST_NAMED)]
+        way_back = " /redo reverses that." if kind == "undo" else ""
+        lines = [
+            f"{_DONE[kind]}: {plural(len(names), 'file')} changed.{way_back}",
+            *_exceptions(outcome, None, _MOST_NAMED),
+        ]
     if copies:
         how_long = f"for {KEPT_DAYS} days" if is_saved else "until pit exits"
         lines.append(f"To get back what this removed or overwrote, copy it from {shown_path(copies)}, kept {how_long}.")

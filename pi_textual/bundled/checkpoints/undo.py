@@ -141,6 +141,8 @@ class Undo:
         outcome = await carry_out(
             plan, self._store, root, kept, lambda paths: rescue.copy(root, paths, pi.now()), may_spare=kind != "file"
         )
+        if outcome.changes:
+            await pi.events.ask(channels.CHECKPOINTS_RESTORED)
         copies = shorten_path(outcome.copies, pi.home) if outcome.copies else None
         report = text.report(kind, outcome, copies, is_saved=bool(pi.ctx.session.file))
         if outcome.failure:

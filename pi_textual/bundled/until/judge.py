@@ -44,11 +44,12 @@ class Judge:
         pi.on("before_agent_start", self._state_once)
         pi.on("session_compact", self._state_again)
         pi.on("message_end", self._hear_user)
-        pi.on("turn_start", self._outdate)
+        pi.on("turn_start", self._hear_turn)
         pi.on("before_tool_run", self._hear_tool)
         pi.on("agent_before_settle", lambda event, ctx: self._judge())
         pi.on("before_follow_up", lambda event, ctx: self._judge())
         pi.on("work_ended", self._catch_up)
+        pi.events.on(channels.CHECKPOINTS_RESTORED, lambda _: self._outdate())
         pi.events.on(channels.WRITING_STARTS, self._hear_writer)
 
     @property
@@ -93,8 +94,11 @@ class Judge:
         if event.message["role"] == "user":
             self._count_afresh()
 
-    def _outdate(self, event: Event, ctx: Context) -> None:
+    def _hear_turn(self, event: Event, ctx: Context) -> None:
         self._wait_for("")
+        self._outdate()
+
+    def _outdate(self) -> None:
         if self._goal.value.passed:
             self._goal.commit(replace(self._goal.value, passed=None, status="passed earlier"))
 
