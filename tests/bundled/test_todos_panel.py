@@ -182,3 +182,10 @@ async def test_the_report_is_in_plain_words_until_it_is_expanded(folders):
         assert "todo-owned" not in await pit.see("#1 Survey · nobody is working on it")
         await pit.click("still in progress")
         await pit.see("Run ended with 1 in_progress todo")
+
+
+async def test_no_report_comes_while_a_job_will_wake_the_model(folders):
+    job = Answer(calls=[("bash", {"command": "sleep 600", "background": True})])
+    async with open_pit(folders, calling(create("Build"), start(1)), job) as pit:
+        await pit.ask("go")
+        assert "still in progress" not in await pit.see("Jobs (1)")

@@ -69,7 +69,9 @@ class Reminders:
         if await self._is_planning():
             return
         found = report(self._todos.value, self._tracker.workers)
-        if found and (found.level == "warning" or found.substance != self._reported):
+        # On the screen, the panels and the editor's border already say that the work goes on.
+        is_plain_to_see = ctx.ui.has_screen and self._tracker.workers.is_armed
+        if found and (found.level == "warning" or (found.substance != self._reported and not is_plain_to_see)):
             from pi_textual.bundled.todos.plain_report import plain_report
 
             summary = plain_report(self._todos.value, self._tracker.workers, found.level)
