@@ -17,6 +17,7 @@ _TIMED_ROUNDS = 15
 _WAITING_ROUNDS = 30
 _LONGEST_CYCLE = 12
 _SHORTEST_WAIT_MS = 200
+_LONGEST_VALUE = 30
 _WARNING = "Possible loop:"
 
 
@@ -100,7 +101,8 @@ class _Guard:
             case _, {"path": str(path)}:
                 words = f"{call['name']} {path}"
             case _:
-                words = f"{call['name']} {arguments}"
+                pairs = (f"{name}={str(value)[:_LONGEST_VALUE]}" for name, value in call["arguments"].items())
+                words = " ".join([call["name"], *pairs])
         return _Step(key, output, result.is_error, has_waited, exact, one_line(words[:1000]))
 
     async def _add(self, step: _Step) -> None:

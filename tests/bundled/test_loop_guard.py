@@ -138,3 +138,13 @@ async def test_it_can_be_switched_off(folders):
     async with scripted_agent(folders, *[FAIL] * 7, settings={"extensions": ["-builtin:loop-guard"]}) as agent:
         await agent.prompt("go")
         assert stop_reason(agent) is None
+
+
+async def test_a_call_is_named_briefly_and_without_json(folders):
+    async with scripted_agent(folders, setups=[failing_with(["no"] * 6)]) as agent:
+        agent.model.otherwise = call("check", plan="# Money\n\n" + "x" * 500)
+        await agent.prompt("go")
+        assert (
+            stop_reason(agent)
+            == f"Stopped a loop: `check plan=# Money {'x' * 21}` failed the same way 6 times running."
+        )
