@@ -184,6 +184,8 @@ class Presenter:
             case {"label": str(label), "command": str(command), "status": str(status), "state": str(state)}:
                 output = text.partition("\n\n")[2]
                 self._transcript.append(ReportItem(label, command, status, state, output, self._expand_key))
+            case {"heading": str(heading)} if "\n\n" in text:  # in place of the first paragraph
+                self._transcript.append(items.LabelledItem(heading, text.partition("\n\n")[2]))
             case _:
                 self._transcript.append(items.LabelledItem(message["customType"], text))
 

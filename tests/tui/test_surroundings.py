@@ -1,4 +1,4 @@
-"""The banner, and the rule above the editor."""
+"""The banner, the rule above the editor, and the report of background work."""
 
 from tests.fakes.model_server import Answer
 from tests.fakes.tui import open_pit
@@ -22,3 +22,10 @@ async def test_a_run_that_waits_for_a_job_does_not_look_idle(folders):
         await pit.press("escape")
         await pit.until(lambda: "Waiting for" not in pit.screen)
         assert not pit.client.snapshot.jobs
+
+
+async def test_the_answer_of_a_background_subagent_has_one_heading(folders):
+    task = Answer(calls=[("subagent", {"task": "look", "name": "audit", "background": True})])
+    async with open_pit(folders, task, tools=["subagent"]) as pit:
+        await pit.ask("go")
+        assert "Subagent @audit" not in await pit.see("◆ @audit finished")

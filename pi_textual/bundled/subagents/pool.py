@@ -123,7 +123,8 @@ class Pool:
             self._record()
         # What halted the child would halt a run that it woke.
         wakes = not (agent.was_halted and self._pi.ctx.is_idle)
-        self._pi.send_message(KIND, text.ended(agent, result), display=True, trigger_turn=wakes)
+        details = None if result.is_error else {"heading": f"@{agent.name} finished"}
+        self._pi.send_message(KIND, text.ended(agent, result), display=True, trigger_turn=wakes, details=details)
         return not result.is_error
 
     def _record(self) -> None:
