@@ -18,8 +18,10 @@ from pi_textual.providers.adapter import Call
 from pi_textual.providers.bodies import is_stream
 from pi_textual.providers.failures import http_failure
 from pi_textual.providers.history import Encoded
+from pi_textual.providers.pacing import in_batches
 
 CONNECT_SECONDS = 15
+_DECODER = json.JSONDecoder(strict=False)
 
 
 class Endpoint(NamedTuple):
@@ -70,7 +72,7 @@ async def read_events(response: Any) -> AsyncGenerator[Json, None]:
 
     async def terminated() -> AsyncIterator[bytes]:
         nonlocal since_event
-        async for data in response.aiter_bytes():
+        async for data in in_batches(response.aiter_bytes()):
             if since_event > EVENT_BYTES:
                 raise over_the_limit(f"{format_bytes(EVENT_BYTES)} for one event")
             since_event += len(data)
@@ -94,7 +96,7 @@ async def read_events(response: Any) -> AsyncGenerator[Json, None]:
 
 def _parse(data: str, name: str) -> Json:
     try:
-        event: Json = json.loads(data, strict=False)
+        event: Json = _DECODER.decode(data)
     except (ValueError, RecursionError):
         raise ProviderError("The server sent a broken event, so the reply is incomplete.", "transient") from None
     return {"error": event} if name == "error" else event
