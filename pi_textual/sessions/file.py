@@ -32,7 +32,7 @@ class Contents(NamedTuple):
 def parse_line(line: bytes) -> Any:
     """The header or an entry; None for a damaged line."""
     try:
-        record = json.loads(line.decode("utf-8-sig" if line.startswith(b"\xef") else "utf-8", "replace"))
+        record = _loaded(line)
     except (ValueError, RecursionError):
         return None
     if not (isinstance(record, dict) and isinstance(record.get("type"), str)):
@@ -40,6 +40,16 @@ def parse_line(line: bytes) -> Any:
     if b'"toolCall"' in line and line.count(b"[") + line.count(b"{") > DEEPEST_ARGUMENTS:
         _drop_deep_arguments(record)
     return record
+
+
+def _loaded(line: bytes) -> Any:
+    """jiter shares keys and short texts between lines, which halves a session's memory. `json` forgives more."""
+    from jiter import from_json
+
+    try:
+        return from_json(line)
+    except ValueError:
+        return json.loads(line.decode("utf-8-sig", "replace"))
 
 
 def _drop_deep_arguments(entry: Json) -> None:

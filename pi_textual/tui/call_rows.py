@@ -70,10 +70,10 @@ class ToolItem(ActivityItem):
         """While the model is still writing them, as much as can be made out."""
         if self._arguments is not None:
             return self._arguments
-        from pydantic_core import from_json
+        from jiter import from_json
 
         with suppress(ValueError):
-            if isinstance(value := from_json("".join(self._arriving), allow_partial="trailing-strings"), dict):
+            if isinstance(value := from_json("".join(self._arriving).encode(), partial_mode="trailing-strings"), dict):
                 return value
         return {}
 
