@@ -2,7 +2,6 @@ import asyncio
 import os
 import shutil
 import subprocess
-from dataclasses import replace
 
 import pytest
 
@@ -99,9 +98,9 @@ async def test_only_ignored_files_that_are_listed_are_copied_and_none_is_replace
 
 @pytest.mark.parametrize("decision", [True, False])
 async def test_trust_carries_over_also_from_a_subfolder(folders, main, decision):
-    save_decision(replace(folders, cwd=main / "app"), decision)
-    assert stored_decision(replace(folders, cwd=await enter(main / "app"))) is decision
-    assert stored_decision(replace(folders, cwd=await enter(main))) is None
+    save_decision(folders._replace(cwd=main / "app"), decision)
+    assert stored_decision(folders._replace(cwd=await enter(main / "app"))) is decision
+    assert stored_decision(folders._replace(cwd=await enter(main))) is None
 
 
 LOSSES = {

@@ -4,9 +4,8 @@ import copy
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-
-import rapidjson
 
 from pi_textual.base.encoding import Decoded, Encoding
 from pi_textual.base.errors import PitError
@@ -42,7 +41,7 @@ def _parse(path: Path, text: str) -> Json:
     if "\0" in text:  # the parser would take it for the end
         raise PitError(f"{path}: it is binary, or UTF-16 without a byte-order mark. Save the file as UTF-8.")
     try:
-        value = rapidjson.loads(text, parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS)
+        value = _loaded(text)
     except (ValueError, RecursionError) as error:
         if "The document is empty" in str(error):
             return {}
@@ -50,6 +49,15 @@ def _parse(path: Path, text: str) -> Json:
     if not isinstance(value, dict):
         raise PitError(f"{path}: expected a JSON object in braces.")
     return value
+
+
+def _loaded(text: str) -> object:
+    """Most files are strict JSON, and spare the start the import of the other parser."""
+    with suppress(ValueError):
+        return json.loads(text)
+    import rapidjson
+
+    return rapidjson.loads(text, parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS)
 
 
 def _fault_in(text: str, complaint: str) -> str:

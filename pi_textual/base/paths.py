@@ -1,15 +1,14 @@
 """Where things live."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 # Within the main checkout.
 WORKTREES = Path(".pi/worktrees")
 
 
-@dataclass(frozen=True)
-class Folders:
+class Folders(NamedTuple):
     """The folders of one running agent. They are passed in, so that nothing else asks the process for them."""
 
     home: Path

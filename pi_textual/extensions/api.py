@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, overload
@@ -411,7 +410,7 @@ class ExtensionAPI:
     @property
     def config_dirs(self) -> list[Path]:
         """Where the user's own files may be: the project's `.pi` if it is trusted, then the agent folder."""
-        folders = replace(self._backend.folders, cwd=self.ctx.cwd)
+        folders = self._backend.folders._replace(cwd=self.ctx.cwd)
         return [folders.project_dir, folders.agent_dir] if self.ctx.trusted else [folders.agent_dir]
 
     @property

@@ -90,7 +90,7 @@ class Workspace:
         self.resources.add_skills(folder)
 
     def move_to(self, cwd: Path) -> None:
-        self.folders = replace(self.folders, cwd=cwd)
+        self.folders = self.folders._replace(cwd=cwd)
         self.settings.move_to(self.folders)
         self._apply_known_trust()
 

@@ -100,7 +100,7 @@ async def test_a_neighbour_in_the_repository_counts_and_other_projects_do_not(fo
     write("web/a.js").with_name("link").symlink_to(outside)
     paths = ["../api/a.py", "../node_modules/left/a.js", "link/a", f"{outside}/a", "a\0b"]
     reads = Say(calls=[("read", {"path": path}) for path in paths])
-    async with scripted_agent(replace(folders, cwd=folders.cwd / "web"), reads) as agent:
+    async with scripted_agent(folders._replace(cwd=folders.cwd / "web"), reads) as agent:
         await agent.prompt("go")
     assert (times(agent), times(agent, "foreign-rule")) == (1, 0)
 

@@ -7,7 +7,6 @@ import shlex
 import signal
 import stat
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -249,7 +248,7 @@ def test_with_detaching_off_a_hang_up_ends_the_run(folders, server):
 
 
 def test_only_the_user_reaches_the_socket_however_long_its_path(folders, server, monkeypatch):
-    deep = replace(folders, agent_dir=folders.home / ("long" * 40) / "agent")
+    deep = folders._replace(agent_dir=folders.home / ("long" * 40) / "agent")
     (deep.data_dir / "runs").mkdir(mode=0o777, parents=True)
     server.install(deep)
     monkeypatch.setenv("PI_CODING_AGENT_DIR", str(deep.agent_dir))

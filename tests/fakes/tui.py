@@ -10,7 +10,6 @@ For a snapshot, `matches_snapshot(snap_compare, folders, scene, "Hello.")` plays
 import asyncio
 import time
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from textual import events
@@ -146,7 +145,7 @@ async def open_pit(folders, *replies, size=(80, 24), **options):
 
 def matches_snapshot(snap_compare, folders, scene, *replies, size=(80, 24), **options):
     """The project is `~/shop`, so that no scratch path shows."""
-    folders = replace(folders, cwd=folders.home / "shop")
+    folders = folders._replace(cwd=folders.home / "shop")
     folders.cwd.mkdir(exist_ok=True)
 
     async def play(pilot):

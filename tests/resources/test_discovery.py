@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from pi_textual.resources.context_files import read_context_files
@@ -147,7 +145,7 @@ def test_a_worktree_inside_its_checkout_uses_only_its_own_copy(folders, write):
     write(folders.cwd / "AGENTS.md", "main")
     write(folders.cwd / ".git/worktrees/fix/HEAD")
     write(tree / ".git", f"gitdir: {folders.cwd}/.git/worktrees/fix\n")
-    inside = replace(folders, cwd=tree)
+    inside = folders._replace(cwd=tree)
     assert [text for _, text in read_context_files(inside, True, [])] == ["main"]
     write(tree / "AGENTS.md", "branch")
     assert [text for _, text in read_context_files(inside, True, [])] == ["branch"]
@@ -176,7 +174,7 @@ def test_a_context_file_that_links_out_of_its_project_needs_trust(folders, write
         write(folders.cwd / path, "words")
     (folders.cwd / "way-out").symlink_to(folders.home)
     (folders.cwd / link).symlink_to(target)
-    inside, problems = replace(folders, cwd=folders.cwd / "sub"), []
+    inside, problems = folders._replace(cwd=folders.cwd / "sub"), []
     assert bool(read_context_files(inside, False, problems)) == is_read == (not problems) == (not needs_trust(inside))
     assert read_context_files(inside, True, [])
 

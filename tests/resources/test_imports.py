@@ -1,5 +1,4 @@
 import os
-from dataclasses import replace
 
 import pytest
 
@@ -132,7 +131,7 @@ def test_a_repository_around_the_home_folder_is_a_project(folders, write):
     write(folders.cwd.parent / "private.txt", "private")
     write(folders.cwd / "AGENTS.md", "@../private.txt")
     problems = []
-    found = read_context_files(replace(folders, home=folders.cwd / ".home"), True, problems)
+    found = read_context_files(folders._replace(home=folders.cwd / ".home"), True, problems)
     assert len(found) == 1 and "outside the project" in problems[0]
 
 
@@ -142,5 +141,5 @@ def test_such_a_repository_does_not_open_the_home_folder_to_a_folder_in_it(folde
     write(home / "private.txt", "private")
     write(home / "download/AGENTS.md", "@../private.txt")
     problems = []
-    found = read_context_files(replace(folders, home=home, cwd=home / "download"), True, problems)
+    found = read_context_files(folders._replace(home=home, cwd=home / "download"), True, problems)
     assert len(found) == 1 and "outside the project" in problems[0]

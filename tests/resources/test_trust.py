@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import pytest
 
@@ -18,7 +17,7 @@ def test_only_guarded_files_need_trust(folders, write, name):
 
 def test_the_users_own_skills_need_no_trust(folders, skill):
     skill(folders.home / ".agents/skills/mine")
-    assert not needs_trust(replace(folders, cwd=folders.home / "work"))
+    assert not needs_trust(folders._replace(cwd=folders.home / "work"))
 
 
 def test_the_nearest_decision_applies_through_links(folders, write):
@@ -26,7 +25,7 @@ def test_the_nearest_decision_applies_through_links(folders, write):
     path = write(folders.agent_dir / "trust.json", {str(folders.cwd.parent): True, str(folders.cwd): None})
     assert stored_decision(folders) is True
     (folders.home / "link").symlink_to(folders.cwd)
-    save_decision(replace(folders, cwd=folders.home / "link"), False)
+    save_decision(folders._replace(cwd=folders.home / "link"), False)
     assert stored_decision(folders) is False
     assert json.loads(path.read_text()) == {str(folders.cwd.parent): True, str(folders.cwd): False}
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -41,14 +40,14 @@ async def test_a_worktree_can_commit_and_cannot_change_what_it_shares(folders):
         "rm .git",
         *(f"echo x >> {main}/{name}" for name in (*shared, "f", ".pi/settings.json")),
     ]
-    await check(replace(folders, cwd=main / ".pi/worktrees/own"), [COMMIT, "touch x"], refused)
+    await check(folders._replace(cwd=main / ".pi/worktrees/own"), [COMMIT, "touch x"], refused)
     assert git(main, "log", "-1", "--format=%s", "own") == "second"
     await check(folders, [COMMIT], ["touch .pi/worktrees/own/y", "echo x > .git/worktrees/own/commondir"])
 
 
 async def test_from_a_subfolder_the_project_is_the_repository(folders):
     (inner := repository(folders.cwd) / "a/b").mkdir(parents=True)
-    await check(replace(folders, cwd=inner), [COMMIT, "touch ../../x"], ["mkdir -p .pi/x", "mkdir -p ../.agents/x"])
+    await check(folders._replace(cwd=inner), [COMMIT, "touch ../../x"], ["mkdir -p .pi/x", "mkdir -p ../.agents/x"])
     assert names_in(inner) == [] and names_in(inner.parent) == ["b"]
 
 
@@ -63,7 +62,7 @@ async def test_submodules_and_nested_repositories_keep_their_hooks_and_config(fo
         *("git -C apps/nested config a.b c", "mkdir -p apps/nested/.git/hooks/x", "mv apps elsewhere"),
     ]
     await check(folders, allowed, refused)
-    await check(replace(folders, cwd=root / "vendor/a/b/c/d/library"), [COMMIT], ["git config a.b c"])
+    await check(folders._replace(cwd=root / "vendor/a/b/c/d/library"), [COMMIT], ["git config a.b c"])
 
 
 async def test_a_separate_git_folder_is_writable_and_another_checkouts_is_not(folders):
@@ -150,7 +149,7 @@ async def test_pit_runs_no_program_from_a_writable_folder_on_the_path(folders):
 
 
 async def test_the_home_folder_is_no_project(folders):
-    async with scripted_agent(replace(folders, cwd=folders.home), *shell("touch .bashrc"), sandbox=True) as agent:
+    async with scripted_agent(folders._replace(cwd=folders.home), *shell("touch .bashrc"), sandbox=True) as agent:
         await agent.prompt("go")
     assert agent.results[0].is_error and agent.ui.notified("Start pit in a project's folder")
 
@@ -251,7 +250,7 @@ async def test_a_hidden_name_holds_from_any_folder_of_the_project_and_may_be_a_p
     (main / "sub").mkdir()
     (main / ".env").write_text("made up")
     refused = [f"grep made {main}/.env"]
-    await check(replace(folders, cwd=main / folder), refused=refused, settings={"sandbox": {"hidden": [name]}})
+    await check(folders._replace(cwd=main / folder), refused=refused, settings={"sandbox": {"hidden": [name]}})
 
 
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can give a project to another user")
