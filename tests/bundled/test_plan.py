@@ -133,6 +133,16 @@ async def test_open_plan_items_earn_one_reminder_beside_the_one_for_held_work(fo
         assert held.endswith("#3 Own") and len(agent.model.requests) == 4
 
 
+async def test_the_reminder_is_kept_until_no_job_is_awaited(folders):
+    job = call("bash", command="until [ -e go ]; do sleep 0.01; done", background=True)
+    async with scripted_agent(folders, mode="tui") as agent:
+        await approve(agent, job, "Waiting.")
+        assert len(agent.model.requests) == 3
+        (folders.cwd / "go").touch()
+        await agent.client.wait_for_work()
+        assert len(agent.model.requests) == 5 and "[pending] #2 Test it [plan]" in agent.model.last_text
+
+
 async def test_reminders_and_reports_pause_while_planning_again(folders):
     async with scripted_agent(folders) as agent:
         await approve(agent, todo(start(1)))

@@ -59,6 +59,8 @@ class Reminders:
             return None
         if any(pin["level"] == "action" for pins in await self._pi.events.ask(channels.PINS_OPEN) for pin in pins):
             return None  # the model waits for the user's answer
+        if any(job.wakes for job in self._pi.ctx.jobs):
+            return None  # it has not finished, and the one reminder is kept for when it has
         if kind == PLAN_REMINDER:
             return text.plan_reminder(todos) if todos.open_plan_items else None
         held = unattended(todos, self._tracker.workers)
