@@ -207,7 +207,7 @@ async def test_it_claims_no_success_once_the_files_differ_from_its_script_and_sa
 async def test_enter_alone_leads_to_the_review(folders):
     with demo_options(os.environ, is_attended=True, pace=0) as options:
         async with RunningApp(options).opened() as pit:
-            assert "Round half a cent" in await pit.see("enter answers Half up, or type 2")
+            assert "Round half a cent" in await pit.see("enter answers Half up · type 2 for To even")
             await pit.press("enter")
             assert f"✓ Until {script.CHECK} · passed" in await pit.see("enter opens the review")
             await pit.press("enter")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from pi_textual.bundled.demo.progress import Progress
-from pi_textual.bundled.demo.script import HALF_UP
+from pi_textual.bundled.demo.script import HALF_UP, TO_EVEN
 from pi_textual.extensions import Context, ExtensionAPI
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def _tip(pi: ExtensionAPI) -> str:
     if progress.is_over:
         return "*enter* opens the review · *ctrl+d* quits"
     if progress.is_asking:
-        return f"*enter* answers {HALF_UP.label}, or type *2*"
+        return f"*enter* answers {HALF_UP.label} · type *2* for {TO_EVEN.label}"
     return "*enter* carries on · */new* starts over"
 
 

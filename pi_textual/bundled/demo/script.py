@@ -146,7 +146,11 @@ def ending(choice: Rounding | None) -> tuple[Step, ...]:
             "*ctrl+o* expands the tools' output",
         ),
         Step("", (_edit("test_basket.py", ('"3.29")\n', test)),)),
-        Step("This time, every test.", (Call("bash", {"command": CHECK}),)),
+        Step(
+            "This time, every test.",
+            (Call("bash", {"command": CHECK}),),
+            "pit will check again before the agent may stop",
+        ),
         Step("", (_todos(_finish(3, f"`{CHECK}` passes")),)),
     )
 
