@@ -49,12 +49,13 @@ async def test_the_card_is_of_the_last_run_and_is_the_same_after_a_restart(folde
         assert "Recap" not in agent.model.last_text
 
 
+@pytest.mark.parametrize("words", ["Re #1: up", "up"])
 @pytest.mark.parametrize("restarts", [False, True])
-async def test_an_answer_goes_on_with_the_run_that_asked_and_the_wait_does_not_count(folders, restarts):
+async def test_an_answer_goes_on_with_the_run_that_asked_and_the_wait_does_not_count(folders, restarts, words):
     async def answer(agent):
         agent.clock.advance(hours=8)
         agent.model.say(Say(calls=[WORK[0]]))
-        await agent.prompt("Re #1: up")
+        await agent.prompt(words)
         assert (await recap(agent))[0].startswith("Recap · finished · 0s")
         assert (await recap(agent))[0].endswith("4 turns · 2 files changed")
 
@@ -69,6 +70,14 @@ async def test_an_answer_goes_on_with_the_run_that_asked_and_the_wait_does_not_c
             await answer(agent)
         assert (await recap(agent))[0].startswith("Recap · finished · 0s")
         assert (await recap(agent))[0].endswith("4 turns · 2 files changed")
+
+
+@pytest.mark.parametrize("between", ["up", "/unpin 1"])
+async def test_a_prompt_is_new_work_once_the_question_has_had_a_reply_or_is_dismissed(folders, between):
+    async with scripted_agent(folders, Say(calls=[WORK[2], WORK[5]])) as agent:
+        for words in ("first", between, "second"):
+            await agent.prompt(words)
+        assert (await recap(agent))[0].endswith("1 turn")
 
 
 async def test_a_queued_message_is_part_of_its_run_after_a_restart(folders):

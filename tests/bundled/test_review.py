@@ -355,11 +355,12 @@ def test_the_look(snap_compare, folders, theme, size):
     assert matches_snapshot(snap_compare, folders, scene, size=size, settings=settings)
 
 
-async def test_the_key_shows_the_work_on_both_sides_of_an_answer(folders, project):
+@pytest.mark.parametrize("answer", ["Re #1: that", "that"])
+async def test_the_key_shows_the_work_on_both_sides_of_an_answer(folders, project, answer):
     question = ("pin_for_user", {"action": "pin", "level": "action", "text": "Which?"})
     one, two = (("write", {"path": name, "content": "x"}) for name in ("one", "two"))
     async with reviewing(folders, Answer(calls=[one, question]), "Asked.", Answer(calls=[two])) as pit:
         await pit.ask("go")
-        await pit.ask("Re #1: that")
+        await pit.ask(answer)
         await pit.press("alt+r")
         await pit.see("Last 2 runs · 2 files")

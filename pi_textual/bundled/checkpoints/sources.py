@@ -15,7 +15,8 @@ from pi_textual.bundled.checkpoints.state import SYMLINK, Change, Step, Version
 from pi_textual.bundled.checkpoints.store import Gone, Store
 from pi_textual.bundled.checkpoints.undo import WayBack
 from pi_textual.bundled.checkpoints.worktree import blob_id, keep_files
-from pi_textual.extensions import Context, Entry, PitError, channels, text_of
+from pi_textual.extensions import Context, Entry, PitError
+from pi_textual.extensions.answers import is_answer
 
 _SHARED = "also changed by someone else"
 
@@ -184,6 +185,6 @@ def _old_mode(file: FileDiff, now: Version | None) -> int:
 
 def _last_prompt(branch: Sequence[Entry]) -> int:
     at = state.last_of_role(branch, "user")
-    while at > 0 and text_of(branch[at]["message"].get("content") or "").startswith(channels.PIN_REPLY):
+    while at > 0 and is_answer(branch, at):
         at = state.last_of_role(branch[:at], "user")
     return at

@@ -29,8 +29,10 @@ class _Recap:
 
     def before_agent_start(self, event: BeforeAgentStart, ctx: Context) -> None:
         """A run that a job wakes belongs to the one that started the job, and an answer's to the one that asked."""
+        from pi_textual.extensions.answers import is_answering
+
         branch, now = ctx.session.branch(), self._pi.now()
-        if not event.prompt.startswith(channels.PIN_REPLY):
+        if not (event.prompt and is_answering(branch)):
             if event.prompt or self._ended or not self._started:
                 self._first_entry, self._started = len(branch) - 1, now
         elif self._started:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pi_textual.extensions import CommandRun, Entry, ExtensionAPI, ToolKind, channels, commands_run
+from pi_textual.extensions.answers import is_answer
 from pi_textual.extensions.helpers import Json, resolve_path, shorten_path
 
 _OUTCOMES = {"stop": "finished", "length": "cut off", "error": "failed"}
@@ -66,22 +67,15 @@ def start_of_last_run(branch: Sequence[Entry]) -> int:
         message, before = branch[said[place]]["message"], branch[said[place - 1]]
         typed = message.get("timestamp")
         was_queued = isinstance(typed, int) and typed < round(_time_of(before) * 1000)
-        if message["role"] == "user" and not was_queued and not _is_answer(message):
+        if message["role"] == "user" and not was_queued and not is_answer(branch, said[place]):
             return said[place]
     return 0
 
 
 def seconds_worked(entries: Sequence[Entry]) -> float:
     """Without the time that the user took to answer."""
-    gaps = pairwise(entries[at] for at in _conversation(entries))
-    return sum(_time_of(entry) - _time_of(before) for before, entry in gaps if not _is_answer(entry["message"]))
-
-
-def _is_answer(message: Json) -> bool:
-    match message:
-        case {"role": "user", "content": str(text) | [{"text": str(text)}, *_]}:
-            return text.startswith(channels.PIN_REPLY)
-    return False
+    gaps = pairwise(_conversation(entries))
+    return sum(_time_of(entries[at]) - _time_of(entries[before]) for before, at in gaps if not is_answer(entries, at))
 
 
 def read_run(entries: Sequence[Entry], kinds: Mapping[str, ToolKind], cwd: Path, home: Path) -> Run | None:
@@ -92,7 +86,7 @@ def read_run(entries: Sequence[Entry], kinds: Mapping[str, ToolKind], cwd: Path,
     stop = next(entry for entry in reversed(entries) if entry is said[-1] or entry.get("customType") == "run-stopped")
     return Run(
         "stopped" if stop is not said[-1] else _OUTCOMES.get(messages[-1].get("stopReason"), "interrupted"),
-        seconds_worked(said),
+        seconds_worked(entries),
         sum(map(_cost_of, entries)),
         sum(each["role"] == "assistant" and each.get("stopReason") != "error" for each in messages),
         _edited_files(_finished_edits(messages, kinds), cwd, home),
