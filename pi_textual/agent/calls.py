@@ -17,7 +17,7 @@ from pi_textual.agent.events import (
     ToolExecutionStart,
     ToolExecutionUpdate,
 )
-from pi_textual.agent.tool import Invocation, Tool, ToolResult
+from pi_textual.agent.tool import CancelledTooLate, Invocation, Tool, ToolResult
 from pi_textual.base.errors import PitError, explain
 from pi_textual.base.files import Json
 from pi_textual.base.masking import Secrets
@@ -131,6 +131,10 @@ class CallRunner:
             result = given if isinstance(given, ToolResult) else ToolResult("" if given is None else str(given))
             result.check()
             result = result.masked(self._gate.secrets)
+        except CancelledTooLate as cancel:
+            update(cancel.result)
+            call.stop_clock()
+            raise
         except (Exception, SystemExit) as error:
             result = ToolResult(self._gate.secrets.mask(explain(error)), is_error=True)
         call.partial = result

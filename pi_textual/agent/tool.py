@@ -62,6 +62,13 @@ class ToolResult:
         return {"content": blocks_of(self.content), **{key: each for key, each in optional.items() if each is not None}}
 
 
+class CancelledTooLate(asyncio.CancelledError):
+    """Raised in place of a cancel by a call that has done its work all the same, so that its result stands."""
+
+    def __init__(self, result: ToolResult) -> None:
+        self.result = result
+
+
 @dataclass
 class Invocation:
     """One call in progress."""

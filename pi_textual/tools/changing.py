@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
-from pi_textual.agent.tool import Invocation, ToolResult
+from pi_textual.agent.tool import CancelledTooLate, Invocation, ToolResult
 from pi_textual.base.abandoning import run_until_abandoned
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
@@ -39,7 +39,7 @@ def changing(
             return await asyncio.shield(saving)
         except asyncio.CancelledError:
             with suppress(PitError):
-                call.update(await saving)
+                raise CancelledTooLate(await saving) from None
             raise
 
     return execute

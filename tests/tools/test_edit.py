@@ -7,13 +7,14 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pi_textual.agent.tool import Invocation, ToolResult
+from pi_textual.agent.tool import Tool, ToolResult
 from pi_textual.base.errors import PitError
 from pi_textual.base.schema import SchemaError
 from pi_textual.tools.changing import changing
 from pi_textual.tools.diff import describe_change
 from pi_textual.tools.machine import Machine
 from pi_textual.tools.replace import replace_all
+from tests.fakes.runtime import call, scripted_agent
 
 
 def edits(*pairs):
@@ -155,7 +156,7 @@ async def test_a_full_disk_leaves_files_as_they_were(run, make, folders, disk_fu
     assert path.read_text() == "old\nrest\n" and list(folders.cwd.iterdir()) == [path]
 
 
-async def test_a_change_that_is_cancelled_while_it_is_saved_finishes_and_says_so(folders, shell, updates, until):
+async def test_a_change_that_is_cancelled_while_it_is_saved_finishes_and_is_stored_as_a_success(folders, shell, until):
     began, go_on = threading.Event(), threading.Event()
 
     def save():
@@ -163,18 +164,17 @@ async def test_a_change_that_is_cancelled_while_it_is_saved_finishes_and_says_so
         go_on.wait()
         return ToolResult("changed")
 
-    def change(path, arguments):
-        return save
-
-    task = asyncio.create_task(
-        changing(change, Machine(folders, shell))({"path": "f"}, Invocation("id", folders.cwd, updates.append))
-    )
-    await until(began.is_set)
-    task.cancel()
-    go_on.set()
-    with pytest.raises(asyncio.CancelledError):
-        await task
-    assert updates == [ToolResult("changed")]
+    execute = changing(lambda path, arguments: save, Machine(folders, shell))
+    tool = Tool("change", "Changes a file.", {"type": "object"}, execute)
+    async with scripted_agent(folders, call("change", path="f")) as agent:
+        agent.pi.register_tool(tool)
+        await agent.submit("go")
+        await until(began.is_set)
+        asyncio.get_running_loop().call_later(0.05, go_on.set)
+        await agent.client.abort()
+        await agent.client.wait_for_work()
+        assert [(result.text, result.is_error) for result in agent.results] == [("changed", False)]
+        assert len(agent.model.requests) == 1
 
 
 @pytest.mark.parametrize("odd", ['[{"oldText": "a", "newText": "b"}]', {"oldText": "a", "newText": "b"}])
