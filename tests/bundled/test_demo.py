@@ -19,7 +19,7 @@ from pi_textual.extensions import text_of
 from pi_textual.resources.settings_table import KEEP_TOKENS
 from pi_textual.runtime.wiring import connect
 from tests.fakes.command import PIT, RpcClient
-from tests.fakes.runtime import ScriptedAgent, ScriptedUser
+from tests.fakes.runtime import ScriptedAgent, ScriptedUser, until
 from tests.fakes.terminal import Terminal
 from tests.fakes.tui import RunningApp
 
@@ -202,6 +202,15 @@ async def test_it_claims_no_success_once_the_files_differ_from_its_script_and_sa
         tour.basket.write_text("")
         assert await tour.say("1") == script.OFF_SCRIPT
         assert tour.said.count(script.OFF_SCRIPT) == 1
+
+
+async def test_the_next_step_from_a_dead_end_is_to_start_over():
+    async with demo() as tour:
+        await tour.say(script.TASK)
+        tour.basket.write_text("")
+        await tour.say("1")
+        await tour.submit("/next")
+        await until(lambda: script.WAITING in tour.said and script.OFF_SCRIPT not in tour.said)
 
 
 async def test_enter_alone_leads_to_the_review(folders):

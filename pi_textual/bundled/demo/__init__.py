@@ -35,8 +35,12 @@ async def start_demo(pi: ExtensionAPI, folder: Path, pace: float) -> None:
 
     @pi.command("next", "Take the demo's next step, as Enter does")
     async def take_next_step(arguments: str, ctx: Context) -> None:
-        if not is_working(ctx):
-            progress = Progress(ctx.session.branch())
+        if is_working(ctx):
+            return
+        progress = Progress(ctx.session.branch())
+        if progress.is_off_script:
+            await ctx.new_session()
+        else:
             words = "/diff all" if progress.is_over else script.STOCK_ANSWER if progress.is_asking else script.GO_ON
             await pi.send_user_message(words, expand=True)
 

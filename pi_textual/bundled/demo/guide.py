@@ -46,6 +46,8 @@ def _tip(pi: ExtensionAPI) -> str:
         return progress.tip
     if draft:
         return "*enter* runs it" if draft.startswith(("/", "!")) else "*enter* sends it"
+    if progress.is_off_script:
+        return "*enter* starts over"
     if progress.is_over:
         return "*enter* opens the review · *ctrl+d* quits"
     if progress.is_asking:

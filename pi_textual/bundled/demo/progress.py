@@ -38,6 +38,10 @@ class Progress:
         return bool(self._said) and self._said[-1].endswith((script.OFF_SCRIPT, script.AFTERWARDS, script.WAITING))
 
     @property
+    def is_off_script(self) -> bool:
+        return self._said[-1:] == [script.OFF_SCRIPT]
+
+    @property
     def is_asking(self) -> bool:
         return not (self._left or self._has_answer)
 
