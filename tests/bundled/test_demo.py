@@ -219,6 +219,7 @@ async def test_enter_alone_leads_to_the_review(folders):
             assert "Round half a cent" in await pit.see("enter answers Half up · type 2 for To even")
             await pit.press("enter")
             assert f"✓ Until {script.CHECK} · passed" in await pit.see("enter opens the review")
+            assert "Extension" not in pit.screen
             await pit.press("enter")
             assert "(1 - TAX)" in await pit.see("This session · 2 files")
 

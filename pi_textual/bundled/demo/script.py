@@ -82,7 +82,8 @@ _QUESTION = Call(
 )
 OPENING = (
     Step(
-        "This is a demo, so I follow a script, but my tools really run.",
+        "This is a demo, so I follow a script, but my tools really run. "
+        f"pit was started with `--until`, so I am not done until `{CHECK}` passes.",
         (_PLAN,),
         "*esc* stops the agent, and typing steers it",
     ),
@@ -99,7 +100,7 @@ OPENING = (
         tip="the job's end will wake the agent",
         ends_with="audit",
     ),
-    Step("", (_todos(_finish(2, "`python audit.py` counts 1,200")),), "with *--until*, a command decides what is done"),
+    Step("", (_todos(_finish(2, "`python audit.py` counts 1,200")),), "when the agent says it is done, pit checks"),
     Step("**All done!** The total is fixed, and it had hit 1,200 orders.", ends_with="check"),
     Step(
         "I spoke too soon: I had run only one test. Totals must be rounded too, and 120 orders end in half a cent.",
