@@ -242,11 +242,16 @@ def _recorded_in(session: Session) -> _Recorded:
     changed = answered = level = None
     for entry in reversed(session.branch):
         if entry["type"] == "model_change":
-            changed = changed or (str(entry.get("provider")), str(entry.get("modelId")))
+            changed = changed or _named(entry.get("provider"), entry.get("modelId"))
         elif entry["type"] == "thinking_level_change" and entry.get("thinkingLevel") in THINKING_LEVELS:
             level = level or entry["thinkingLevel"]
         elif not answered and role_of(entry) == "assistant":
-            answered = (str(entry["message"].get("provider")), str(entry["message"].get("model")))
+            answered = _named(entry["message"].get("provider"), entry["message"].get("model"))
         if changed and level:
             break
     return _Recorded(changed or answered, level)
+
+
+def _named(provider: object, model_id: object) -> tuple[str, str] | None:
+    """Another program's entry may name no model."""
+    return (str(provider), str(model_id)) if provider and model_id else None
