@@ -172,9 +172,12 @@ class Composer(VerticalGroup):
     async def _showing_notices(self, command: Awaitable[None]) -> None:
         """A command leaves the view where it is, unless it answers in the transcript."""
         transcript = self._frontend.transcript
-        count = len(transcript.document.items)
+        document = transcript.document
+        newest = document.items[-1] if document.items else None
         await command
-        if any(isinstance(item, NoticeItem) for item in transcript.document.items[count:]):
+        # Its number may have changed, and a new history does not have it.
+        index = document.index(newest) if newest else None
+        if index is not None and any(isinstance(item, NoticeItem) for item in document.items[index + 1 :]):
             transcript.scroll_to_bottom()
 
     def _is_prose(self, text: str, shown: str) -> bool:

@@ -51,6 +51,25 @@ async def test_it_opens_at_the_words_before_a_compaction_and_typing_goes_to_the_
         assert pit.app.chat.transcript.search is None
 
 
+async def test_it_opens_at_early_words_of_a_long_session_that_has_notices(folders):
+    stopped = {"type": "message", "message": {**reply("Half"), "stopReason": "aborted"}}
+    store(folders, user("why"), reply(SAID), *FILLER * 5, stopped, *FILLER)
+    async with open_pit(folders) as pit:
+        await find(pit, "wombat", "Wombat benchmark regressed")
+        await pit.until(lambda: pit.app.chat.transcript.search)
+        await pit.pilot.pause()
+        assert "the Wombat benchmark" in pit.screen
+
+
+@pytest.mark.parametrize("named", [{"provider": None, "model": None}, {"provider": "", "model": ""}])
+async def test_replies_that_name_no_model_bring_no_warning(folders, named):
+    store(folders, user("the wombat"), {"type": "message", "message": {**reply("So it is."), **named}})
+    async with open_pit(folders) as pit:
+        await find(pit, "wombat", "the wombat")
+        await pit.until(lambda: pit.app.chat.transcript.search)
+        assert "This session used" not in await pit.see("So it is.")
+
+
 @pytest.mark.parametrize(
     "folded",
     [
