@@ -79,7 +79,7 @@ def _thumbnail(data: str) -> Pixels:
 
 async def choose_image(frontend: Frontend, arguments: str) -> None:
     """`/image`."""
-    frontend.transcript.document.read_earlier()
+    await frontend.transcript.document.read_all()
     pictures = [picture for item in frontend.transcript.document.items for picture in item.pictures][::-1]
     if not pictures:
         raise PitError("This session has no images.")

@@ -1,6 +1,8 @@
 """Turns a conversation into transcript items. A stored message and a live one take the same path."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from itertools import pairwise
 from typing import Any, Protocol
 
 from pi_textual.agent import events
@@ -21,13 +23,14 @@ from pi_textual.tools.stored import result_of
 from pi_textual.tui.call_rows import ReportItem, ShellItem, ToolItem
 from pi_textual.tui.gallery import Gallery
 from pi_textual.tui.lookups import fold_lookups, start_of_lookups
-from pi_textual.tui.recent import start_of_recent
+from pi_textual.tui.recent import starts_of_stretches
 from pi_textual.widgets.bindings import bindings_of
 from pi_textual.widgets.transcript import items
 from pi_textual.widgets.transcript.activity import ActivityItem
 from pi_textual.widgets.transcript.view import Transcript
 
 _PROSE = {"text": items.MarkdownItem, "thinking": items.ThinkingItem}
+_FOLLOWING_ENTRIES = 200
 
 
 class Tools(Protocol):
@@ -53,13 +56,12 @@ class Presenter:
     def show_history(self, top: Sequence[items.Item], entries: Iterable[Entry], was_cut_off: bool) -> None:
         """Of a long history only the end is read now."""
         entries = list(entries)
-        if start := start_of_recent(entries):
-            self._transcript.replace([], lambda: [*top, *self._items_before(start, entries)])
-        else:
-            self._transcript.replace(list(top))
+        starts = starts_of_stretches(entries)
+        earlier = [partial(self._items_between, start, end, top, entries) for start, end in pairwise(starts)]
+        self._transcript.replace([] if earlier else list(top), earlier)
         self._blocks, self._calls, self._started, self._failed_attempt, self._shell = {}, {}, {}, [], None
         self._last_calls, self._goes_on, self._cut_off_notice = [], False, None
-        self._replay(entries[start:])
+        self._replay(entries[starts[-1] :])
         self._end_run()
         self.fold_all()
         shown = self._transcript.document.items
@@ -126,16 +128,19 @@ class Presenter:
                 self._warn(reason)
         self._is_replaying = False
 
-    def _items_before(self, start: int, entries: Sequence[Entry]) -> list[items.Item]:
-        """What comes after them is replayed too, as it may have ended a call or replaced a failed reply."""
+    def _items_between(
+        self, start: int, end: int, top: Sequence[items.Item], entries: Sequence[Entry]
+    ) -> list[items.Item]:
+        """What comes next is replayed too, as it may have ended a call or replaced a failed reply."""
         aside = Transcript()
         presenter = Presenter(aside, self._gallery, self._tools, self._clock)
         presenter._expand_key = self._expand_key
-        presenter._replay(entries[:start])
+        presenter._replay(entries[start:end])
         earlier = set(aside.document.items)
-        presenter._replay(entries[start:])
+        presenter._replay(entries[end : end + _FOLLOWING_ENTRIES])
         presenter._end_run()
-        return fold_lookups([item for item in aside.document.items if item in earlier], self._tools.tool_kinds())
+        kept = [item for item in aside.document.items if item in earlier]
+        return [*(() if start else top), *fold_lookups(kept, self._tools.tool_kinds())]
 
     def _renew_expanded_calls(self) -> None:
         """An extension's row may show work that outlasts its call, which stores entries as it goes."""

@@ -1,12 +1,16 @@
 """Of a long history only the end is read at first, and the rest when it is wanted."""
 
+import asyncio
 import random
 from types import SimpleNamespace
+
+import pytest
 
 from pi_textual.tui import presenter, recent
 from pi_textual.tui.gallery import Gallery, choose_image
 from pi_textual.widgets.transcript.document import START
 from pi_textual.widgets.transcript.search import Search
+from tests.fakes.runtime import until
 from tests.widgets.test_transcript import Host
 
 TOOLS = SimpleNamespace(tool=lambda name: None, tool_kinds=lambda: {"read": "read"})
@@ -52,8 +56,10 @@ async def test_it_reads_as_if_it_had_been_read_at_once(monkeypatch):
             messages, drawn = list(work(random.Random(seed))), []
             for count in (1000, 1 + seed):
                 monkeypatch.setattr(recent, "_RECENT_ENTRIES", count)
+                monkeypatch.setattr(recent, "_EARLIER_ENTRIES", 1 + seed % 30)
                 show(app.view, messages)
-                app.view.scroll_to_top()
+                while app.view.document.read_earlier():
+                    pass
                 drawn.append([(row.text.plain, row.text.spans) for _, row in app.view.document.walk(START)])
             assert drawn[0] == drawn[1], seed
 
@@ -66,7 +72,7 @@ async def test_scrolling_goes_on_into_the_earlier_part():
         for turn in range(4997, 4800, -5):
             assert app.shown[0] == f"told {turn}"
             app.view.scroll_lines(-20)
-        assert len(app.view.document.items) == 10_000
+        assert len(app.view.document.items) == 2200
 
 
 async def test_jumping_to_prompts_reaches_the_earlier_part():
@@ -76,6 +82,20 @@ async def test_jumping_to_prompts_reaches_the_earlier_part():
         for turn in range(497, 380, -1):
             app.view.scroll_prompts(-1)
             assert app.shown[1] == f"› ask {turn}"
+
+
+@pytest.mark.parametrize("jump", [lambda view: view.scroll_to_top(), lambda view: view.scroll_prompts(-1)])
+async def test_a_jump_to_the_start_gives_the_app_turns_and_another_move_calls_it_off(monkeypatch, jump):
+    monkeypatch.setattr(recent, "_EARLIER_ENTRIES", 100)
+    app = Host([])
+    async with app.run_test(size=(40, 10)):
+        show(app.view, [*chat(1), *(said(words(f"step {n}")) for n in range(1000))])
+        jump(app.view)
+        app.view.scroll_lines(-2)
+        await asyncio.sleep(0.05)
+        assert len(app.view.document.items) == 300 and "step 997" in app.shown
+        jump(app.view)
+        await until(lambda: app.shown[0] == "› ask 0")
 
 
 async def test_a_tall_screen_is_filled_from_the_earlier_part():

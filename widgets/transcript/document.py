@@ -1,5 +1,6 @@
 """Items laid out on demand, and positions among them. Nothing here measures the whole session, or a whole item."""
 
+import asyncio
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
@@ -24,6 +25,10 @@ class Position(NamedTuple):
 
 
 START = Position(0)
+# Each makes the items of a stretch of history, the oldest first.
+Earlier = Sequence[Callable[[], list[Item]]]
+# Between two stretches. A key takes many turns of the event loop to be handled.
+PAUSE_SECONDS = 0.003
 
 
 class Document:
@@ -31,7 +36,7 @@ class Document:
 
     def __init__(self, on_shift: Callable[[int], None] = lambda count: None) -> None:
         self.items: list[Item] = []
-        self._earlier: Callable[[], list[Item]] | None = None
+        self._earlier: list[Callable[[], list[Item]]] = []
         self._on_shift = on_shift
         self.width = 80
         self._folds: dict[Fold, bool] = {"tools": False, "thinking": True}
@@ -40,19 +45,27 @@ class Document:
         self._parts: dict[Item, tuple[object, Sequence[Part]]] = {}
         self._with_rows: dict[Part, None] = {}
 
-    def replace(self, items: list[Item], earlier: Callable[[], list[Item]] | None = None) -> None:
-        self.items, self._earlier = items, earlier
+    def replace(self, items: list[Item], earlier: Earlier = ()) -> None:
+        self.items, self._earlier = items, list(earlier)
         self._toggled_alone.clear()
         self.forget_layouts()
 
+    @property
+    def is_whole(self) -> bool:
+        return not self._earlier
+
     def read_earlier(self) -> bool:
-        """Whether there was anything left to read."""
-        earlier, self._earlier = self._earlier, None
-        if earlier:
-            items = earlier()
-            self.items[:0] = items
-            self._on_shift(len(items))
-        return earlier is not None
+        """One stretch, which is quick. False if none was left."""
+        if self.is_whole:
+            return False
+        items = self._earlier.pop()()
+        self.items[:0] = items
+        self._on_shift(len(items))
+        return True
+
+    async def read_all(self) -> None:
+        while self.read_earlier():
+            await asyncio.sleep(PAUSE_SECONDS)
 
     def forget_layouts(self) -> None:
         self._parts.clear()

@@ -32,6 +32,7 @@ class Search:
         self._texts: dict[Item, tuple[int, str]] = {}
         self._marks: dict[Part, tuple[object, dict[int, list[Mark]]]] = {}
         self._before: dict[Item, tuple[Sequence[Part], list[int]]] = {}
+        self._counts: dict[tuple[Part, Part], int] = {}  # in a part, with the one below it
         self._words: list[str] = []
         self._found: list[Item] = []
         self._ends: list[int] = []  # how many matches there are up to the end of each found item
@@ -46,9 +47,10 @@ class Search:
         self._words = query.lower().split()
         self._marks.clear()
         self._before.clear()
+        self._counts.clear()
         wanted, counts = " ".join(self._words), {}
         if wanted:
-            self._document.read_earlier()
+            await self._document.read_all()
         items = list(self._document.items) if wanted else []
         for number, item in enumerate(items, 1):
             if count := self._count(item, wanted):
@@ -112,12 +114,10 @@ class Search:
         """For each part of an item, how many matches begin above it."""
         item, parts = self._document.items[index], self._document.parts(index)
         if item not in self._before or self._before[item][0] is not parts:
-            wanted, counts = " ".join(self._words), [0]
-            for part, following in pairwise(parts):
-                start = following.text[: 2 * len(wanted) + 100]
-                both, own = (_count(item, _folded(text), wanted) for text in (part.text + start, start))
-                counts.append(counts[-1] + both - own)
-            self._before[item] = (parts, counts)
+            for pair in pairwise(parts):
+                if pair not in self._counts:  # of a growing item, only the last are new
+                    self._counts[pair] = _count_in_part(item, *pair, " ".join(self._words))
+            self._before[item] = (parts, list(accumulate(map(self._counts.__getitem__, pairwise(parts)), initial=0)))
         return self._before[item][1]
 
     def _locate(self) -> tuple[Item, int, int]:
@@ -140,6 +140,12 @@ def _count(item: Item, text: str, wanted: str) -> int:
     if isinstance(item, MarkdownItem) and "*" not in wanted and "`" not in wanted:
         return text.replace("*", "").replace("`", "").count(wanted)
     return text.count(wanted)
+
+
+def _count_in_part(item: Item, part: Part, following: Part, wanted: str) -> int:
+    """The matches that begin in it."""
+    start = following.text[: 2 * len(wanted) + 100]
+    return _count(item, _folded(part.text + start), wanted) - _count(item, _folded(start), wanted)
 
 
 def _mark(above: str, rows: list[Row], below: str, words: list[str], first: int) -> dict[int, list[Mark]]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 from rich.text import Span, Text
@@ -13,7 +13,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from pi_textual.widgets.bindings import bindings_of
-from pi_textual.widgets.transcript.document import START, Document, Position
+from pi_textual.widgets.transcript.document import PAUSE_SECONDS, START, Document, Earlier, Position
 from pi_textual.widgets.transcript.items import Fold, Item, PromptItem
 from pi_textual.widgets.transcript.painter import MARGIN, Painter
 from pi_textual.widgets.transcript.pictures import Picture, PictureRow
@@ -50,6 +50,7 @@ class Transcript(Widget):
         self.document = Document(self._shift)
         self.search: Search | None = None
         self._held: Position | None = None  # the top row, or None while following
+        self._next_step: asyncio.TimerHandle | None = None  # of a jump far into the earlier history
         self._has_news = False
         self._covered_rows = 0
         self._selection: Selection | None = None
@@ -62,7 +63,7 @@ class Transcript(Widget):
 
     # Content
 
-    def replace(self, items: list[Item], earlier: Callable[[], list[Item]] | None = None) -> None:
+    def replace(self, items: list[Item], earlier: Earlier = ()) -> None:
         """`earlier` makes the items before these, once they are wanted."""
         self.document.replace(items, earlier)
         self._selection = None
@@ -126,7 +127,7 @@ class Transcript(Widget):
 
     def scroll_lines(self, count: int) -> None:
         top = self.document.move(self._top, count)
-        if top == START and self.document.read_earlier():
+        while top == START and self.document.read_earlier():
             top = self.document.move(self._top, count)
         self._hold(top)
 
@@ -135,24 +136,24 @@ class Transcript(Widget):
 
     def scroll_to_top(self) -> None:
         self.document.read_earlier()
-        self._hold(START)
+        if self.document.is_whole:
+            self._hold(START)
+        else:
+            self._go_on_with(self.scroll_to_top)
 
     def scroll_to_bottom(self) -> None:
+        self._go_on_with(None)
         self._held = None
         self.redraw()
 
     def scroll_prompts(self, count: int) -> None:
         items, top = self.document.items, self._top
         above, below = range(min(top.item, len(items) - 1), -1, -1), range(top.item + 1, len(items))
-        candidates = above if count < 0 else below
-        for index in candidates:
-            if isinstance(items[index], PromptItem) and Position(index) != top:
-                self._hold(Position(index))
-                return
-        if count < 0 and self.document.read_earlier():
-            self.scroll_prompts(count)
-        else:
-            self._hold(START if count < 0 else self.document.end)
+        if not self._hold_first_prompt(index for index in (above if count < 0 else below) if Position(index) != top):
+            if count < 0:
+                self._seek_earlier_prompt()
+            else:
+                self._hold(self.document.end)
 
     def show_match(self) -> None:
         """Bring the search's current match into view."""
@@ -176,7 +177,27 @@ class Transcript(Widget):
     def _top(self) -> Position:
         return self._held or self.document.move(self.document.end, -self._page)
 
+    def _hold_first_prompt(self, indexes: Iterable[int]) -> bool:
+        found = next((index for index in indexes if isinstance(self.document.items[index], PromptItem)), None)
+        if found is not None:
+            self._hold(Position(found))
+        return found is not None
+
+    def _seek_earlier_prompt(self) -> None:
+        known = len(self.document.items)
+        if not self.document.read_earlier():
+            self._hold(START)
+        elif not self._hold_first_prompt(reversed(range(len(self.document.items) - known))):
+            self._go_on_with(self._seek_earlier_prompt)
+
+    def _go_on_with(self, step: Callable[[], None] | None) -> None:
+        """After the app has had a turn. Any other move calls it off."""
+        if self._next_step:
+            self._next_step.cancel()
+        self._next_step = asyncio.get_running_loop().call_later(PAUSE_SECONDS, step) if step else None
+
     def _hold(self, top: Position) -> None:
+        self._go_on_with(None)
         if self._held is None:
             self._has_news = False
         self._held = top
@@ -195,7 +216,7 @@ class Transcript(Widget):
 
     def _visible(self) -> list[tuple[Position, Row]]:
         top = self._top
-        if top == START and self.document.read_earlier():
+        while top == START and self.document.read_earlier():
             top = self._top
         return list(islice(self.document.walk(top), self._page))
 
