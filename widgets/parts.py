@@ -47,7 +47,7 @@ def parts_of(text: Text, lay_out: Callable[[Text, int, bool], list[Row]]) -> lis
             found[0].joint = joint
         return found
 
-    return [Part(partial(rows, start, end), plain[start:end]) for start, end in _stretches(plain)]
+    return [Part(partial(rows, start, end), plain[start:end]) for start, end in stretches(plain)]
 
 
 def end_of_piece(line: str, start: int) -> int:
@@ -59,7 +59,7 @@ def end_of_piece(line: str, start: int) -> int:
     return next((at for at in places if cell_width(line[at]) and line[at - 1] != _JOINER), limit)
 
 
-def _stretches(plain: str) -> Iterator[tuple[int, int]]:
+def stretches(plain: str) -> Iterator[tuple[int, int]]:
     """Each but the first starts with the line break or the space before it, if there is one."""
     start = 0
     while True:

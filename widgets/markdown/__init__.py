@@ -10,7 +10,7 @@ from rich.text import Text
 
 from pi_textual.base.text import sanitize
 from pi_textual.widgets.parts import Part
-from pi_textual.widgets.wrapping import Row
+from pi_textual.widgets.wrapping import Row, wrap
 
 if TYPE_CHECKING:
     from pi_textual.widgets.markdown.sections import Section
@@ -64,4 +64,9 @@ class Markdown:
 def _lay_out(section: Section, style: str, width: int) -> list[Row]:
     from pi_textual.widgets.markdown.layout import lay_out
 
+    if section.is_plain:
+        joint = section.text[0] if section.text[0] in " \n" else ""
+        rows = wrap(Text(section.text[len(joint) :], style), width)
+        rows[0].joint = joint
+        return rows
     return lay_out(section.opener, section.text, width, style)

@@ -6,6 +6,8 @@ from markdown_it.rules_block.table import escapedSplit, getLine
 from markdown_it.token import Token
 
 _DEEPEST = 30
+# Every row is filled up to the header's columns, so with thousands of them a few short lines would take seconds.
+MOST_COLUMNS = 64
 
 
 class _Parser(MarkdownIt):
@@ -24,9 +26,10 @@ def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """A table as one token that holds every cell; the stock rule drops those beyond the header's last."""
     first = len(state.tokens)
-    if not table(state, start, end, silent):
+    if not table(state, start, end, True) or len(cells_of(getLine(state, start).strip())) > MOST_COLUMNS:
         return False
     if not silent:
+        table(state, start, end, False)
         opening, *inner = state.tokens[first:]
         del state.tokens[first + 1 :]
         opening.type, opening.nesting = "table", 0

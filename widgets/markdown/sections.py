@@ -4,18 +4,21 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from pi_textual.widgets.markdown.nesting import EARLIER, Nesting
-from pi_textual.widgets.markdown.parser import cells_of
-from pi_textual.widgets.parts import LONGEST_PIECE, end_of_piece
+from pi_textual.widgets.markdown.parser import MOST_COLUMNS, cells_of
+from pi_textual.widgets.parts import LONGEST_PIECE, end_of_piece, stretches
 
 _FEWEST_CHARACTERS, _MOST_CHARACTERS = 100, 20_000
 _FEW_LINES, _MANY_LINES, _MOST_LINES = 20, 60, 180
+# Far more than a model writes. Even the quick scan would take seconds over millions, so the rest is plain text.
+_MOST_SCANNED_LINES = 200_000
 
 
 class Section(NamedTuple):
-    """`opener` brings the parser to where `text` begins."""
+    """`opener` brings the parser to where `text` begins. Plain text has none, and starts with what joins it on."""
 
     opener: str
     text: str
+    is_plain: bool = False
 
     @property
     def shows(self) -> bool:
@@ -33,25 +36,45 @@ class Cutter:
         self._code_start = 0  # in those lines, of the open fence
         self._unfinished = ""
         self._is_in_line = False  # the section is a later piece of a very long line
+        self._lines_to_scan = _MOST_SCANNED_LINES
         self._done: list[Section] = []
 
     def add(self, text: str) -> list[Section]:
         """Takes more sanitised text, and gives the sections that this completes."""
-        *lines, unfinished = (self._unfinished + text).split("\n")
-        for line in lines:
-            if self._is_in_line or len(line) > LONGEST_PIECE:
-                self._close(self._cut_pieces(line) + "\n")
-                self._is_in_line = False
-            else:
-                self._add_line(line)
-        self._unfinished = self._cut_pieces(unfinished)
+        rest = self._unfinished + text
+        if self._lines_to_scan:
+            rest = self._scan(rest)
+        self._unfinished = self._cut_pieces(rest) if self._lines_to_scan else self._cut_plain(rest)
         done, self._done = self._done, []
         return done
 
     @property
     def last(self) -> Section:
         """The one that is still growing."""
+        if not self._lines_to_scan:
+            return Section("", self._unfinished, is_plain=True)
         return Section(self._opener, "\n".join([*self._lines, self._unfinished]))
+
+    def _scan(self, text: str) -> str:
+        """Takes whole lines, and gives what is left."""
+        *lines, rest = text.split("\n", self._lines_to_scan)
+        for line in lines:
+            if self._is_in_line or len(line) > LONGEST_PIECE:
+                self._close(self._cut_pieces(line) + "\n")
+                self._is_in_line = False
+            else:
+                self._add_line(line)
+        self._lines_to_scan -= len(lines)
+        if self._lines_to_scan:
+            return rest
+        self._close()
+        return "\n" + rest
+
+    def _cut_plain(self, text: str) -> str:
+        """Makes a section of each stretch but the last, which it gives."""
+        *whole, last = (text[start:end] for start, end in stretches(text))
+        self._done += [Section("", each, is_plain=True) for each in whole]
+        return last
 
     def _add_line(self, line: str) -> None:
         before, lines = self._nesting, self._lines
@@ -60,7 +83,8 @@ class Cutter:
             return  # one blank line does what any number do
         if after.leaf == "table" and before.leaf != "table":
             heading = [lines[-1].lstrip("> \t") if lines else "", line.lstrip("> \t")]
-            if "|" in heading[0] and len(cells_of(heading[0].strip())) == len(cells_of(heading[1].strip())):
+            named, ruled = (len(cells_of(each.strip())) for each in heading)
+            if "|" in heading[0] and named == ruled <= MOST_COLUMNS:
                 self._heading = heading
             else:
                 after = after._replace(leaf="paragraph")
