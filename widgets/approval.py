@@ -10,6 +10,7 @@ from pi_textual.base.text import one_line
 from pi_textual.widgets.bindings import bindings_of, key_name, typed_text
 from pi_textual.widgets.buffer import Buffer
 from pi_textual.widgets.dialogs import Scrolling
+from pi_textual.widgets.markdown import Markdown
 from pi_textual.widgets.rows import choice_row, field_line
 
 Choice = Literal["approve", "edit", "refuse"]
@@ -26,7 +27,9 @@ class Verdict(NamedTuple):
 class ApprovalDialog(Scrolling[Verdict]):
     """Typing is the comment, and so picks No. A bare yes or no is taken for the answer that it is."""
 
-    def __init__(self, title: str, text: Text, comment: str = "", *, may_default_to_yes: bool = True) -> None:
+    def __init__(
+        self, title: str, text: Text | Markdown, comment: str = "", *, may_default_to_yes: bool = True
+    ) -> None:
         super().__init__(title, [text])
         self._field = Buffer(comment)
         self._choice: Choice = "approve" if may_default_to_yes and not comment else "refuse"
@@ -69,7 +72,7 @@ class ApprovalDialog(Scrolling[Verdict]):
         self._choice = "refuse"
 
     def click_line(self, index: int, is_double: bool) -> None:
-        if 0 <= (at := index - len(super().lines(self._wrapped[0])) - 1) < len(_CHOICES):
+        if 0 <= (at := index - self.text_height - 1) < len(_CHOICES):
             self._choice = list(_CHOICES)[at]
             if is_double:
                 self._answer_with(self._choice)

@@ -1,6 +1,7 @@
 """Asking the user something. Each dialog is a screen whose result is None if it was closed unanswered."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from rich.text import Text
@@ -11,8 +12,12 @@ from pi_textual.base.text import one_line, sanitize
 from pi_textual.widgets.bindings import bindings_of, key_name, typed_text
 from pi_textual.widgets.buffer import Buffer
 from pi_textual.widgets.editor import Editor
+from pi_textual.widgets.markdown import Markdown
+from pi_textual.widgets.parts import Part, parts_of
 from pi_textual.widgets.rows import choice_row, field_line, fits_rule, rule, wrapped
+from pi_textual.widgets.scroller import Scroller
 from pi_textual.widgets.sheet import Sheet
+from pi_textual.widgets.wrapping import Row
 
 T = TypeVar("T")
 
@@ -20,11 +25,13 @@ T = TypeVar("T")
 class Scrolling(Sheet[T]):
     """A title over text that scrolls if it is long. A title that the rule cannot hold becomes part of the text."""
 
-    def __init__(self, title: str, text: Sequence[str | Text]) -> None:
+    def __init__(self, title: str, text: Sequence[str | Text | Markdown]) -> None:
         super().__init__()
-        self._heading, self._paragraphs = title, text
-        self._wrapped: tuple[int, list[Text]] = (0, [])
-        self._top = 0
+        self._heading, self._parts = title, [part for each in text for part in _parts(each)]
+        self._with_heading = [*_parts(title), *self._parts]
+        self._scroller = Scroller()
+        self.text_height = 0
+        """How many lines the title and the text took when they were last drawn."""
 
     @property
     def page(self) -> int:
@@ -32,21 +39,27 @@ class Scrolling(Sheet[T]):
 
     @property
     def scrolls(self) -> bool:
-        return len(self._wrapped[1]) > self.page
+        return self._scroller.scrolls
 
     def scroll_lines(self, count: int) -> None:
-        self._top += count
+        self._scroller.scroll(count)
 
     def lines(self, width: int) -> Sequence[Text]:
         title = self._heading if fits_rule(self._heading, width) else ""
-        if self._wrapped[0] != width:
-            paragraphs = self._paragraphs if title == self._heading else [self._heading, *self._paragraphs]
-            self._wrapped = (width, [line for each in paragraphs for line in wrapped(each, width)])
-        lines = self._wrapped[1]
-        self._top = max(0, min(self._top, len(lines) - self.page))
-        end = self._top + self.page
-        note = f"{self._top + 1}–{end} of {len(lines):,}" if self.scrolls else ""
-        return [rule(title, note, width), *lines[self._top : end]]
+        lines = self._scroller.lines(self._parts if title == self._heading else self._with_heading, width, self.page)
+        self.text_height = 1 + len(lines)
+        return [rule(title, self._scroller.place, width), *lines]
+
+
+def _parts(text: str | Text | Markdown) -> list[Part]:
+    if isinstance(text, Markdown):
+        return [Part(partial(_with_margins, part), part.text) for part in text.parts()]
+    shown = Text(sanitize(text)) if isinstance(text, str) else text
+    return parts_of(shown, lambda some, width, _: [Row(line) for line in wrapped(some, width)])
+
+
+def _with_margins(part: Part, width: int) -> list[Row]:
+    return [Row(Text.assemble(" ", row.text)) for row in part.rows(width - 2)]
 
 
 class Pager(Scrolling[None]):
@@ -60,12 +73,14 @@ class Pager(Scrolling[None]):
         return [("↑↓" if self.scrolls else "", "scroll"), ("tui.select.cancel", "close")]
 
     def press(self, event: events.Key) -> None:
-        everything = len(self._wrapped[1])
         steps = {"up": -1, "down": 1, "pageUp": -self.page, "pageDown": self.page, "space": self.page}
-        steps |= {"home": -everything, "end": everything}
         meaning = self.action_of(event) or key_name(event)
         if meaning in steps:
             self.scroll_lines(steps[meaning])
+        elif meaning == "home":
+            self._scroller.go_to_start()
+        elif meaning == "end":
+            self._scroller.go_to_end()
         elif meaning == "confirm":
             self.close(None)
         elif typed_text(event):  # the user has read enough, and is writing again
@@ -76,7 +91,7 @@ class Pager(Scrolling[None]):
 class ConfirmDialog(Scrolling[bool]):
     """Yes or no. Enter or a double click answers: `y` and `n` move the highlight, and other letters are typing."""
 
-    def __init__(self, title: str, message: str | Text = "", *, default: bool = True) -> None:
+    def __init__(self, title: str, message: str | Text | Markdown = "", *, default: bool = True) -> None:
         super().__init__(title, [message] if message else [])
         self._yes = default
         self._pending_letter: events.Key | None = None
@@ -112,7 +127,7 @@ class ConfirmDialog(Scrolling[bool]):
                 self.hand_to_editor(each)
 
     def click_line(self, index: int, is_double: bool) -> None:
-        if (choice := index - len(super().lines(self._wrapped[0]))) in (0, 1):
+        if (choice := index - self.text_height) in (0, 1):
             self._yes = choice == 0
             if is_double:
                 self.close(self._yes)

@@ -3,15 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from rich.text import Text
-
 from pi_textual.base.errors import PitError
 from pi_textual.extensions.ui import Approval, Level
 from pi_textual.resources.settings_table import EXTERNAL_EDITOR
 from pi_textual.tui.chat_screen import ChatScreen
 from pi_textual.tui.suspend import edit_outside
 from pi_textual.widgets.approval import ApprovalDialog, Verdict
-from pi_textual.widgets.markdown import markdown_lines
+from pi_textual.widgets.markdown import Markdown
 
 
 async def ask_for_approval(
@@ -24,7 +22,7 @@ async def ask_for_approval(
     """An edited text is shown again, so that only what the user has seen is approved."""
     comment = ""
     while True:
-        body = Text("\n").join(markdown_lines(text, chat.in_app(lambda: chat.app.size.width) - 2))
+        body = Markdown(text)
         # The next Enter may be meant for the panel that has the keyboard.
         verdict = await ask(ApprovalDialog(title, body, comment, may_default_to_yes=not chat.panels.has_focus))
         choice, comment = verdict or ("refuse", "")

@@ -21,7 +21,7 @@ from pi_textual.tui.internals.relay_driver import relay_of
 from pi_textual.tui.suspend import edit_file
 from pi_textual.tui.tmux import is_hidden_in_tmux
 from pi_textual.widgets.dialogs import ConfirmDialog, EditorDialog, InputDialog, Pager
-from pi_textual.widgets.markdown import markdown_lines
+from pi_textual.widgets.markdown import Markdown
 from pi_textual.widgets.picker import Picker
 from pi_textual.widgets.sheet import Sheet
 from pi_textual.widgets.transcript.items import FoldedNoticeItem, NoticeItem
@@ -61,7 +61,7 @@ class ScreenDisplay(Display):
             super().notify(summary, level)
 
     async def confirm(self, title: str, message: str = "", *, markdown: bool = False, default: bool = True) -> bool:
-        body = Text("\n").join(markdown_lines(message, self.width - 2)) if markdown else message
+        body = Markdown(message) if markdown and message else message
         # The next Enter may be meant for the panel that has the keyboard.
         default = default and not self._chat.panels.has_focus
         return bool(await self._ask(title, ConfirmDialog(title, body, default=default)))

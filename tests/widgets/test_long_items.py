@@ -1,5 +1,6 @@
 """An item of any length costs what is in view, and reads as if it had been laid out whole."""
 
+import asyncio
 import random
 from itertools import islice
 
@@ -9,14 +10,16 @@ from rich.text import Text
 from pi_textual.resources.themes import builtin_theme
 from pi_textual.tui.theme import palette_theme
 from pi_textual.widgets import wrapping
-from pi_textual.widgets.markdown import Markdown, layout, sections
+from pi_textual.widgets.markdown import Markdown, layout, nesting, sections
 from pi_textual.widgets.parts import LONGEST_PIECE
+from pi_textual.widgets.transcript import search as searching
 from pi_textual.widgets.transcript.activity import ActivityItem
 from pi_textual.widgets.transcript.document import START, Document
 from pi_textual.widgets.transcript.items import FoldedNoticeItem, MarkdownItem, NoticeItem, PromptItem, ThinkingItem
 from pi_textual.widgets.transcript.search import Search
 from pi_textual.widgets.transcript.selection import Point, Selection
 from pi_textual.widgets.wrapping import unwrap, wrap
+from tests.fakes.tui import open_pit
 from tests.widgets.test_transcript import Host
 
 
@@ -266,3 +269,55 @@ async def test_a_match_is_marked_on_both_sides_of_a_cut():
     assert len(document.parts(0)) == 3 and search.reveal().part == 1
     found = [{mark.match for marks in search.marks(0, part).values() for mark in marks} for part in range(3)]
     assert found == [{0}, {0, 1}, {1}]
+
+
+async def test_a_search_counts_only_what_is_new_in_a_growing_reply(monkeypatch):
+    document = expanded(item := MarkdownItem(LONG["paragraphs"]))
+    search = Search(document)
+    await search.find("para 14999")
+    place, sizes, folded = search.reveal(), [], searching._folded
+    monkeypatch.setattr(searching, "_folded", lambda text: sizes.append(len(text)) or folded(text))
+    item.append("More.")
+    item.revision += 1
+    assert search.reveal() == place and sum(sizes) < 2000
+
+
+@pytest.mark.parametrize("step", [7, 100_000])
+def test_past_the_most_lines_the_rest_is_plain_text_and_is_not_scanned(monkeypatch, step):
+    monkeypatch.setattr(sections, "_MOST_SCANNED_LINES", 100)
+    scanned, after = [], nesting.Nesting.after
+    monkeypatch.setattr(nesting.Nesting, "after", lambda self, line: scanned.append(line) or after(self, line))
+    source, markdown = repeated("**{}**\n", 500) + repeated("word{} ", 2000) + "end", Markdown()
+    for start in range(0, len(source), step):
+        markdown.append(source[start : start + step])
+        markdown.parts()
+    assert unwrap(markdown.rows(50)) == "\n" + source.replace("**", "", 200) and len(scanned) == 100
+
+
+def test_a_table_of_thousands_of_columns_is_text():
+    source = "|a" * 2000 + "|\n" + "|-" * 2000 + "|\n" + repeated("row {}\n", 400)
+    assert unwrap(Markdown(source).rows(50)) + "\n" == "\n" + source
+
+
+@pytest.mark.parametrize(
+    "ask", [lambda ui, text: ui.approve("Plan", text), lambda ui, text: ui.confirm("Plan", text, markdown=True)]
+)
+async def test_a_dialog_lays_out_what_is_in_view(folders, work, ask):
+    async with open_pit(folders, bare=True) as pit:
+        asked = asyncio.create_task(ask(pit.ui, LONG["list"]))
+        assert " 0% ─" in await pit.see(" 0. item 0\n")
+        await pit.press("pagedown")
+        await pit.pilot.resize_terminal(50, 24)
+        assert "item 0" not in await pit.see(" 12. item 12\n") and sum(work) < 5 * LONGEST_PIECE
+        await pit.press("enter")
+        assert await asked
+
+
+async def test_a_side_answer_lays_out_what_is_in_view(folders, work):
+    async with open_pit(folders, LONG["list"]) as pit:
+        await pit.submit("/btw list them")
+        assert "item 14999" in await pit.see("100% ─")
+        work.clear()
+        await pit.pilot.resize_terminal(50, 24)
+        await pit.press("home")
+        assert " 0% ─" in await pit.see("0. item 0\n") and sum(work) < 5 * LONGEST_PIECE

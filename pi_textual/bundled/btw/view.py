@@ -7,7 +7,7 @@ from rich.text import Text
 from textual import events
 
 from pi_textual.extensions import PitError
-from pi_textual.extensions.drawing import Markdown, wrap
+from pi_textual.extensions.drawing import Markdown, Scroller, wrap
 from pi_textual.extensions.helpers import one_line, truncate
 from pi_textual.extensions.widgets import Sheet, key_name, rule
 
@@ -26,8 +26,7 @@ class AnswerSheet(Sheet[None]):
         self._markdown = Markdown()
         self._failure = ""
         self._is_arriving = True
-        self._row_count = 0
-        self._held: int | None = None  # the top row, or None while following
+        self._scroller = Scroller(follows=True)
 
     def on_mount(self) -> None:
         self.run_worker(self._receive())
@@ -48,47 +47,37 @@ class AnswerSheet(Sheet[None]):
     def _page(self) -> int:
         return max(1, self.app.size.height * 2 // 3 - 6)
 
-    @property
-    def _last_top(self) -> int:
-        return max(0, self._row_count - self._page)
-
-    @property
-    def _top(self) -> int:
-        return self._last_top if self._held is None else min(self._held, self._last_top)
-
     def lines(self, width: int) -> Sequence[Text]:
         room = width - 2
         question = Text(truncate(self._question, _MOST_QUESTION_ROWS * (room - 2)), "bold")
         head = wrap(question, room, Text("› ", "bold accent"))
-        rows = self._markdown.rows(room)
-        if self._failure:
-            rows += wrap(Text(self._failure, "error"), room, Text("✗ ", "error"))
-        self._row_count = len(rows)
-        shown = [row.text for row in rows[self._top : self._top + self._page]] or [Text("…", "muted")]
+        failure = wrap(Text(self._failure, "error"), room, Text("✗ ", "error")) if self._failure else []
+        shown = self._scroller.lines(self._markdown.parts(), room, max(1, self._page - len(failure)))
+        shown = [*shown, *(row.text for row in failure)] or [Text("…", "muted")]
         body = [*(row.text for row in head), Text(), *shown, Text()]
         return [rule("By the way", self._note(), width), *(Text.assemble(" ", line) for line in body)]
 
     def _note(self) -> str:
         if self._is_arriving:
             return "answering…"
-        if self._last_top:
-            return f"{self._top + 1}–{self._top + self._page} of {self._row_count:,}"
-        return "not added to the conversation"
+        return self._scroller.place or "not added to the conversation"
 
     def hints(self) -> Iterable[tuple[str, str]]:
         closing = "cancel" if self._is_arriving else "close"
-        return [("↑↓" if self._last_top else "", "scroll"), ("tui.select.cancel", closing)]
+        return [("↑↓" if self._scroller.scrolls else "", "scroll"), ("tui.select.cancel", closing)]
 
     def scroll_lines(self, count: int) -> None:
-        top = max(0, self._top + count)
-        self._held = top if top < self._last_top else None
+        self._scroller.scroll(count)
 
     def press(self, event: events.Key) -> None:
         steps = {"up": -1, "down": 1, "pageUp": -self._page, "pageDown": self._page}
-        steps |= {"home": -self._row_count, "end": self._row_count}
         meaning = self.action_of(event) or key_name(event)
         if meaning in steps:
             self.scroll_lines(steps[meaning])
+        elif meaning == "home":
+            self._scroller.go_to_start()
+        elif meaning == "end":
+            self._scroller.go_to_end()
         elif event.is_printable:
             self.hand_to_editor(event)
             self.close(None)
