@@ -68,7 +68,8 @@ def test_the_files_and_names_on_the_architecture_page_exist():
     quoted = re.findall(r"`([\w./]+)`", PAGES[ROOT / "docs/architecture.md"])
     paths = [name for name in quoted if "/" in name and not name.startswith("/")]
     assert [name for name in paths if not ((ROOT / name).exists() or (ROOT / "pi_textual" / name).exists())] == []
-    words = {word for path in ROOT.glob("pi_textual/**/*.py") for word in re.findall(r"\w+", path.read_text())}
+    sources = [*ROOT.glob("pi_textual/**/*.py"), *ROOT.glob("widgets/**/*.py")]
+    words = {word for path in sources for word in re.findall(r"\w+", path.read_text())}
     assert [name for name in quoted if name[0].isupper() and not words.issuperset(name.split("."))] == []
 
 
