@@ -2,7 +2,7 @@
 
 import asyncio
 import zlib
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
 from functools import partial
 from typing import Any
@@ -11,7 +11,7 @@ from pi_textual.base.limits import ERROR_BODY_BYTES
 from pi_textual.llm.provider import ProviderError
 
 _PIECE = 1 << 16
-_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+_GZIP = zlib.MAX_WBITS | 16
 
 
 def limit_bodies(client: Any) -> None:
@@ -20,7 +20,7 @@ def limit_bodies(client: Any) -> None:
     """
 
     async def take_over(response: Any) -> None:
-        response.aiter_bytes = partial(_body, response)
+        response.aiter_bytes = partial(_body, response, response.aiter_bytes)
 
     client.headers["accept-encoding"] = "gzip"
     client.event_hooks["response"].append(take_over)
@@ -31,11 +31,14 @@ def is_stream(response: Any) -> bool:
     return content_type != "text/html" if response.status_code == 200 else False
 
 
-async def _body(response: Any, chunk_size: int | None = None) -> AsyncGenerator[bytes, None]:
-    """Of what is no stream, only the start."""
-    is_packed = response.headers.get("content-encoding", "").strip().lower() in ("gzip", "deflate")
+async def _body(
+    response: Any, decoded: Callable[[], Any], chunk_size: int | None = None
+) -> AsyncGenerator[bytes, None]:
+    """Of what is no stream, only the start. An encoding that pit did not ask for is left to httpx."""
+    is_gzip = response.headers.get("content-encoding", "").strip().lower() == "gzip"
     size, has_limit = 0, not is_stream(response)
-    async with aclosing(response.aiter_raw()) as raw, aclosing(_unpacked(raw) if is_packed else raw) as pieces:
+    source = response.aiter_raw() if is_gzip else decoded()
+    async with aclosing(source), aclosing(_unpacked(source) if is_gzip else source) as pieces:
         async for piece in pieces:
             yield piece
             size += len(piece)
@@ -45,14 +48,14 @@ async def _body(response: Any, chunk_size: int | None = None) -> AsyncGenerator[
 
 
 async def _unpacked(packed: AsyncIterator[bytes]) -> AsyncGenerator[bytes, None]:
-    unpacker = zlib.decompressobj(_GZIP_OR_ZLIB)
+    unpacker = zlib.decompressobj(_GZIP)
     try:
         async for data in packed:
             while (piece := unpacker.decompress(data, _PIECE)) or unpacker.eof:
                 yield piece
                 data = unpacker.unconsumed_tail
                 if unpacker.eof:  # some servers pack each event by itself
-                    data, unpacker = unpacker.unused_data, zlib.decompressobj(_GZIP_OR_ZLIB)
+                    data, unpacker = unpacker.unused_data, zlib.decompressobj(_GZIP)
                 # What has come may be a thousand times as much unpacked, and Esc must not wait for all of it.
                 await asyncio.sleep(0)
     except zlib.error as error:

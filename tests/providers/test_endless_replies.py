@@ -110,6 +110,13 @@ async def test_a_packed_reply_is_read_in_any_pieces(client, server, piece):
     assert (text_of(message["content"]), message["stopReason"]) == (WORDS * 10, "stop")
 
 
+@pytest.mark.parametrize("encoding, bits", [("deflate", 15), ("deflate", -15), ("identity, gzip", 31)])
+async def test_an_encoding_that_was_not_asked_for_is_read_too(client, server, encoding, bits):
+    body = zlib.compress(chat(content=WORDS) + frame({"choices": [{"finish_reason": "stop"}]}), wbits=bits)
+    server.say(Answer(raw=body, headers={"content-encoding": encoding}))
+    assert text_of((await client.ask("completions/fake"))["content"]) == WORDS
+
+
 async def test_long_calls_that_are_named_in_every_fragment_stay_apart(client, server):
     text = json.dumps({"content": "{x} " * 5000})
     fragments = [call(0, text[at : at + 7]) for at in range(0, len(text), 7)]
