@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -123,7 +124,7 @@ class SessionFile:
 
     def __init__(self, path: Path, unwritten: Iterable[Mapping[str, object]] = ()) -> None:
         self.path = path
-        self._pending = _lines_of(unwritten)
+        self._begin_with(unwritten)
         self.exists = not self._pending
         # The header and every entry, for when another program has replaced the file.
         self.records: Callable[[], Sequence[Any]] | None = None
@@ -138,7 +139,7 @@ class SessionFile:
     @property
     def lack_of_room(self) -> str | None:
         """Why no more work may be done in this session, if that is so. Whatever is appended is still saved."""
-        size = (self._as_left[1] if self._as_left else 0) + len(self._pending)
+        size = (self._as_left[1] if self._as_left else 0) + self._pending_size
         if size < FULL_SESSION_BYTES:
             return None
         limit = format_bytes(SESSION_BYTES)
@@ -161,10 +162,12 @@ class SessionFile:
             found = os.fstat(descriptor)
             self._as_left = (found.st_ino, found.st_size)
             if ends_mid_line(descriptor):
-                self._pending[:0] = b"\n"
+                self._pending.appendleft(b"\n")
+                self._pending_size += 1
 
     def append(self, line: bytes, *, create: bool) -> None:
-        self._pending += line
+        self._pending.append(line)
+        self._pending_size += len(line)
         if create or self.exists or self.failure:
             self.flush()
 
@@ -198,6 +201,12 @@ class SessionFile:
             release_lock(self._descriptor)
             self._descriptor = None
 
+    def _begin_with(self, records: Iterable[Mapping[str, object]]) -> None:
+        """A record becomes a line only as it is written, so that the fork of a large session is in memory once."""
+        waiting = [dict(record) for record in records]  # as they are now, since keys may yet be masked in memory
+        self._pending: deque[bytes | Mapping[str, object]] = deque(waiting)
+        self._pending_size = sum(len(json_line(record)) for record in waiting)
+
     def _write_pending(self) -> None:
         if self.records and self._is_replaced():
             self._rejoin(self.records())
@@ -205,8 +214,12 @@ class SessionFile:
             self.lock()
         assert self._descriptor is not None and self._as_left
         while self._pending:
-            count = os.write(self._descriptor, self._pending)
-            del self._pending[:count]
+            line = first if isinstance(first := self._pending[0], bytes) else json_line(first)
+            count = os.write(self._descriptor, line)
+            self._pending.popleft()
+            if count < len(line):
+                self._pending.appendleft(line[count:])
+            self._pending_size -= count
             self._as_left, self.exists = (self._as_left[0], self._as_left[1] + count), True
 
     def _is_replaced(self) -> bool:
@@ -229,19 +242,8 @@ class SessionFile:
                 old_path, self.path = self.path, self.path.with_stem(f"{self.path.stem}_{os.urandom(3).hex()}")
                 self.on_move(old_path)
         self.unlock()
-        self._as_left, self._pending = None, _lines_of(missing)
-
-
-def _lines_of(records: Iterable[Mapping[str, object]]) -> bytearray:
-    """One by one, so that the fork of a large session is in memory once."""
-    lines = bytearray()
-    try:
-        for record in records:
-            lines += json_line(record)
-    except MemoryError:
-        del lines
-        raise PitError("There is not enough memory to copy the session.") from None
-    return lines
+        self._as_left = None
+        self._begin_with(missing)
 
 
 def _cause_of(error: OSError | PitError) -> str:
