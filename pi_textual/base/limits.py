@@ -4,11 +4,14 @@ from pi_textual.base.errors import PitError
 from pi_textual.base.units import format_bytes
 
 PROMPT_BYTES = 64 << 20
+# Tokens are estimated and a model's window may be understated, so only a prompt far over it is refused.
+PROMPT_WINDOWS = 4
 PASTE_BYTES = 16 << 20
 REPLY_BYTES = 16 << 20
 # Tool calls, and pieces of text or thinking between them.
 REPLY_BLOCKS = 2000
-REPLY_EVENTS = 1_000_000
+# An event holds a token or more, and the longest real replies have half as many.
+REPLY_EVENTS = 250_000
 # One event may hold the whole reply, with escapes.
 EVENT_BYTES = 2 * REPLY_BYTES
 ERROR_BODY_BYTES = 128 << 10
@@ -26,6 +29,14 @@ def size_of(text: str) -> int:
 def require_prompt_fits(size: int, subject: str = "The prompt") -> None:
     if size > PROMPT_BYTES:
         raise PitError(f"{subject} is over the limit of {format_bytes(PROMPT_BYTES)}. {_READ_IN_PARTS}")
+
+
+def require_near_window(tokens: int, model_id: str, window: int) -> None:
+    if tokens > PROMPT_WINDOWS * window:
+        raise PitError(
+            f"The prompt was not sent: it has about {tokens:,} tokens, and the context window of {model_id} "
+            f"holds {window:,}. {_READ_IN_PARTS}"
+        )
 
 
 def paste_refusal() -> str:

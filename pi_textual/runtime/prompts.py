@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from pi_textual.agent.events import QueueUpdate
 from pi_textual.base.errors import PitError
-from pi_textual.base.limits import require_prompt_fits, size_of
+from pi_textual.base.limits import require_near_window, require_prompt_fits, size_of
 from pi_textual.base.part import part
 from pi_textual.base.text import well_formed
 from pi_textual.extensions.events import Delivery, HeldPromptsChange, Input, InputSource, Lane
@@ -17,8 +17,9 @@ from pi_textual.extensions.host import Host
 from pi_textual.extensions.registrations import Command
 from pi_textual.extensions.ui import Display
 from pi_textual.llm.messages import CustomMessage, ImageBlock, Message, UserMessage, text_of, user_message
-from pi_textual.resources.settings_table import RESIZE_IMAGES, SKILL_COMMANDS
+from pi_textual.resources.settings_table import AUTO_COMPACT, RESIZE_IMAGES, SKILL_COMMANDS
 from pi_textual.runtime.dispatcher import texts_of
+from pi_textual.runtime.meter import estimate_text
 from pi_textual.runtime.model_choice import ModelChoice
 from pi_textual.runtime.runner import Runner
 from pi_textual.runtime.scheduler import Queued, Signal, Submit
@@ -178,6 +179,9 @@ class Prompts:
         workspace = self._workspace
         text = await self._expanded(event) if expand else event.text
         require_prompt_fits(size_of(text))  # a hook or a template may have added to it
+        if (model := self._models.model) and workspace.settings.get(AUTO_COMPACT):
+            # It would be summarised a piece at a time, and each piece is paid for.
+            require_near_window(estimate_text(text), model.id, model.context_window)
         images = list(event.images)
         if event.source != "rpc" and ("@" in event.text or "/" in event.text):
             resize = workspace.settings.get(RESIZE_IMAGES)
@@ -186,7 +190,7 @@ class Prompts:
             text = "\n\n".join(filter(None, [text, text_of(named)]))
         if not (text.strip() or images):
             raise PitError("The prompt is empty.")
-        if images and (model := self._models.model) and "image" not in model.input:
+        if images and model and "image" not in model.input:
             self._display.notify(f"{model.id} cannot see images, so it gets a note instead.", "warning")
         return user_message(text, images)
 

@@ -41,6 +41,8 @@ Write the notes under these headings, leaving out any that would be empty:
 
 Be dense. Keep all that still matters of any earlier notes."""
 _LONGEST_TOOL_TEXT = 2000
+# What the largest windows hold. No model has read a longer message, and it would take hundreds of requests.
+_LONGEST_MESSAGE = 4_000_000
 
 
 class Summary(TypedDict):
@@ -67,7 +69,7 @@ class Summariser:
         max_tokens = min(self._models.require().max_tokens, window // 4)
         # The window must also hold the notes so far and the new ones. A margin covers the error of the estimate.
         room = int((window - max(2 * max_tokens, min(reserve, window // 2))) * 0.7)
-        rest = "\n\n".join(filter(None, (_transcribe(each.message) for each in span)))
+        rest = "\n\n".join(filter(None, (_clip(_transcribe(each.message), _LONGEST_MESSAGE) for each in span)))
         notes, usages = "", []
         while rest:
             piece = rest[: max(1, len(rest) * room // estimate_text(rest))]
@@ -137,9 +139,9 @@ def _transcribe(message: Message) -> str:
     return text and f"[{'User' if message['role'] == 'user' else 'Context'}] {text}"
 
 
-def _clip(text: str) -> str:
-    half = _LONGEST_TOOL_TEXT // 2
-    return text if len(text) <= _LONGEST_TOOL_TEXT else f"{text[:half]}\n[…]\n{text[-half:]}"
+def _clip(text: str, longest: int = _LONGEST_TOOL_TEXT) -> str:
+    half = longest // 2
+    return text if len(text) <= longest else f"{text[:half]}\n[…]\n{text[-half:]}"
 
 
 def _files_touched(span: Sequence[Projected], kinds: Mapping[str, ToolKind]) -> dict[str, list[str]]:

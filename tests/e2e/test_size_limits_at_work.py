@@ -28,6 +28,16 @@ def test_a_huge_paste_leaves_the_draft_and_runs_no_keys(folders, server, either_
     assert [each.texts("user") for each in server.requests] == [["draft kept"]]
 
 
+def test_a_draft_far_over_the_window_stays_in_the_editor(folders, server):
+    server.install(folders, contextWindow=20_000)
+    with Terminal(folders) as terminal:
+        terminal.see("fake")
+        terminal.send("the-draft \x1b[200~" + "a line\r" * 50_000 + "\x1b[201~\r")
+        terminal.see("The prompt was not sent")
+        terminal.see("the-draft [")
+    assert not server.requests
+
+
 def test_a_huge_file_from_the_editor_is_left_where_it_is(folders, server):
     editor = folders.home / "editor.sh"
     editor.write_text('echo "$1" > ~/name; dd if=/dev/null of="$1" bs=1048576 seek=5000 2>/dev/null\n')
