@@ -53,8 +53,9 @@ def _parse(path: Path, text: str) -> Json:
 
 def _loaded(text: str) -> object:
     """Most files are strict JSON, and spare the start the import of the other parser."""
-    with suppress(ValueError):
-        return json.loads(text)
+    if "\\ud" not in text.lower():  # `json` would let half of a surrogate pair through
+        with suppress(ValueError):
+            return json.loads(text)
     import rapidjson
 
     return rapidjson.loads(text, parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS)

@@ -100,6 +100,7 @@ def test_missing_and_blank_json_is_empty(path):
         (b"{\n\n\xe9}", "line 3: not UTF-8"),
         (bytes(9), "binary"),
         (b"[" * 9000, "not valid JSON"),
+        (rb'{"a": "\uD800"}', "line 1, column 8.*surrogate"),
         (b"/* open", "not valid JSON"),
     ],
 )
