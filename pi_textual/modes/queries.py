@@ -21,7 +21,7 @@ from pi_textual.runtime.client import NO_MODEL, Client
 from pi_textual.runtime.options import Options
 from pi_textual.runtime.wiring import connect
 from pi_textual.sessions.export import export_session
-from pi_textual.sessions.store import SessionStore, read_session
+from pi_textual.sessions.store import SessionStore, read_with_warning
 
 
 def print_help(options: Options, parser: ArgumentParser) -> int:
@@ -57,7 +57,10 @@ def export(options: Options, reference: str) -> int:
     destination = next((word for word in options.arguments if word != "--"), None)
     secrets = configured_secrets(folders.agent_dir, os.environ)
     secrets.add(options.api_key or "")
-    print(f"Exported to {export_session(read_session(path), folders, secrets, destination)}")
+    session, warning = read_with_warning(path)
+    if warning:
+        Display().notify(warning, "warning")
+    print(f"Exported to {export_session(session, folders, secrets, destination)}")
     return 0
 
 

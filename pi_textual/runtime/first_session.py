@@ -8,7 +8,7 @@ from pi_textual.runtime.options import Options
 from pi_textual.runtime.requested import locate_session, requested_path
 from pi_textual.runtime.workspace import Workspace
 from pi_textual.sessions.session import Session
-from pi_textual.sessions.store import SessionStore, belongs_to, read_session
+from pi_textual.sessions.store import SessionStore, belongs_to, read_with_warning
 
 
 def open_first_session(options: Options, store: SessionStore, workspace: Workspace) -> tuple[Session, list[str]]:
@@ -23,7 +23,8 @@ def open_first_session(options: Options, store: SessionStore, workspace: Workspa
         if path:
             raise PitError(f"A session with the id {options.session_id} exists already.")
         source = locate_session(options.fork, store, workspace.folders)
-        return store.create(cwd, read_session(source).entries, options.session_id, source), []
+        copied, warning = read_with_warning(source)
+        return store.create(cwd, copied.entries, options.session_id, source), [warning] if warning else []
     if path is None:
         return store.create(cwd, session_id=options.session_id), []
     if store.persist and (not path.exists() or (path.is_file() and path.stat().st_size == 0)):

@@ -66,7 +66,7 @@ class Navigator:
 
     async def import_session(self, path: Path) -> bool:
         require_header(path)
-        return await self._lifecycle.switch("resume", lambda: (self._store.import_file(path, self._cwd), None))
+        return await self._lifecycle.switch("resume", lambda: self._store.import_file(path, self._cwd))
 
     async def fork(self, entry_id: str | None, position: Literal["before", "at"] = "before") -> bool:
         session, leaf_id = self._current.session, entry_id

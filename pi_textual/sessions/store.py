@@ -19,11 +19,15 @@ _LONGEST_NAME = 255
 
 def read_session(path: Path) -> Session:
     """A copy in memory, of a session that may be open elsewhere. The file is not touched."""
-    header, entries, _ = read_contents(path)
+    return read_with_warning(path)[0]
+
+
+def read_with_warning(path: Path) -> tuple[Session, str | None]:
+    header, entries, damaged = read_contents(path)
     link_entries(entries)
     if is_outdated(header):
         migrate(header, entries)
-    return Session(header, entries)
+    return Session(header, entries), _skipped(damaged, path)
 
 
 class SessionStore:
@@ -89,17 +93,17 @@ class SessionStore:
                 fork.set_label(entry["id"], source.label_of(entry["id"]))
         return fork
 
-    def import_file(self, path: Path, cwd: Path) -> Session:
-        """A copy among this directory's sessions, with the same id unless that is taken."""
-        source = read_session(path)
+    def import_file(self, path: Path, cwd: Path) -> tuple[Session, str | None]:
+        """A copy among this directory's sessions, with the same id unless that is taken; and a warning, if any."""
+        source, warning = read_with_warning(path)
         if self.with_id(source.id, cwd) or not re.fullmatch(r"[\w.-]+", source.id):
-            return self.create(cwd, source.entries, parent=path)
-        return self._create({**source.header, "cwd": str(cwd)}, source.entries)
+            return self.create(cwd, source.entries, parent=path), warning
+        return self._create({**source.header, "cwd": str(cwd)}, source.entries), warning
 
     def open(self, path: Path) -> tuple[Session, str | None]:
         """The session and a warning, if any. One that cannot be written to is continued in a fork."""
         if not self.persist or read_header(path) is None:
-            return read_session(path), None
+            return read_with_warning(path)
         file = SessionFile(path)
         try:
             file.lock()
@@ -124,8 +128,7 @@ class SessionStore:
             file.close()
             file = SessionFile(file.path)
             file.lock()
-        warning = f"Skipped {plural(len(damaged), 'damaged line')} in {file.path}." if damaged else None
-        return Session(header, entries, file), warning
+        return Session(header, entries, file), _skipped(damaged, file.path)
 
     def _create(self, header: Json, entries: list[Entry]) -> Session:
         if not self.persist:
@@ -138,6 +141,10 @@ def belongs_to(header: Json | None, cwd: Path) -> bool:
     """Different directories can share a folder name, so the header decides."""
     stored = header.get("cwd") if header else None
     return isinstance(stored, str) and (stored == str(cwd) or os.path.realpath(stored) == os.path.realpath(cwd))
+
+
+def _skipped(damaged: list[bytes], path: Path) -> str | None:
+    return f"Skipped {plural(len(damaged), 'damaged line')} in {path}." if damaged else None
 
 
 def _modified(path: Path) -> int:
