@@ -10,6 +10,8 @@ from pi_textual.base.schema import camel_case
 from pi_textual.llm.messages import AssistantMessage, Message, ToolResultMessage, Usage
 
 CompactionReason = Literal["manual", "threshold", "overflow"]
+# Each subclass of `Event` adds its own.
+EVENT_NAMES: set[str] = set()
 
 
 @dataclass_transform()
@@ -21,6 +23,7 @@ class Event:
 
     def __init_subclass__(cls, type: str, on_wire: bool = True) -> None:
         cls.type, cls.on_wire = type, on_wire
+        EVENT_NAMES.add(type)
 
     def __new__(cls, *values: Any, **fields: Any) -> Self:
         # Only now, and only the constructor, as generating the code of fifty dataclasses would slow every start.

@@ -4,39 +4,35 @@ from __future__ import annotations
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from pi_textual.agent.events import EntryAppended, Event
+from pi_textual.agent.events import EVENT_NAMES, EntryAppended
 from pi_textual.agent.tool import Tool, ToolKind
 from pi_textual.base.changes import changed_since
 from pi_textual.base.errors import PitError
 from pi_textual.base.files import Json
 from pi_textual.base.keys import normalize_key
-from pi_textual.base.paths import Folders
 from pi_textual.base.process import Completed, run_program
+from pi_textual.extensions.backend import Backend
 from pi_textual.extensions.bus import Bus
 from pi_textual.extensions.channels import PINS_RAISE, PinRequest
 from pi_textual.extensions.context import Context
 from pi_textual.extensions.events import Delivery, Lane
 from pi_textual.extensions.host import Host
-from pi_textual.extensions.jobs import Job, Jobs
+from pi_textual.extensions.jobs import Job
 from pi_textual.extensions.registrations import Command, Completion, Extension, Handler, Shortcut
 from pi_textual.extensions.state import Scope, State
 from pi_textual.extensions.typed_tool import tool_from_function
 from pi_textual.extensions.ui import Panel, Slot
-from pi_textual.llm.messages import CustomMessage, Usage, custom_message
+from pi_textual.llm.messages import Usage, custom_message
 from pi_textual.llm.model import Model, ThinkingLevel
 from pi_textual.llm.provider import Provider
 from pi_textual.providers.known_keys import keys_in
 from pi_textual.providers.matching import split_level
-from pi_textual.providers.registry import ModelRegistry
-from pi_textual.resources.settings import Settings
 from pi_textual.resources.settings_table import Setting
-from pi_textual.sessions.current import Current
-from pi_textual.sessions.temporary import TemporaryFiles
 from pi_textual.sessions.view import SessionView
 from pi_textual.tools.bash import Waiter
 from pi_textual.tools.process import Process
@@ -47,51 +43,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Maskable = TypeVar("Maskable", str, Json, list[Any])
 F = TypeVar("F", bound=Handler)
-
-
-class ToolChoice(Protocol):
-    override: Sequence[str] | None
-
-    @property
-    def active(self) -> Mapping[str, Tool]: ...
-
-    @property
-    def kinds(self) -> Mapping[str, ToolKind]: ...
-
-    @property
-    def choices(self) -> list[str]: ...
-
-    def bash_tool(self, wrap: Sequence[str]) -> Tool: ...
-
-    def set_waiter(self, waiter: Waiter | None) -> None: ...
-
-    def start_command(self, command: str) -> Process: ...
-
-    def set_read_only(self, is_read_only: bool) -> None: ...
-
-    async def require_read_only(self) -> None: ...
-
-
-class Backend(NamedTuple):
-    """What `pi` passes its calls on to. Not public."""
-
-    ctx: Context
-    current: Current
-    settings: Settings
-    models: ModelRegistry
-    tools: ToolChoice
-    jobs: Jobs
-    temporary: TemporaryFiles
-    folders: Folders
-    env: Mapping[str, str]
-    now: Callable[[], datetime]
-    tell: Callable[[Event], None]
-    trace: Callable[[str], None]
-    add_skills: Callable[[Path], None]
-    send_user_message: Callable[[str, Delivery, bool], Awaitable[bool]]
-    send_message: Callable[[CustomMessage, Lane, bool], None]
-    refresh_cache: Callable[[], Awaitable[Usage]]
-    instructions_for: Callable[[Sequence[Path]], Awaitable[list[tuple[Path, str]]]]
 
 
 class ExtensionAPI:
@@ -106,7 +57,7 @@ class ExtensionAPI:
 
     def on(self, event: str, handler: Handler | None = None) -> Callable[[F], F]:
         """Call `handler(event, ctx)` for each event of this name. Without `handler`, a decorator."""
-        if event not in {kind.type for kind in Event.__subclasses__()}:
+        if event not in EVENT_NAMES:
             raise PitError(f"There is no event named {event!r}.")
 
         def register(function: F) -> F:

@@ -105,9 +105,17 @@ class Client:
     def snapshot(self) -> Snapshot:
         state = self._runner.state
         return Snapshot(
-            *(state.phase, state.is_busy, state.in_run, self._prompts.ready.is_set(), self._shell.is_running),
-            *(texts_of(state.queue), list(self._jobs.running), self._current.session),
-            *(self._workspace.folders, self._workspace.trusted, self._runner.fault),
+            phase=state.phase,
+            is_busy=state.is_busy,
+            in_run=state.in_run,
+            is_ready=self._prompts.ready.is_set(),
+            is_shell_running=self._shell.is_running,
+            queued=texts_of(state.queue),
+            jobs=list(self._jobs.running),
+            session=self._current.session,
+            folders=self._workspace.folders,
+            trusted=self._workspace.trusted,
+            fault=self._runner.fault,
         )
 
     @property

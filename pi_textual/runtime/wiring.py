@@ -10,7 +10,8 @@ from pathlib import Path
 
 from pi_textual.agent.events import AutoRetryStart, SummaryRetryScheduled
 from pi_textual.base.paths import Folders
-from pi_textual.extensions.api import Backend, ExtensionAPI
+from pi_textual.extensions.api import ExtensionAPI
+from pi_textual.extensions.backend import Backend
 from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.extensions.flags import Flags
 from pi_textual.extensions.hooks import Hooks
@@ -130,14 +131,46 @@ def connect(options: Options, display: Display) -> Client:
     asides = Asides(requests, current, workspace, events)
     ctx = RuntimeContext(runner, prompts, navigator, jobs, current, workspace, models, meter, asides, display, launch)
     backend = Backend(
-        ctx, current, settings, registry, toolbox, jobs, temporary, workspace.folders, env, options.clock,
-        events.tell_all_nowait, trace, workspace.add_skills, prompts.send_user_message, prompts.send_message,
-        requests.refresh_cache, workspace.instructions_for,
-    )  # fmt: skip
+        ctx=ctx,
+        current=current,
+        settings=settings,
+        models=registry,
+        tools=toolbox,
+        jobs=jobs,
+        temporary=temporary,
+        folders=workspace.folders,
+        env=env,
+        now=options.clock,
+        tell=events.tell_all_nowait,
+        trace=trace,
+        add_skills=workspace.add_skills,
+        send_user_message=prompts.send_user_message,
+        send_message=prompts.send_message,
+        refresh_cache=requests.refresh_cache,
+        instructions_for=workspace.instructions_for,
+    )
     return Client(
-        options, env, settings, models, navigator, Registered(host, hooks, toolbox), prompts, runner, branches,
-        lifecycle, loader, first_prompts, retry_wait, shell, jobs, work, meter, current, workspace, events,
-    )  # fmt: skip
+        options=options,
+        env=env,
+        settings=settings,
+        models=models,
+        sessions=navigator,
+        extensions=Registered(host, hooks, toolbox),
+        _prompts=prompts,
+        _runner=runner,
+        _branches=branches,
+        _lifecycle=lifecycle,
+        _loader=loader,
+        _first_prompts=first_prompts,
+        _retry_wait=retry_wait,
+        _shell=shell,
+        _jobs=jobs,
+        _work=work,
+        _meter=meter,
+        _current=current,
+        _workspace=workspace,
+        _events=events,
+    )
 
 
 def _trace(is_wanted: bool, folder: Path, clock: Callable[[], datetime], name: str) -> None:
