@@ -10,7 +10,7 @@ _SHORTEST_RESET, _LONGEST_RESET = 5 * 60, 24 * 3600
 
 
 def setup(pi: ExtensionAPI) -> None:
-    if not (pi.ctx.ui.has_screen or (pi.ctx.has_ui and pi.env.get("PIT_PARENT") == "attended")):
+    if not (pi.ctx.ui.has_screen or (pi.parent and pi.parent.has_screen)):
         return
     began, excused = pi.now(), 0.0
 

@@ -19,7 +19,7 @@ from pi_textual.base.process import Completed, run_program
 from pi_textual.extensions.backend import Backend
 from pi_textual.extensions.bus import Bus
 from pi_textual.extensions.channels import PINS_RAISE, PinRequest
-from pi_textual.extensions.context import Context
+from pi_textual.extensions.context import Context, Parent, parent_of
 from pi_textual.extensions.events import Delivery, Lane
 from pi_textual.extensions.host import Host
 from pi_textual.extensions.jobs import Job
@@ -353,6 +353,11 @@ class ExtensionAPI:
     @property
     def env(self) -> Mapping[str, str]:
         return self._backend.env
+
+    @property
+    def parent(self) -> Parent | None:
+        """The agent that this pit works for, if there is one."""
+        return parent_of(self.env, is_over_rpc=self.ctx.has_ui and not self.ctx.ui.is_attended)
 
     @property
     def home(self) -> Path:

@@ -1,6 +1,6 @@
 """What a handler is told about the running agent, and what it can ask of it."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
@@ -15,6 +15,26 @@ class Launch(NamedTuple):
 
     argv: list[str]
     env: dict[str, str]
+
+
+class Parent(NamedTuple):
+    """The agent that this pit works for. A pit that one of its commands starts has the same parent."""
+
+    # It is a pit, whose checkpoints cover what this one writes. Other programs start agents too.
+    is_pit: bool
+    # This pit is its subagent: it answers the dialogs, and ends this one when the run settles.
+    is_connected: bool
+    # It is connected, and runs in the full-screen app.
+    has_screen: bool
+
+
+def parent_of(env: Mapping[str, str], *, is_over_rpc: bool) -> Parent | None:
+    """`bundled/subagents/child.py` sets both variables. Pi's extensions that start agents set only the first."""
+    role, link = env.get("PI_ENSEMBLE_ROLE"), env.get("PIT_PARENT")
+    if not role:
+        return None
+    is_connected = is_over_rpc and bool(link)
+    return Parent(is_pit=role == "subagent", is_connected=is_connected, has_screen=is_connected and link == "attended")
 
 
 class Context(Protocol):

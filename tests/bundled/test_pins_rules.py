@@ -96,8 +96,8 @@ def test_configuration(variables, expected):
 
 
 def test_what_disables_pins():
-    assert is_disabled({"PI_STICKY_DISABLE": " Yes "}) and is_disabled({"PI_ENSEMBLE_ROLE": "qa"})
-    assert not is_disabled({"PI_STICKY_DISABLE": "0", "PI_ENSEMBLE_ROLE": "", "PI_ENSEMBLE_SUBAGENT_MODE": "1"})
+    assert is_disabled({"PI_STICKY_DISABLE": " Yes "})
+    assert not is_disabled({"PI_STICKY_DISABLE": "0"})
 
 
 @pytest.mark.parametrize(

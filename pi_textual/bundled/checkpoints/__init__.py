@@ -139,7 +139,7 @@ class _Checkpoints:
 
 
 def setup(pi: ExtensionAPI) -> None:
-    if pi.env.get("PI_ENSEMBLE_ROLE") == "subagent":  # its parent takes the snapshots
+    if pi.parent and pi.parent.is_pit:  # which takes the snapshots
         return
     checkpoints = _Checkpoints(pi)
     pi.on("session_start", checkpoints.session_start)

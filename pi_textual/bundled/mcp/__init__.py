@@ -8,7 +8,7 @@ NO_SERVERS = "There are no MCP servers. Add one with pit mcp add, then /reload."
 
 
 def setup(pi: ExtensionAPI) -> None:
-    if pi.env.get("PIT_PARENT") and pi.ctx.has_ui and not pi.ctx.ui.is_attended:
+    if pi.parent and pi.parent.is_connected:
         from pi_textual.bundled.mcp.from_parent import use_parents_servers
 
         use_parents_servers(pi)

@@ -17,7 +17,7 @@ _RPC_LINES = 10
 
 
 def setup(pi: ExtensionAPI) -> None:
-    if is_disabled(pi.env):
+    if pi.parent or is_disabled(pi.env):
         return
     config = read_config(pi.env)
     board = Board(pi, config)

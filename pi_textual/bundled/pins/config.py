@@ -19,7 +19,7 @@ class Config(NamedTuple):
 
 
 def is_disabled(env: Mapping[str, str]) -> bool:
-    return _word(env, "DISABLE").strip().lower() in ("1", "true", "yes", "on") or bool(env.get("PI_ENSEMBLE_ROLE"))
+    return _word(env, "DISABLE").strip().lower() in ("1", "true", "yes", "on")
 
 
 def read_config(env: Mapping[str, str]) -> Config:

@@ -12,8 +12,8 @@ from pi_textual.extensions import Completion, Context, Event, ExtensionAPI, Job,
 
 
 async def setup(pi: ExtensionAPI) -> None:
-    if pi.env.get("PI_ENSEMBLE_ROLE"):
-        if pi.env.get("PIT_PARENT") and pi.ctx.has_ui and not pi.ctx.ui.is_attended:
+    if pi.parent:
+        if pi.parent.is_connected:
             setup_child(pi)
         return
     files = await _load_agents(pi)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pi_textual.agent.events import AgentSettled, Event
 from pi_textual.base.errors import PitError, explain
 from pi_textual.base.files import Json, json_line
+from pi_textual.extensions.context import parent_of
 from pi_textual.modes.rpc.commands import COMMANDS, NO_DATA, RawJson
 from pi_textual.modes.rpc.ui import RpcDisplay
 from pi_textual.modes.stdio import BadLine, ProtocolOut, read_records, run_until_signalled
@@ -31,8 +32,9 @@ class _Server:
         self._write = write
         self._display = RpcDisplay(self._send)
         self._client = connect(options, self._display)
+        parent = parent_of(self._client.env, is_over_rpc=True)
         # A subagent is ended when its run settles, so that run must outlast its jobs.
-        self._display.stays_open = not (self._client.env.get("PIT_PARENT") and self._client.env.get("PI_ENSEMBLE_ROLE"))
+        self._display.stays_open = not (parent and parent.is_connected)
         self._client.subscribe(self._relay)
         self._commands: asyncio.Queue[Json | None] = asyncio.Queue()
         self._running: set[asyncio.Task[None]] = set()
