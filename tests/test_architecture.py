@@ -27,7 +27,7 @@ def test_no_file_imports_itself_by_way_of_others():
     "pattern, allowed",
     [
         (r"textual\._|\b_?app\._[a-z]|\bwidget\._[a-z]|super\(\)\._(register|handle)", "pi_textual/tui/internals/"),
-        (r'mode (==|!=|in|not in) \(?"(tui|rpc)"', "pi_textual/cli.py"),
+        (r'mode (==|!=|in|not in) \(?"(tui|rpc|acp)"', ("pi_textual/cli.py", "pi_textual/arguments.py")),
         (
             r"os\.environ(\.(setdefault|update|pop)|\[.*\] =)",
             (

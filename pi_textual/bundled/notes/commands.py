@@ -62,7 +62,7 @@ class NoteCommands:
     def toggle(self) -> None:
         if not (notes := self._cell.value.notes):
             self._ctx.ui.notify(f"{_NO_NOTES} Park one with /note add <text>.")
-        elif self._ctx.mode == "acp":  # an editor draws no panel
+        elif self._ctx.ui.is_attended and not self._ctx.ui.has_screen:  # an editor draws no panel
             self._ctx.ui.notify("\n".join(map(label, notes)))
         else:
             self._fold()
