@@ -25,7 +25,7 @@ _EMBEDDED_REMEDY = "It was given as a setup or a tool, and the cause is on stand
 # In load order, which is also the order of their panels and of their badges in the session picker.
 BUILTIN = (
     *("plan", "mcp", "subagents", "todos", "until", "jobs", "pins", "notes", "checkpoints", "git-footer"),
-    *("drafts", "loop-guard", "budgets", "outages", "cache-warming", "output-schema", "recap", "attention", "calls"),
+    *("drafts", "loop-guard", "budgets", "outages", "cache-warming", "output-schema", "recap", "attention", "notify"),
     *("folder-instructions", "btw"),
 )
 # It shows nothing itself. The title, the board and the decision to exit all go by it, so it is never off.

@@ -1,4 +1,4 @@
-"""Calls: `notifyCommand` and `notifyUrl` reach a user who is not at the terminal."""
+"""`notifyCommand` and `notifyUrl` reach a user who is not at the terminal."""
 
 import asyncio
 import base64
@@ -11,7 +11,7 @@ from pi_textual.extensions.helpers import Json, json_line, one_line, sanitize
 _SECONDS_FOR_A_CALL, _SECONDS_AT_EXIT = 30, 8
 
 
-class _Calls:
+class _Notifier:
     def __init__(self, pi: ExtensionAPI) -> None:
         self._pi = pi
         self._called_pins: set[int] = set()
@@ -93,7 +93,7 @@ async def _post(url: str, facts: Json) -> None:
 
 def setup(pi: ExtensionAPI) -> None:
     if pi.ctx.ui.has_screen:
-        calls = _Calls(pi)
-        pi.events.on(channels.STANDING_NEWS, calls.hear)
-        pi.events.on(channels.STANDING_CHANGED, calls.forget_closed_pins)
-        pi.on("session_shutdown", calls.finish)
+        notifier = _Notifier(pi)
+        pi.events.on(channels.STANDING_NEWS, notifier.hear)
+        pi.events.on(channels.STANDING_CHANGED, notifier.forget_closed_pins)
+        pi.on("session_shutdown", notifier.finish)
