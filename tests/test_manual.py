@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pi_textual.extensions import UI, Context, ExtensionAPI, drawing, helpers, widgets
+from pi_textual.extensions import UI, Channel, Context, ExtensionAPI, channels, drawing, helpers, widgets
 from pi_textual.extensions import events as hook_events
 from pi_textual.extensions.loader import BUILTIN
 from pi_textual.modes.rpc.commands import COMMANDS
@@ -85,6 +85,12 @@ def test_the_extension_api_is_documented_whole():
         )
         == []
     )
+
+
+def test_each_channel_is_documented_or_marked_as_not_public():
+    public, _ = Path(channels.__file__).read_text().split("# The rest is not public.")
+    names = [each.name for each in vars(channels).values() if isinstance(each, Channel) and f'"{each}"' in public]
+    assert names and [name for name in names if not any(name in text for text in PAGES.values())] == []
 
 
 def test_every_rpc_command_is_documented():

@@ -54,13 +54,6 @@ class Check(TypedDict):
     status: str
 
 
-class Shaped(TypedDict):
-    """The answer in the form that a script asked for, or else the problem with it."""
-
-    text: str
-    problem: str | None
-
-
 class Proposal(TypedDict):
     id: str
     plan: str
@@ -80,9 +73,6 @@ class Writer(TypedDict):
     path: NotRequired[object]
 
 
-# How an answer to a pin begins, as the model is given it.
-PIN_REPLY = "Replying to pin #"
-
 PINS_RAISE = Channel[PinRequest, bool]("pins:raise")
 PINS_OPEN = Channel[None, list[Json]]("pins:open")
 PINS_CHANGED = Channel[PinsChange, None]("pins:changed")
@@ -95,18 +85,12 @@ STANDING_NOW = Channel[None, Standing]("standing:now")
 STANDING_CHANGED = Channel[Standing, None]("standing:changed")
 STANDING_NEWS = Channel[News, None]("standing:news")
 UNTIL_CHECK = Channel[None, Check]("until:check")
-ANSWER_SHAPED = Channel[None, Shaped]("answer:shaped")
 PLAN_ACTIVE = Channel[None, bool]("plan:active")
-PLAN_CHOOSE = Channel[bool, None]("plan:choose")
 PLAN_PROPOSED = Channel[Proposal, str]("plan:proposed")
 PLAN_APPROVED = Channel[Proposal, str]("plan:approved")
 CHECKPOINTS_CHANGES = Channel[Json | None, list[Json]]("checkpoints:changes")
-CHECKPOINTS_RESTORED = Channel[None, None]("checkpoints:restored")
-CHECKPOINTS_KEY = Channel[None, str]("checkpoints:key")
 # An answer has servers by name, in the form of `mcp.json`. Its values are taken as they are.
 MCP_SERVERS = Channel[None, Json]("mcp:servers")
-# What a subagent asks of its parent's servers, so that none is started twice.
-MCP_REQUEST = Channel[Json, Json]("mcp:request")
 WRITING_STARTS = Channel[Writer, None]("writing:starts")
 WRITING_ENDS = Channel[Writer, None]("writing:ends")
 SUBAGENTS_WORKING = Channel[None, list[str]]("subagents:working")
@@ -120,3 +104,23 @@ SUBAGENTS_ANNOUNCE_SURVIVORS = Channel[Json, None]("subagents:announce_survivors
 SUBAGENTS_OTHER_SESSION_SURVIVOR = Channel[Json, None]("subagents:other_session_survivor")
 MONITOR_STARTED = Channel[Json, None]("session-kit:monitor:started")
 MONITOR_STOPPED = Channel[Json, None]("session-kit:monitor:stopped")
+
+
+# The rest is not public. It passes between built-in extensions and the front ends, and may change.
+
+
+class Shaped(TypedDict):
+    """The answer in the form that a script asked for, or else the problem with it."""
+
+    text: str
+    problem: str | None
+
+
+ANSWER_SHAPED = Channel[None, Shaped]("answer:shaped")
+PLAN_CHOOSE = Channel[bool, None]("plan:choose")
+CHECKPOINTS_RESTORED = Channel[None, None]("checkpoints:restored")
+CHECKPOINTS_KEY = Channel[None, str]("checkpoints:key")
+# What a subagent asks of its parent's servers, so that none is started twice.
+MCP_REQUEST = Channel[Json, Json]("mcp:request")
+# How an answer to a pin begins, as the model is given it.
+PIN_REPLY = "Replying to pin #"

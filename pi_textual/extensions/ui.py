@@ -64,15 +64,14 @@ class UI:
     # Widgets, custom screens, the window title and alerts reach the user.
     has_screen = False
 
-    def notify(self, message: str | Text, level: Level = "info") -> None:
-        """A notice in the transcript, of one line or several. The model never sees it."""
+    def notify(self, message: str | Text, level: Level = "info", *, summary: str | Text | None = None) -> None:
+        """A notice in the transcript, of one line or several. The model never sees it.
+
+        The full-screen app shows a `summary` in its place, which expands to the message.
+        """
         if level != "info":
             with suppress(OSError):  # a warning that cannot be written is no reason to end the run
                 complain(str(message))
-
-    def notify_folded(self, summary: str | Text, message: str, level: Level = "info") -> None:
-        """A notice that shows `summary`, and expands to `message`. Outside the full-screen app it is `message`."""
-        self.notify(message, level)
 
     async def confirm(self, title: str, message: str = "", *, markdown: bool = False, default: bool = True) -> bool:
         """Without `default`, the dialog starts on No, so that a stray Enter agrees to nothing."""
@@ -103,11 +102,8 @@ class UI:
         """Run the user's own editor on a file, and wait for it. False outside the app; PitError if it fails."""
         return False
 
-    def set_status(self, key: str, text: str | Text | None, *, folder: str = "") -> None:
+    def set_status(self, key: str, text: str | Text | None, *, folder: str = "", tooltip: str = "") -> None:
         """Set or clear one segment of the footer. If it names a `folder`, the footer does not name that again."""
-
-    def explain_status(self, key: str, text: str) -> None:
-        """What to show while the mouse rests on that segment of the footer. Empty for nothing."""
 
     def set_title(self, title: str) -> None:
         """Set the terminal's window title."""

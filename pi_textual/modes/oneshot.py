@@ -36,7 +36,7 @@ class _Display(Display):
         self.mode = mode
         self.notices: list[str] = []
 
-    def notify(self, message: "str | Text", level: Level = "info") -> None:
+    def notify(self, message: "str | Text", level: Level = "info", *, summary: "str | Text | None" = None) -> None:
         if level == "info":
             self.notices.append(sanitize(str(message)))
         super().notify(message, level)

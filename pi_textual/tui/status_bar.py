@@ -61,16 +61,12 @@ class StatusBar:
             self._usage = list(self._usage_facts())
             self.draw_footer()
 
-    def set_status(self, key: str, text: str | Text | None, folder: str) -> None:
-        self._named_folders[key] = folder
+    def set_status(self, key: str, text: str | Text | None, folder: str, tooltip: str) -> None:
+        self._named_folders[key], self._explanations[key] = folder, one_line(tooltip)
         if text:
             self._statuses[key] = text if isinstance(text, Text) else Text(one_line(text), "muted")
         else:
             self._statuses.pop(key, None)
-        self.draw_footer()
-
-    def explain_status(self, key: str, text: str) -> None:
-        self._explanations[key] = one_line(text)
         self.draw_footer()
 
     def clear_statuses(self) -> None:

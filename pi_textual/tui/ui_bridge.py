@@ -44,21 +44,17 @@ class ScreenDisplay(Display):
         """Before the agent starts."""
         self._chat = chat
 
-    def notify(self, message: str | Text, level: Level = "info") -> None:
-        if self._chat.is_open:
+    def notify(self, message: str | Text, level: Level = "info", *, summary: str | Text | None = None) -> None:
+        shown = message if summary is None else summary
+        if not self._chat.is_open:
+            super().notify(shown, level)
+            return
+        if summary is None:
             self._chat.transcript.append(NoticeItem(message if isinstance(message, Text) else str(message), level))
-            if level != "info":
-                self.on_warning(str(message))
         else:
-            super().notify(message, level)
-
-    def notify_folded(self, summary: str | Text, message: str, level: Level = "info") -> None:
-        if self._chat.is_open:
-            self._chat.transcript.append(FoldedNoticeItem(summary, message, level))
-            if level != "info":
-                self.on_warning(str(summary))
-        else:
-            super().notify(summary, level)
+            self._chat.transcript.append(FoldedNoticeItem(summary, str(message), level))
+        if level != "info":
+            self.on_warning(str(shown))
 
     async def confirm(self, title: str, message: str = "", *, markdown: bool = False, default: bool = True) -> bool:
         body = Text("\n").join(markdown_lines(message, self.width - 2)) if markdown else message
@@ -105,11 +101,8 @@ class ScreenDisplay(Display):
         await self._chat.in_app(asyncio.create_task, editing)
         return True
 
-    def set_status(self, key: str, text: str | Text | None, *, folder: str = "") -> None:
-        self._chat.status_bar.set_status(key, text, folder)
-
-    def explain_status(self, key: str, text: str) -> None:
-        self._chat.status_bar.explain_status(key, text)
+    def set_status(self, key: str, text: str | Text | None, *, folder: str = "", tooltip: str = "") -> None:
+        self._chat.status_bar.set_status(key, text, folder, tooltip)
 
     def clear_statuses(self) -> None:
         self._chat.status_bar.clear_statuses()

@@ -114,7 +114,7 @@ class ScriptedUser(Display):
     def panel(self, key, width=100):
         return [str(line) for line in self.panels[key].lines(width)]
 
-    def notify(self, message, level="info"):
+    def notify(self, message, level="info", summary=None):
         self.notices.append((str(message), level))
 
     def _answer(self, *question):
@@ -134,7 +134,7 @@ class ScriptedUser(Display):
     async def editor(self, title, text=""):
         return self._answer(title, text)
 
-    def set_status(self, key, text, folder=""):
+    def set_status(self, key, text, folder="", tooltip=""):
         self.statuses[key] = None if text is None else str(text)
 
     def set_title(self, title):

@@ -21,7 +21,7 @@ class Footer:
         self._pi, self._cell = pi, cell
         stored = cell.value
         self._started_at = first_valid_time(stored.started_at, pi.ctx.session.header.get("timestamp")) or pi.now()
-        self._published: str | None = None
+        self._published: tuple[str, str] | None = None
         self._is_in_use = self._is_closed = False
         repositories = Repositories(pi.env, time.monotonic)
         self._pulls = Pulls(pi, time.monotonic)
@@ -35,7 +35,6 @@ class Footer:
     def update(self) -> None:
         if self._segment.shown and not self._is_closed:
             self._draw()
-            self._pi.ctx.ui.explain_status(STATUS_KEY, self._explanation())
             self._store()
 
     def mark_in_use(self) -> None:
@@ -79,9 +78,10 @@ class Footer:
         return text.explanation(self._segment.shown or "unavailable", self._pulls.why_unknown)
 
     def _draw(self) -> None:
-        if (status := self._status()) != self._published:
-            self._published = status
-            self._pi.ctx.ui.set_status(STATUS_KEY, status, folder=text.name_in(self._segment.shown))
+        status, tooltip = self._status(), self._explanation()
+        if (status, tooltip) != self._published:
+            self._published = status, tooltip
+            self._pi.ctx.ui.set_status(STATUS_KEY, status, folder=text.name_in(self._segment.shown), tooltip=tooltip)
 
     def _store(self) -> None:
         stored, shown = self._cell.value, self._segment.shown

@@ -75,7 +75,7 @@ class Reminders:
             from pi_textual.bundled.todos.plain_report import plain_report
 
             summary = plain_report(self._todos.value, self._tracker.workers, found.level)
-            ctx.ui.notify_folded(summary, found.text, found.level)
+            ctx.ui.notify(found.text, found.level, summary=summary)
         self._reported = found.substance if found and found.level == "info" else None
 
     async def _is_planning(self) -> bool:

@@ -43,10 +43,10 @@ class EditorDisplay(Display):
         self.questions = Questions(thread)
         self.on_status: Callable[[], object] = lambda: None
 
-    def notify(self, message: str | Text, level: Level = "info") -> None:
+    def notify(self, message: str | Text, level: Level = "info", *, summary: str | Text | None = None) -> None:
         self._thread.say(str(message), level)
 
-    def set_status(self, key: str, text: str | Text | None, *, folder: str = "") -> None:
+    def set_status(self, key: str, text: str | Text | None, *, folder: str = "", tooltip: str = "") -> None:
         """There is no footer, but an extension that has news for it may have changed the mode or its commands."""
         self.on_status()
 

@@ -38,7 +38,7 @@ class RpcDisplay(Display):
         for ticket in self._dialogs:
             self.answer({"id": ticket, "cancelled": True})
 
-    def notify(self, message: str | Text, level: Level = "info") -> None:
+    def notify(self, message: str | Text, level: Level = "info", *, summary: str | Text | None = None) -> None:
         self._request("notify", message=sanitize(str(message)), notifyType=level)
 
     async def confirm(self, title: str, message: str = "", *, markdown: bool = False, default: bool = True) -> bool:
@@ -61,7 +61,7 @@ class RpcDisplay(Display):
     async def editor(self, title: str, text: str = "") -> str | None:
         return await self._ask_text("editor", title=title, prefill=text)
 
-    def set_status(self, key: str, text: str | Text | None, *, folder: str = "") -> None:
+    def set_status(self, key: str, text: str | Text | None, *, folder: str = "", tooltip: str = "") -> None:
         plain = None if text is None else sanitize(str(text))
         if self._statuses.get(key) != plain:
             self._statuses[key] = plain
