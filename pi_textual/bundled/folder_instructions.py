@@ -1,12 +1,11 @@
 """A subfolder's `AGENTS.md` reaches the model when it first works there, in a message, so the prompt cache holds."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from html import escape
 from pathlib import Path
 from typing import Any
 
 from pi_textual.extensions import BeforeToolRun, Context, Entry, Event, ExtensionAPI, text_of
-from pi_textual.extensions.helpers import paths_named, resolve_path, shorten_path
+from pi_textual.extensions.helpers import instructions_block, paths_named, resolve_path, shorten_path
 
 _TYPE = "folder-instructions"
 _INTRODUCTION = (
@@ -75,7 +74,7 @@ class _Messenger:
 
 def _block(path: Path, text: str, room: int) -> str:
     rest = "\n[Cut short here. Read the file for the rest.]" if len(text) > room else ""
-    return f'<instructions path="{escape(str(path))}">\n{text[:room]}{rest}\n</instructions>'
+    return instructions_block(path, text[:room] + rest)
 
 
 def _in_context(branch: Sequence[Entry]) -> Sequence[Entry]:

@@ -22,6 +22,13 @@ _LARGEST_IMPORT = 256 * 1024
 _SECRETS = r"\.env(rc|\.(?!example|sample|template).*)?|.*\.(env|pem|key)|id_(rsa|ecdsa|ed25519)|\.(netrc|npmrc|pypirc)"
 # What is in these was written for work on other projects.
 _FOREIGN = {".git", "node_modules", "site-packages"}
+# Importing `html` for this would slow every start.
+_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#x27;"})
+
+
+def instructions_block(path: Path, text: str) -> str:
+    """A context file as the model is given it."""
+    return f'<instructions path="{str(path).translate(_ESCAPES)}">\n{text}\n</instructions>'
 
 
 def read_context_files(folders: Folders, trusted: bool, problems: list[str]) -> list[tuple[Path, str]]:

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from html import escape
 from pathlib import Path
 
 from pi_textual.agent.tool import Tool
 from pi_textual.base.masking import Secrets
 from pi_textual.base.text import well_formed
+from pi_textual.resources.context_files import instructions_block
 from pi_textual.runtime.workspace import Workspace
 from pi_textual.sessions.entries import parse_timestamp
 from pi_textual.sessions.session import Session
@@ -33,10 +33,7 @@ def build_system_prompt(workspace: Workspace, tools: Mapping[str, Tool], session
     sections += workspace.appended_prompts or [resources.append_system_prompt or ""]
     if resources.context_files:
         sections.append("Follow these instructions. Where they disagree, the later file wins.")
-        sections += [
-            f'<instructions path="{escape(str(path))}">\n{secrets.mask(text)}\n</instructions>'
-            for path, text in resources.context_files
-        ]
+        sections += [instructions_block(path, secrets.mask(text)) for path, text in resources.context_files]
     skills = [skill for skill in resources.skills.values() if skill.model_invocable]
     if skills and _can_read(tools):
         listing = "\n".join(f"- {it.name} ({it.source.path}): {' '.join(it.description.split())}" for it in skills)
