@@ -326,6 +326,12 @@ class ExtensionAPI:
         for key in keys_in(json.dumps(config), self.env):
             self._backend.models.secrets.add(key)
 
+    def credential_paths(self) -> list[Path]:
+        """The files and folders that the sandbox hides because they hold credentials. They need not exist."""
+        from pi_textual.providers.credential_places import credential_places
+
+        return list(credential_places(self._backend.folders._replace(cwd=self.ctx.cwd), self.env))
+
     def spawn(self, coroutine: Coroutine[Any, Any, Any], *, lasting: bool = False) -> asyncio.Task[Any]:
         """Run something in the background until the session is left; if `lasting`, until the extension goes."""
         return self._host.spawn(self._own, coroutine, lasting=lasting)

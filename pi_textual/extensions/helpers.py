@@ -24,7 +24,6 @@ from pi_textual.base.text import (
 )
 from pi_textual.base.units import format_age, format_bytes, format_cost, format_duration, parse_duration, plural
 from pi_textual.base.values import escape_value, expand_header, expand_value
-from pi_textual.providers.known_keys import KEY_PATHS
 from pi_textual.resources.context_files import instructions_block
 from pi_textual.resources.frontmatter import read_frontmatter
 from pi_textual.tools.files import locate as locate_file
@@ -33,8 +32,8 @@ from pi_textual.tools.limits import MAX_BYTES, MAX_LINES
 from pi_textual.tools.service import Service, running_service
 
 __all__ = [
-    "KEY_PATHS", "MAX_BYTES", "MAX_LINES", "PRIVATE", "GitError", "Head", "Json", "Schema", "SchemaError", "Service",
-    "ask_git", "cell_width", "escape_value", "expand_header", "expand_value", "explain", "format_age", "format_bytes",
+    "MAX_BYTES", "MAX_LINES", "PRIVATE", "GitError", "Head", "Json", "Schema", "SchemaError", "Service", "ask_git",
+    "cell_width", "escape_value", "expand_header", "expand_value", "explain", "format_age", "format_bytes",
     "format_cost", "format_duration", "graphemes", "http_client", "instructions_block", "json_line", "locate_file",
     "normalize_key", "one_line", "open_in_browser", "parse_duration", "paths_named", "plural", "prepare_image",
     "read_frontmatter", "read_json", "read_prose", "resolve_path", "run_git", "running_service", "sanitize",

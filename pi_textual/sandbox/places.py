@@ -1,4 +1,4 @@
-"""Where package caches, credentials and the sockets of the user's session usually are."""
+"""Where package caches and the sockets of the user's session usually are."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pi_textual.base.masking import Secrets
 from pi_textual.base.paths import Folders
-from pi_textual.providers.known_keys import KEY_PATHS
+from pi_textual.providers.credential_places import credential_places, named_by
 
 # By the program that fills them, with the variable that moves them. `%` is the user's folder of caches. Not the whole
 # of that, nor of ~/.cargo or ~/.gradle: they also hold scripts that run when a shell or a build starts.
@@ -36,17 +36,7 @@ _CACHES = (
     ("composer", "COMPOSER_CACHE_DIR", "%/composer"),
 )
 _HOMES = {"~/.cache": "XDG_CACHE_HOME", "~/.cargo": "CARGO_HOME", "~/.gradle": "GRADLE_USER_HOME"}
-_CREDENTIALS = (
-    *(".pi/agent", ".ssh", ".gnupg", ".netrc", ".git-credentials", ".pypirc", ".vault-token", ".aws", ".azure", ".oci"),
-    *(".kube", ".docker", ".terraform.d/credentials.tfrc.json", ".codex/auth.json", ".claude/.credentials.json"),
-)
-_CONFIGURED_CREDENTIALS = ("gcloud", "gh", "doctl", "git/credentials")
-# Each names a file or a folder to hide, or several.
-_PATH_VARIABLES = (
-    *("GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE"),
-    *("AWS_WEB_IDENTITY_TOKEN_FILE", "AZURE_CONFIG_DIR", "KUBECONFIG", "GH_CONFIG_DIR", "GNUPGHOME"),
-    *("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "VSCODE_IPC_HOOK_CLI", "NVIM"),
-)
+_SOCKET_VARIABLES = ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "VSCODE_IPC_HOOK_CLI", "NVIM")
 # Whoever can reach one of these can have a command run outside.
 _SOCKETS = (
     *("/run/user/{uid}", "/tmp/tmux-{uid}", "/tmp/.X11-unix", "/run/screen", "/run/dbus", "/run/systemd/private"),
@@ -76,16 +66,11 @@ def caches(folders: Folders, env: Mapping[str, str]) -> Iterator[Path]:
 
 def secret_places(folders: Folders, env: Mapping[str, str]) -> Iterator[Path]:
     """Blocking. They need not exist."""
-    yield folders.agent_dir
-    # These may be links into a repository of dotfiles.
-    yield from (folders.agent_dir / name for name in (*KEY_PATHS, "sessions", "pit"))
-    yield from (folders.home / name for name in _CREDENTIALS)
-    for config in {"~/.config", env.get("XDG_CONFIG_HOME") or "~/.config"}:
-        yield from (folders.resolve(config) / name for name in _CONFIGURED_CREDENTIALS)
-    named = [each for variable in _PATH_VARIABLES for each in env.get(variable, "").split(os.pathsep)]
-    named += [env.get("TMUX", "").partition(",")[0], *(each.format(uid=os.getuid()) for each in _SOCKETS)]
+    yield from credential_places(folders, env)
+    yield from named_by(_SOCKET_VARIABLES, folders, env)
+    named = [env.get("TMUX", "").partition(",")[0], *(each.format(uid=os.getuid()) for each in _SOCKETS)]
     named += [each for pattern in ("ssh-*/agent.*", "vscode-ipc-*.sock") for each in glob(f"/tmp/{pattern}")]
-    yield from (folders.resolve(name) for name in named if name not in ("", os.devnull, "/tmp"))
+    yield from (folders.resolve(name) for name in named if name)
 
 
 def without_keys(env: Mapping[str, str], secrets: Secrets) -> dict[str, str]:

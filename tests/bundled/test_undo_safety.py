@@ -10,7 +10,7 @@ import pytest
 from pi_textual.base.paths import Folders
 from tests.bundled.test_checkpoints import agree, files, run, start, steps
 from tests.fakes.git import git, repository
-from tests.fakes.runtime import Say, call, until
+from tests.fakes.runtime import Say, call, scripted_agent, until
 
 GIT = "git -c user.name=T -c user.email=t@example.com"
 
@@ -238,6 +238,28 @@ async def test_keys_are_never_copied_when_home_is_a_repository(folders):
     async with start(Folders(folders.home, folders.agent_dir, folders.home)) as agent:
         await run(agent, "echo public > f")
     assert b"public" in stored(folders) and b"private" not in stored(folders)
+
+
+@pytest.mark.parametrize("is_repository", [True, False])
+async def test_no_credential_that_the_sandbox_hides_is_copied(folders, monkeypatch, is_repository):
+    names = [".netrc", ".git-credentials", ".kube/config", ".config/gh/hosts.yml", "cloud.json", "dotfiles/docker"]
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(folders.home / "cloud.json"))
+    monkeypatch.setenv("GNUPGHOME", str(folders.home))  # which must not leave out everything
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    if is_repository:
+        repository(folders.home)
+    for name in [*names, ".docker/empty", "dotfiles/AGENTS.md"]:
+        (folders.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (folders.home / name).write_text("private" if name in names else "public")
+    (folders.home / ".docker/config.json").symlink_to("../dotfiles/docker")
+    (folders.agent_dir / "AGENTS.md").symlink_to(folders.home / "dotfiles/AGENTS.md")
+    edits = [
+        call("edit", path=name, edits=[{"oldText": "p", "newText": "a p"}]) for name in [*names, "dotfiles/AGENTS.md"]
+    ]
+    async with scripted_agent(Folders(folders.home, folders.agent_dir, folders.home), *edits, "done") as agent:
+        await agent.prompt("go")
+    assert (folders.home / ".netrc").read_text() == "a private"
+    assert b"a public" in stored(folders) and b"private" not in stored(folders)
 
 
 async def test_deleting_a_session_deletes_its_checkpoints_but_not_those_of_its_fork(folders, project):

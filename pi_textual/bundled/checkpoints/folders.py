@@ -14,7 +14,6 @@ from pi_textual.bundled.checkpoints.state import steps_in
 from pi_textual.bundled.checkpoints.store import INDEX_NOTES, Store
 from pi_textual.bundled.checkpoints.worktree import covered_root
 from pi_textual.extensions import ExtensionAPI, SessionView
-from pi_textual.extensions.helpers import KEY_PATHS
 
 _STORES = "checkpoints"
 
@@ -38,12 +37,25 @@ def _home(pi: ExtensionAPI) -> Path:
 def private_paths(pi: ExtensionAPI) -> list[Path]:
     """The work tree may be the home folder, or any of these may be a link into it, as with dotfiles."""
     agent, session = pi.data_dir.parent, pi.ctx.session.file
-    keys = [pi.home / name for name in (".ssh", ".aws", ".gnupg")]
-    paths = [agent, pi.home / ".pi/agent", _home(pi), *(agent / part for part in ("sessions", *KEY_PATHS))]
-    paths += [*keys, *(path for folder in keys for path in folder.glob("*") if path.is_symlink())]
+    paths = pi.credential_paths()
+    # The agent folder's other links lead to instructions and skills.
+    others = [path for path in paths if not path.is_relative_to(agent) and path != pi.home / ".pi/agent"]
+    paths += [_home(pi), *(link for folder in others for link in _links_in(folder))]
     if session and not session.is_relative_to(agent):
         paths += [session, *session.parent.glob("????-??-??T*_*.jsonl")]
-    return [Path(os.path.realpath(path)) for path in paths]
+    # A variable that names the home folder must not leave every project without checkpoints.
+    home = _real(pi.home)
+    return [_real(agent), *(path for path in map(_real, paths) if not home.is_relative_to(path))]
+
+
+def _links_in(folder: Path) -> list[Path]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return [Path(entry.path) for entry in entries if entry.is_symlink()]
+    return []
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
 
 
 async def prune_all(pi: ExtensionAPI, delay: float = 0) -> None:
