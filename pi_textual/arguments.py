@@ -124,7 +124,9 @@ def parse_arguments(argv: Sequence[str]) -> tuple[argparse.Namespace, list[str]]
         # argparse would take the `-write` of `--tools -write` for an option.
         if words[at] in ("-t", "--tools") and not words[at + 1].startswith("--"):
             words[at : at + 2] = [f"--tools={words[at + 1]}"]
-    args, rest = build_parser().parse_known_args(words)
+    parser = build_parser()
+    args, rest = parser.parse_known_args(words)
+    args.taken_flags = [flag for action in parser._actions for flag in action.option_strings]
     if args.fork and args.no_session:
         raise PitError("--fork makes a session, so it cannot go with --no-session.")
     if args.session_id and (args.session or args.continue_session or args.resume):

@@ -161,7 +161,8 @@ class ExtensionAPI:
         self._own.shortcuts[name] = Shortcut(name, description, lambda: handler(self.ctx), self._own)
 
     def register_flag(self, name: str, description: str, metavar: str | None = None) -> None:
-        """Add `--name` to the command line. With a `metavar`, it takes a value."""
+        """Add `--name` to the command line. With a `metavar`, it takes a value. The user is warned of a clash."""
+        self._own.flags.append(f"--{name}")
         self._host.flags.register(name, description, metavar, inherit=not self._own.is_builtin)
 
     def flag(self, name: str) -> str | bool | None:

@@ -8,7 +8,8 @@ from pi_textual.base.errors import PitError
 class Flags:
     """The words that pit's own options left over. Only an extension knows whether its flag takes the next word."""
 
-    def __init__(self, words: Sequence[str]) -> None:
+    def __init__(self, words: Sequence[str], taken: Sequence[str] = ()) -> None:
+        self.taken = taken
         end = words.index("--") if "--" in words else len(words)
         self._words, self._literal = list(words[:end]), list(words[end + 1 :])
         self.values: dict[str, str | bool] = {}

@@ -58,8 +58,9 @@ class Host:
         return {key: it for each in self.loaded for key, it in each.shortcuts.items() if key not in self.app_keys}
 
     def clashes(self) -> list[str]:
-        """A warning for each key or command that was claimed twice."""
+        """A warning for each key, command or flag that was claimed twice."""
         shortcuts, commands, found = self.shortcuts, self.commands, []
+        first_with: dict[str, Extension] = {}
         for extension in self.loaded:
             for key in extension.shortcuts:
                 if key in self.app_keys:
@@ -70,6 +71,11 @@ class Host:
                 if (owner := commands[name].owner) is not extension:
                     holder = owner.name if owner else "pit"
                     found.append(f"{extension.name} and {holder} both have /{name}; {holder} keeps it.")
+            for flag in extension.flags:
+                if flag in self.flags.taken:
+                    found.append(f"{extension.name} and pit both have {flag}; pit keeps it.")
+                elif (first := first_with.setdefault(flag, extension)) is not extension:
+                    found.append(f"{first.name} and {extension.name} both have {flag}; each is given it.")
         return found
 
     async def call(self, owner: Extension | None, where: str, handler: Handler, *arguments: Any) -> Any:

@@ -56,6 +56,7 @@ class Extension:
         self.offered: list[str] = []
         self.commands: dict[str, Command] = {}
         self.shortcuts: dict[str, Shortcut] = {}
+        self.flags: list[str] = []
         self.panels: dict[str, Panel] = {}
         self.states: list[State[Any]] = []
         # Each takes back something that is registered elsewhere.

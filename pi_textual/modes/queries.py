@@ -2,8 +2,9 @@
 
 import asyncio
 import os
-from argparse import ArgumentParser
+from argparse import ArgumentError, ArgumentParser
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,8 +30,8 @@ def print_help(options: Options, parser: ArgumentParser) -> int:
     group = parser.add_argument_group("extensions")
     for usage, description in _loaded(options).extensions.flags.help.items():
         flag, _, metavar = usage.partition(" ")
-        if flag not in parser.format_help().split():
-            kind = {"metavar": metavar} if metavar else {"action": "store_true"}
+        kind = {"metavar": metavar} if metavar else {"action": "store_true"}
+        with suppress(ArgumentError):  # it is taken, and the user has been warned
             group.add_argument(flag, help=description.replace("%", "%%"), **kind)  # type: ignore[arg-type]
     out.write(parser.format_help().encode())
     return 0

@@ -54,6 +54,8 @@ class Options:
     demo: bool = False
     # Set by the `pit` command. A program that embeds pit keeps its `os.environ` to itself.
     owns_process: bool = False
+    # The flags that the `pit` command keeps for itself, so that no extension gets them.
+    taken_flags: Sequence[str] = ()
 
     # The rest of the command line: flags of extensions, `@files` and prompts.
     arguments: Sequence[str] = ()

@@ -76,7 +76,8 @@ def connect(options: Options, display: Display) -> Client:
     trace = partial(_trace, is_on(env.get("PIT_DEBUG")), workspace.folders.data_dir, options.clock)
 
     # Extensions and events
-    host = Host(Flags(options.arguments), display, lambda fault: events.tell_all_nowait(fault))
+    flags = Flags(options.arguments, options.taken_flags)
+    host = Host(flags, display, lambda fault: events.tell_all_nowait(fault))
     hooks = Hooks(host)
     events: Broadcast = Broadcast(hooks, trace)
     jobs = Jobs(events.tell_all_nowait)
@@ -111,7 +112,7 @@ def connect(options: Options, display: Display) -> Client:
         lambda: replace(toolbox.shell(), env=lambda: env | confinement.user_paths), workspace, dispatcher, events
     )
     prompts = Prompts(runner, models, workspace, current, shell, host, hooks, display)
-    first_prompts = FirstPrompts(host.flags, workspace, current, toolbox.seen, registry.secrets, display)
+    first_prompts = FirstPrompts(flags, workspace, current, toolbox.seen, registry.secrets, display)
 
     # Sessions. A switch may load extensions, and an extension may ask for a switch, so `backend` comes last.
     def new_api(extension: Extension) -> ExtensionAPI:

@@ -85,6 +85,17 @@ def test_version_help_models_and_export(folders, server):
     assert "exported words" in (folders.cwd / "out.html").read_text()
 
 
+def test_a_flag_that_is_taken_is_warned_of(folders, server):
+    flags = ["verbose", "tui-mode", "until", "mine"]
+    (folders.cwd / "a.py").write_text(f"def setup(pi):\n    for name in {flags}: pi.register_flag(name, 'my own')")
+    server.say("The answer.")
+    done = run_pit(folders, "-p", "-e", "a.py", "go")
+    assert done.stdout == "The answer.\n" and "--mine" not in done.stderr
+    assert all(f"a.py and pit both have --{name}; pit keeps it." in done.stderr for name in flags[:2])
+    assert "until and a.py both have --until; each is given it." in done.stderr
+    assert run_pit(folders, "-e", "a.py", "--help").stdout.count("my own") == 1
+
+
 def test_arguments_keep_their_order_and_dashes():
     args, words = parse_arguments(["one", "-t", "-write", "--theirs", "two", "-nc", "--", "-p"])
     assert (args.tools, args.no_context_files, args.print) == (["-write"], True, False)
