@@ -70,7 +70,7 @@ class Reminders:
             return
         found = report(self._todos.value, self._tracker.workers)
         # On the screen, the panels and the editor's border already say that the work goes on.
-        is_plain_to_see = ctx.ui.has_screen and self._tracker.workers.is_armed
+        is_plain_to_see = ctx.ui.has_screen and self._tracker.workers.will_wake
         if found and (found.level == "warning" or (found.substance != self._reported and not is_plain_to_see)):
             from pi_textual.bundled.todos.plain_report import plain_report
 
