@@ -80,6 +80,6 @@ def _loaded(options: Options, *setups: Callable[[ExtensionAPI], None]) -> Client
     """A runtime with its extensions set up, for their flags and providers, and with no session started."""
     resources = replace(options.resources, offline=True)
     bare = Options(no_session=True, approve=options.approve, resources=resources, setups=setups, owns_process=True)
-    client = connect(bare, Display())
+    client = connect(replace(bare, taken_flags=options.taken_flags), Display())
     asyncio.run(client.load())
     return client

@@ -93,7 +93,8 @@ def test_a_flag_that_is_taken_is_warned_of(folders, server):
     assert done.stdout == "The answer.\n" and "--mine" not in done.stderr
     assert all(f"a.py and pit both have --{name}; pit keeps it." in done.stderr for name in flags[:2])
     assert "until and a.py both have --until; each is given it." in done.stderr
-    assert run_pit(folders, "-e", "a.py", "--help").stdout.count("my own") == 1
+    helped = run_pit(folders, "-e", "a.py", "--help")
+    assert helped.stdout.count("my own") == 1 and "both have --verbose" in helped.stderr
 
 
 def test_arguments_keep_their_order_and_dashes():
