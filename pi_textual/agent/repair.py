@@ -82,16 +82,17 @@ class _Turn:
                 return
 
     def close(self) -> list[ModelMessage]:
-        return [*(self._results.get(at) or _missing_result(call) for at, call in enumerate(self._calls)), *self.after]
+        return [*(self._results.get(at) or stand_in_result(call) for at, call in enumerate(self._calls)), *self.after]
 
 
-def _missing_result(call: ToolCallBlock) -> ToolResultMessage:
+def stand_in_result(call: ToolCallBlock, text: str = _NO_RESULT, *, is_error: bool = True) -> ToolResultMessage:
+    """For a call that has no stored result."""
     return {
         "role": "toolResult",
         "toolCallId": call["id"],
         "toolName": call["name"],
-        "content": [text_block(_NO_RESULT)],
-        "isError": True,
+        "content": [text_block(text)],
+        "isError": is_error,
         "timestamp": 0,
     }
 

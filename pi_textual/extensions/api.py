@@ -20,7 +20,7 @@ from pi_textual.extensions.backend import Backend
 from pi_textual.extensions.bus import Bus
 from pi_textual.extensions.channels import PINS_RAISE, PinRequest
 from pi_textual.extensions.context import Context, Parent, parent_of
-from pi_textual.extensions.events import Delivery, Lane
+from pi_textual.extensions.events import Delivery, DeliveryOrNext
 from pi_textual.extensions.host import Host
 from pi_textual.extensions.jobs import Job
 from pi_textual.extensions.registrations import Command, Completion, Extension, Handler, Shortcut
@@ -273,7 +273,7 @@ class ExtensionAPI:
         content: str,
         *,
         display: bool = False,
-        deliver: Lane = "steer",
+        deliver: DeliveryOrNext = "steer",
         trigger_turn: bool = False,
         details: Any = None,
     ) -> None:

@@ -11,7 +11,7 @@ from pi_textual.agent.events import Event
 from pi_textual.agent.tool import Tool, ToolKind
 from pi_textual.base.paths import Folders
 from pi_textual.extensions.context import Context
-from pi_textual.extensions.events import Delivery, Lane
+from pi_textual.extensions.events import Delivery, DeliveryOrNext
 from pi_textual.extensions.jobs import Jobs
 from pi_textual.llm.messages import CustomMessage, Usage
 from pi_textual.providers.registry import ModelRegistry
@@ -62,6 +62,6 @@ class Backend(NamedTuple):
     trace: Callable[[str], None]
     add_skills: Callable[[Path], None]
     send_user_message: Callable[[str, Delivery, bool], Awaitable[bool]]
-    send_message: Callable[[CustomMessage, Lane, bool], None]
+    send_message: Callable[[CustomMessage, DeliveryOrNext, bool], None]
     refresh_cache: Callable[[], Awaitable[Usage]]
     instructions_for: Callable[[Sequence[Path]], Awaitable[list[tuple[Path, str]]]]

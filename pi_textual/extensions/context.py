@@ -48,7 +48,7 @@ class Context(Protocol):
 
     @property
     def has_ui(self) -> bool:
-        """Whether dialogs reach someone: in the full-screen app and over RPC."""
+        """Whether dialogs reach someone: in the full-screen app, in an editor and over RPC."""
 
     @property
     def ui(self) -> UI: ...

@@ -13,7 +13,7 @@ SwitchReason = Literal["new", "resume", "fork"]
 InputSource = Literal["interactive", "rpc", "extension"]
 Delivery = Literal["steer", "follow_up"]
 # `next` is steering that goes with the very next request, whatever else is queued.
-Lane = Delivery | Literal["next"]
+DeliveryOrNext = Delivery | Literal["next"]
 
 
 class Block(NamedTuple):
@@ -30,7 +30,7 @@ class Transform(NamedTuple):
     """From `input`: go on with this text instead. With `deliver`, it waits in that queue if the agent is busy."""
 
     text: str
-    deliver: Lane | None = None
+    deliver: DeliveryOrNext | None = None
 
 
 class Handled:

@@ -18,9 +18,9 @@ from pi_textual.extensions.events import (
     Block,
     Cancel,
     ContextEvent,
+    DeliveryOrNext,
     Handled,
     Input,
-    Lane,
     Prepare,
     RetriesSpent,
     SessionBeforeSwitch,
@@ -80,7 +80,7 @@ class Hooks:
     async def allow_switch(self, event: SessionBeforeSwitch) -> bool:
         return not [each async for each in self._answers(event) if isinstance(each, Cancel)]
 
-    async def input(self, event: Input, lane: Lane) -> Lane | None:
+    async def input(self, event: Input, lane: DeliveryOrNext) -> DeliveryOrNext | None:
         """The queue for it, or None if an extension dealt with it. `event.text` is left as the handlers want it."""
         async for answer in self._answers(event):
             if isinstance(answer, Handled):

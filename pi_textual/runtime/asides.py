@@ -1,16 +1,16 @@
 """Questions that the model answers beside the conversation. Only their cost is stored."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
 
 from pi_textual.agent.events import EntryAppended
-from pi_textual.agent.repair import repair
+from pi_textual.agent.repair import repair, stand_in_result
 from pi_textual.base.errors import PitError, explain
 from pi_textual.base.part import part
 from pi_textual.extensions.broadcast import Broadcast
-from pi_textual.llm.messages import AssistantMessage, Message, text_block, text_of, tool_calls_of, user_message
+from pi_textual.llm.messages import AssistantMessage, Message, text_of, tool_calls_of, user_message
 from pi_textual.llm.provider import Provider, Request
 from pi_textual.llm.reply import Reply
 from pi_textual.resources.settings_table import RESIZE_IMAGES
@@ -103,17 +103,9 @@ def _pending_results(session: Session) -> list[Message]:
     """Without these, the calls that are running would be sent as interrupted. A stored result goes before its own."""
     for each in reversed(session.context):
         if each.message["role"] == "assistant":
-            return list(_results(each.message, _STILL_RUNNING))
+            return _results(each.message, _STILL_RUNNING)
     return []
 
 
-def _results(reply: AssistantMessage, text: str) -> Iterable[Message]:
-    for call in tool_calls_of(reply):
-        yield {
-            "role": "toolResult",
-            "toolCallId": call["id"],
-            "toolName": call["name"],
-            "content": [text_block(text)],
-            "isError": False,
-            "timestamp": 0,
-        }
+def _results(reply: AssistantMessage, text: str) -> list[Message]:
+    return [stand_in_result(call, text, is_error=False) for call in tool_calls_of(reply)]

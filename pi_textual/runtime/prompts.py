@@ -11,7 +11,7 @@ from pi_textual.base.errors import PitError
 from pi_textual.base.limits import require_prompt_fits, size_of
 from pi_textual.base.part import part
 from pi_textual.base.text import well_formed
-from pi_textual.extensions.events import Delivery, HeldPromptsChange, Input, InputSource, Lane
+from pi_textual.extensions.events import Delivery, DeliveryOrNext, HeldPromptsChange, Input, InputSource
 from pi_textual.extensions.hooks import Hooks
 from pi_textual.extensions.host import Host
 from pi_textual.extensions.registrations import Command
@@ -127,7 +127,7 @@ class Prompts:
             return False
         return True
 
-    def send_message(self, message: CustomMessage, deliver: Lane, trigger_turn: bool) -> None:
+    def send_message(self, message: CustomMessage, deliver: DeliveryOrNext, trigger_turn: bool) -> None:
         self._runner.apply(Submit(_queued(message, deliver) if trigger_turn else Queued(message, "context")))
 
     def take_back(self) -> QueueUpdate:
@@ -206,5 +206,5 @@ class Prompts:
         return event.text
 
 
-def _queued(message: Message, lane: Lane, typed: str | None = None) -> Queued:
+def _queued(message: Message, lane: DeliveryOrNext, typed: str | None = None) -> Queued:
     return Queued(message, "steer", typed, is_urgent=True) if lane == "next" else Queued(message, lane, typed)

@@ -6,6 +6,6 @@ from pi_textual.sessions.session import Session
 
 @part
 class Current:
-    """The parts that outlive a session share this, and `Navigator` puts another session in it."""
+    """The parts that outlive a session share this, and `Lifecycle.switch` puts another session in it."""
 
     session: Session

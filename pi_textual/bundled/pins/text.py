@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import pairwise
 
 from pi_textual.bundled.pins.state import Level, Pin, Pins
+from pi_textual.extensions.channels import PIN_REPLY
 from pi_textual.extensions.helpers import format_age, plural
 
 GLYPHS: dict[Level, str] = {"warning": "!", "action": "?", "info": "•"}
@@ -14,7 +15,7 @@ NOTHING_PINNED = "Nothing is pinned."
 
 _MARKER = re.compile(r"Re #([0-9]+):[ \t]*\n?")
 _LINE_MARKER = re.compile(f"^{_MARKER.pattern}", re.MULTILINE)
-_QUOTE = re.compile(r"(?:^|\n\n)Replying to pin #([0-9]+) \([a-z]+\): `.*`(?=\n\n|$)")
+_QUOTE = re.compile(rf"(?:^|\n\n){PIN_REPLY}([0-9]+) \([a-z]+\): `.*`(?=\n\n|$)")
 
 
 def seconds_old(pin: Pin, now: datetime) -> float:
@@ -96,7 +97,7 @@ def quoted_reply(pin: Pin, words: str) -> str:
     """The pin is in a code span that no backtick of its own can close, so it cannot become a link."""
     fence = "`" * (1 + max(map(len, re.findall("`+", pin.text)), default=0))
     padding = " " if pin.text.startswith("`") or pin.text.endswith("`") else ""
-    quote = f"Replying to pin #{pin.id} ({pin.level}): {fence}{padding}{pin.text}{padding}{fence}"
+    quote = f"{PIN_REPLY}{pin.id} ({pin.level}): {fence}{padding}{pin.text}{padding}{fence}"
     return f"{quote}\n\n{words}" if words else quote
 
 

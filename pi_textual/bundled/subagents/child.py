@@ -37,9 +37,9 @@ class Child:
 
 
 @asynccontextmanager
-async def started(launch: Launch, cwd: Path, is_attended: bool) -> AsyncIterator[Child]:
+async def started(launch: Launch, cwd: Path, has_screen: bool) -> AsyncIterator[Child]:
     argv = [*launch.argv, "--mode", "rpc", "--no-session"]
     # The child reads these as `pi.parent`.
-    env = {**launch.env, "PI_ENSEMBLE_ROLE": "subagent", "PIT_PARENT": "attended" if is_attended else "unattended"}
+    env = {**launch.env, "PI_ENSEMBLE_ROLE": "subagent", "PIT_PARENT": "attended" if has_screen else "unattended"}
     async with running_service(argv, cwd, env, _LONGEST_RECORD) as service:
         yield Child(service)
