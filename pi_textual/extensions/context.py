@@ -1,6 +1,6 @@
 """What a handler is told about the running agent, and what it can ask of it."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
@@ -17,6 +17,26 @@ class Launch(NamedTuple):
     env: dict[str, str]
 
 
+class Parent(NamedTuple):
+    """The agent that this pit works for. A pit that one of its commands starts has the same parent."""
+
+    # It is a pit, whose checkpoints cover what this one writes. Other programs start agents too.
+    is_pit: bool
+    # This pit is its subagent: it answers the dialogs, and ends this one when the run settles.
+    is_connected: bool
+    # It is connected, and runs in the full-screen app.
+    has_screen: bool
+
+
+def parent_of(env: Mapping[str, str], *, is_over_rpc: bool) -> Parent | None:
+    """`bundled/subagents/child.py` sets both variables. Pi's extensions that start agents set only the first."""
+    role, link = env.get("PI_ENSEMBLE_ROLE"), env.get("PIT_PARENT")
+    if not role:
+        return None
+    is_connected = is_over_rpc and bool(link)
+    return Parent(is_pit=role == "subagent", is_connected=is_connected, has_screen=is_connected and link == "attended")
+
+
 class Context(Protocol):
     """`ctx`. There is one, and it always speaks of the current session, so it never goes stale."""
 
@@ -28,7 +48,7 @@ class Context(Protocol):
 
     @property
     def has_ui(self) -> bool:
-        """Whether dialogs reach someone: in the full-screen app and over RPC."""
+        """Whether dialogs reach someone: in the full-screen app, in an editor and over RPC."""
 
     @property
     def ui(self) -> UI: ...
