@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from pi_textual.base.paths import Folders
 from pi_textual.providers.known_keys import KEY_PATHS
 
 _CREDENTIALS = (
-    *(".pi/agent", ".ssh", ".gnupg", ".netrc", ".git-credentials", ".pypirc", ".vault-token", ".aws", ".azure", ".oci"),
+    *(".ssh", ".gnupg", ".netrc", ".git-credentials", ".pypirc", ".vault-token", ".aws", ".azure", ".oci"),
     *(".kube", ".docker", ".terraform.d/credentials.tfrc.json", ".codex/auth.json", ".claude/.credentials.json"),
 )
 _CONFIGURED_CREDENTIALS = ("gcloud", "gh", "doctl", "git/credentials")
@@ -22,12 +23,21 @@ _PATH_VARIABLES = (
 def credential_places(folders: Folders, env: Mapping[str, str]) -> Iterator[Path]:
     """Files and folders, which need not exist."""
     yield folders.agent_dir
-    # These may be links into a repository of dotfiles.
+    # These may be links into a repository of dotfiles. Its other links lead to instructions and skills.
     yield from (folders.agent_dir / name for name in (*KEY_PATHS, "sessions", "pit"))
-    yield from (folders.home / name for name in _CREDENTIALS)
+    places = [folders.home / name for name in _CREDENTIALS]
     for config in {"~/.config", env.get("XDG_CONFIG_HOME") or "~/.config"}:
-        yield from (folders.resolve(config) / name for name in _CONFIGURED_CREDENTIALS)
-    yield from named_by(_PATH_VARIABLES, folders, env)
+        places += [folders.resolve(config) / name for name in _CONFIGURED_CREDENTIALS]
+    places += named_by(_PATH_VARIABLES, folders, env)
+    yield from (folders.home / ".pi/agent", *places)
+    yield from (link for place in places if place != folders.home for link in _links_in(place))
+
+
+def _links_in(folder: Path) -> list[Path]:
+    """As dotfile managers make. Not those to a device, such as /dev/null."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        return [Path(each.path) for each in entries if each.is_symlink() and (each.is_file() or each.is_dir())]
+    return []
 
 
 def named_by(variables: Iterable[str], folders: Folders, env: Mapping[str, str]) -> list[Path]:

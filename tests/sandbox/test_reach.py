@@ -217,6 +217,18 @@ class TestHiding:
             await agent.prompt("go")
         assert "the-open-one" in agent.results[0].text and "the-secret" not in agent.results[0].text
 
+    async def test_what_the_links_in_a_folder_of_credentials_lead_to(self, folders):
+        put(folders.home / "dotfiles/id", "the-secret")
+        put(folders.home / "dotfiles/vimrc", "the-open-one")
+        (folders.home / ".ssh").mkdir(exist_ok=True)
+        (folders.home / ".ssh/id").symlink_to("../dotfiles/id")
+        (folders.home / ".ssh/known_hosts").symlink_to("/dev/null")
+        command = "grep -r the- ~/dotfiles; echo >/dev/null && echo usable"
+        async with scripted_agent(folders, *shell(command), sandbox=True) as agent:
+            await agent.prompt("go")
+        text = agent.results[0].text
+        assert "the-open-one" in text and "usable" in text and "the-secret" not in text
+
     async def test_spares_skills_and_logs(self, folders):
         put(folders.agent_dir / "skills/one/SKILL.md", SKILL.format("one"))
         put(folders.agent_dir / "kept/two/SKILL.md", SKILL.format("two"))

@@ -37,21 +37,12 @@ def _home(pi: ExtensionAPI) -> Path:
 def private_paths(pi: ExtensionAPI) -> list[Path]:
     """The work tree may be the home folder, or any of these may be a link into it, as with dotfiles."""
     agent, session = pi.data_dir.parent, pi.ctx.session.file
-    paths = pi.credential_paths()
-    # The agent folder's other links lead to instructions and skills.
-    others = [path for path in paths if not path.is_relative_to(agent) and path != pi.home / ".pi/agent"]
-    paths += [_home(pi), *(link for folder in others for link in _links_in(folder))]
+    paths = [*pi.credential_paths(), _home(pi)]
     if session and not session.is_relative_to(agent):
         paths += [session, *session.parent.glob("????-??-??T*_*.jsonl")]
     # A variable that names the home folder must not leave every project without checkpoints.
     home = _real(pi.home)
     return [_real(agent), *(path for path in map(_real, paths) if not home.is_relative_to(path))]
-
-
-def _links_in(folder: Path) -> list[Path]:
-    with suppress(OSError), os.scandir(folder) as entries:
-        return [Path(entry.path) for entry in entries if entry.is_symlink()]
-    return []
 
 
 def _real(path: Path) -> Path:
