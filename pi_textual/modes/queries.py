@@ -2,8 +2,9 @@
 
 import asyncio
 import os
-from argparse import ArgumentParser
+from argparse import ArgumentError, ArgumentParser
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from pi_textual.runtime.client import NO_MODEL, Client
 from pi_textual.runtime.options import Options
 from pi_textual.runtime.wiring import connect
 from pi_textual.sessions.export import export_session
-from pi_textual.sessions.store import SessionStore, read_session
+from pi_textual.sessions.store import SessionStore, read_with_warning
 
 
 def print_help(options: Options, parser: ArgumentParser) -> int:
@@ -29,8 +30,8 @@ def print_help(options: Options, parser: ArgumentParser) -> int:
     group = parser.add_argument_group("extensions")
     for usage, description in _loaded(options).extensions.flags.help.items():
         flag, _, metavar = usage.partition(" ")
-        if flag not in parser.format_help().split():
-            kind = {"metavar": metavar} if metavar else {"action": "store_true"}
+        kind = {"metavar": metavar} if metavar else {"action": "store_true"}
+        with suppress(ArgumentError):  # it is taken, and the user has been warned
             group.add_argument(flag, help=description.replace("%", "%%"), **kind)  # type: ignore[arg-type]
     out.write(parser.format_help().encode())
     return 0
@@ -57,7 +58,10 @@ def export(options: Options, reference: str) -> int:
     destination = next((word for word in options.arguments if word != "--"), None)
     secrets = configured_secrets(folders.agent_dir, os.environ)
     secrets.add(options.api_key or "")
-    print(f"Exported to {export_session(read_session(path), folders, secrets, destination)}")
+    session, warning = read_with_warning(path)
+    if warning:
+        Display().notify(warning, "warning")
+    print(f"Exported to {export_session(session, folders, secrets, destination)}")
     return 0
 
 
@@ -79,6 +83,6 @@ def _loaded(options: Options, *setups: Callable[[ExtensionAPI], None]) -> Client
     """A runtime with its extensions set up, for their flags and providers, and with no session started."""
     resources = replace(options.resources, offline=True)
     bare = Options(no_session=True, approve=options.approve, resources=resources, setups=setups, owns_process=True)
-    client = connect(bare, Display())
+    client = connect(replace(bare, taken_flags=options.taken_flags), Display())
     asyncio.run(client.load())
     return client

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from pi_textual.agent.events import AutoRetryStart, SummaryRetryScheduled
 from pi_textual.base.paths import Folders
-from pi_textual.extensions.api import Backend, ExtensionAPI
+from pi_textual.extensions.api import ExtensionAPI
+from pi_textual.extensions.backend import Backend
 from pi_textual.extensions.broadcast import Broadcast
 from pi_textual.extensions.flags import Flags
 from pi_textual.extensions.hooks import Hooks
@@ -75,7 +76,8 @@ def connect(options: Options, display: Display) -> Client:
     trace = partial(_trace, is_on(env.get("PIT_DEBUG")), workspace.folders.data_dir, options.clock)
 
     # Extensions and events
-    host = Host(Flags(options.arguments), display, lambda fault: events.tell_all_nowait(fault))
+    flags = Flags(options.arguments, options.taken_flags)
+    host = Host(flags, display, lambda fault: events.tell_all_nowait(fault))
     hooks = Hooks(host)
     events: Broadcast = Broadcast(hooks, trace)
     jobs = Jobs(events.tell_all_nowait)
@@ -110,7 +112,7 @@ def connect(options: Options, display: Display) -> Client:
         lambda: replace(toolbox.shell(), env=lambda: env | confinement.user_paths), workspace, dispatcher, events
     )
     prompts = Prompts(runner, models, workspace, current, shell, host, hooks, display)
-    first_prompts = FirstPrompts(host.flags, workspace, current, toolbox.seen, registry.secrets, display)
+    first_prompts = FirstPrompts(flags, workspace, current, toolbox.seen, registry.secrets, display)
 
     # Sessions. A switch may load extensions, and an extension may ask for a switch, so `backend` comes last.
     def new_api(extension: Extension) -> ExtensionAPI:
@@ -130,14 +132,46 @@ def connect(options: Options, display: Display) -> Client:
     asides = Asides(requests, current, workspace, events)
     ctx = RuntimeContext(runner, prompts, navigator, jobs, current, workspace, models, meter, asides, display, launch)
     backend = Backend(
-        ctx, current, settings, registry, toolbox, jobs, temporary, workspace.folders, env, options.clock,
-        events.tell_all_nowait, trace, workspace.add_skills, prompts.send_user_message, prompts.send_message,
-        requests.refresh_cache, workspace.instructions_for,
-    )  # fmt: skip
+        ctx=ctx,
+        current=current,
+        settings=settings,
+        models=registry,
+        tools=toolbox,
+        jobs=jobs,
+        temporary=temporary,
+        folders=workspace.folders,
+        env=env,
+        now=options.clock,
+        tell=events.tell_all_nowait,
+        trace=trace,
+        add_skills=workspace.add_skills,
+        send_user_message=prompts.send_user_message,
+        send_message=prompts.send_message,
+        refresh_cache=requests.refresh_cache,
+        instructions_for=workspace.instructions_for,
+    )
     return Client(
-        options, env, settings, models, navigator, Registered(host, hooks, toolbox), prompts, runner, branches,
-        lifecycle, loader, first_prompts, retry_wait, shell, jobs, work, meter, current, workspace, events,
-    )  # fmt: skip
+        options=options,
+        env=env,
+        settings=settings,
+        models=models,
+        sessions=navigator,
+        extensions=Registered(host, hooks, toolbox),
+        _prompts=prompts,
+        _runner=runner,
+        _branches=branches,
+        _lifecycle=lifecycle,
+        _loader=loader,
+        _first_prompts=first_prompts,
+        _retry_wait=retry_wait,
+        _shell=shell,
+        _jobs=jobs,
+        _work=work,
+        _meter=meter,
+        _current=current,
+        _workspace=workspace,
+        _events=events,
+    )
 
 
 def _trace(is_wanted: bool, folder: Path, clock: Callable[[], datetime], name: str) -> None:

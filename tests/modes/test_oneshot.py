@@ -42,7 +42,7 @@ def test_print_mode_joins_its_inputs_prints_the_answer_alone_and_loads_little(fo
     assert (done.returncode, done.stdout) == (0, "The answer.\n")
     assert all(part in server.last.texts("user")[0] for part in ("from the pipe", "from the file", "the question"))
     loaded = set(done.stderr.partition("loaded:")[2].split())
-    unneeded = {"textual", "anthropic", "openai", "pydantic", "pydantic_core", "wcwidth", "git", "yaml", "PIL"}
+    unneeded = {"textual", "anthropic", "openai", "pydantic", "pydantic_core", "wcwidth", "git", "yaml", "PIL", "html"}
     assert "httpx" in loaded and not loaded & unneeded
 
 
@@ -83,6 +83,18 @@ def test_version_help_models_and_export(folders, server):
     assert run_pit(folders, "--list-models", "gemini").stdout.split("\n")[1].split()[:3] == ["gemini", "fake", "200k"]
     assert run_pit(folders, "--export", path, "out.html").returncode == 0
     assert "exported words" in (folders.cwd / "out.html").read_text()
+
+
+def test_a_flag_that_is_taken_is_warned_of(folders, server):
+    flags = ["verbose", "tui-mode", "until", "mine"]
+    (folders.cwd / "a.py").write_text(f"def setup(pi):\n    for name in {flags}: pi.register_flag(name, 'my own')")
+    server.say("The answer.")
+    done = run_pit(folders, "-p", "-e", "a.py", "go")
+    assert done.stdout == "The answer.\n" and "--mine" not in done.stderr
+    assert all(f"a.py and pit both have --{name}; pit keeps it." in done.stderr for name in flags[:2])
+    assert "until and a.py both have --until; each is given it." in done.stderr
+    helped = run_pit(folders, "-e", "a.py", "--help")
+    assert helped.stdout.count("my own") == 1 and "both have --verbose" in helped.stderr
 
 
 def test_arguments_keep_their_order_and_dashes():
