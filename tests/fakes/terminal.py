@@ -35,6 +35,7 @@ class Terminal:
         # Whether it says what it is when asked, as a real terminal does while it is awake.
         self.answers = True
         self._display = pyte.Screen(*size)
+        self._rows = {}
         self._stream = pyte.ByteStream(self._display)
         self._fd, self._child = pty.openpty()
         self.resize(*size)
@@ -67,7 +68,11 @@ class Terminal:
 
     @property
     def screen(self):
-        return "\n".join(line.rstrip() for line in self._display.display)
+        display = self._display
+        for row in display.dirty:
+            self._rows[row] = "".join(display.buffer[row][column].data for column in range(display.columns)).rstrip()
+        display.dirty.clear()
+        return "\n".join(self._rows[row] for row in range(display.lines))
 
     @property
     def title(self):
@@ -96,6 +101,19 @@ class Terminal:
             os.close(self._fd)
             os.close(self._child)
             self._fd = None
+
+    def stall(self):
+        """Take no more output, as when nobody reads and every buffer on the way is full."""
+        termios.tcflow(self._child, termios.TCOOFF)
+
+    def wake(self):
+        if self._fd is not None:
+            termios.tcflow(self._child, termios.TCOON)
+
+    def read_for(self, seconds):
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            self._read(left)
 
     def until(self, condition):
         deadline = time.monotonic() + PATIENCE

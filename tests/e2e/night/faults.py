@@ -1,0 +1,111 @@
+"""What goes wrong in a night. Each fault makes sure that it has really struck."""
+
+import os
+import signal
+from dataclasses import replace
+
+from tests.e2e.night import checks
+from tests.e2e.night.processes import limit_file_size
+from tests.fakes.model_server import Answer
+
+NO_CREDIT = "You exceeded your current quota"
+
+
+# Faults of the model service. Each gives, for the next requests, a function that spoils the answer.
+
+
+def overload(chance):
+    """Four in a row outlast the quick retries."""
+    return [lambda answer: Answer("Overloaded", status=529)] * chance.randint(1, 4)
+
+
+def cut_stream(chance):
+    # Every answer has more events than that, in every API.
+    return [lambda answer: replace(answer, cut_after=chance.randint(0, 2), piece=4, thinking="Let me think.")]
+
+
+def empty_reply(chance):
+    return [lambda answer: Answer()] * chance.randint(1, 2)
+
+
+def quota_that_resets(chance):
+    return [lambda answer: Answer("You have hit your usage limit", status=429, headers={"retry-after": "0.2"})]
+
+
+class Fault:
+    """It lasts for some of the parent's requests."""
+
+    def __init__(self, night):
+        self.night, self.user, self.chance = night, night.user, night.chance
+        self.requests_left = self.chance.randint(2, 4)
+
+
+class HangUp(Fault):
+    def begin(self):
+        self._pid = self.user.run.pid
+        self.user.hang_up()
+
+    def end(self):
+        self.user.come_back()
+        assert self.user.run.pid == self._pid, "the run ended with its terminal"
+
+
+class Stall(Fault):
+    """Nobody reads the terminal, and it takes no more. It wakes up, or another takes over."""
+
+    def begin(self):
+        self.user.is_watching = False
+        self.user.terminal.stall()
+
+    def end(self):
+        stalled = self.user.terminal
+        if self.chance.random() < 0.5:
+            stalled.wake()
+            self.user.is_watching = True
+        else:
+            self.user.come_back()
+            stalled.hang_up()
+            stalled.wait()
+
+
+class FullDisk(Fault):
+    """Neither pit nor what it starts can write to a file, or else the room ends within the session's next line."""
+
+    def begin(self):
+        self.requests_left = 2
+        size = self.night.files.session.stat().st_size
+        limit_file_size(self.user.run.pid, self.chance.choice([0, size + self.chance.randrange(1, 200)]))
+        self._most = self.night.files.session.stat().st_size + 200
+
+    def end(self):
+        assert self.night.files.session.stat().st_size <= self._most, "the disk was not full"
+        self.night.processes.lift_size_limits()
+
+
+class SpentQuota(Fault):
+    """Every request is refused until pit has stopped and told the user, who then pays."""
+
+    def begin(self):
+        self.requests_left = float("inf")
+
+    def end(self):
+        pass
+
+    @staticmethod
+    def spoil(answer):
+        return Answer(NO_CREDIT, status=429)
+
+
+def kill(night):
+    """SIGKILL for the app alone, or for its front end too. What they started must end by itself."""
+    user = night.user
+    pids = [user.run.pid]
+    if night.chance.random() < 0.5 and user.terminal.process.poll() is None:
+        pids.append(user.terminal.process.pid)
+    for pid in pids:
+        os.kill(pid, signal.SIGKILL)
+    user.is_watching = False
+    user.terminal.wake()
+    checks.no_process_is_left(night)
+    user.terminal.hang_up()
+    checks.no_file_has_a_key(night)
