@@ -153,6 +153,28 @@ async def test_a_failure_to_save_is_told_once(folders):
     assert [message.partition(".")[0] for message, _ in agent.ui.notices] == ["Your draft is not being saved"]
 
 
+async def test_a_draft_is_saved_once_the_disk_has_room_again(folders, disk_full_at):
+    async with pit(folders) as agent:
+        with disk_full_at(0):
+            await type_in(agent, "typed while it was full")
+        await until(lambda: "typed while it was full" in saved(folders))
+
+
+async def test_a_queued_message_is_kept_until_the_session_has_room_for_it(folders, disk_full_at):
+    async with pit(folders, Say("first", hold=(hold := asyncio.Event()))) as agent:
+        await agent.submit("go")
+        await until(lambda: agent.model.requests)
+        await agent.submit("and this")
+        await until(lambda: "and this" in saved(folders))
+        with disk_full_at(0):
+            hold.set()
+            await agent.idle()
+            await type_in(agent, "")
+            assert "and this" in agent.model.last_text and "and this" in saved(folders)
+        await until(lambda: not files(folders))
+        assert "and this" in agent.session.path.read_text()
+
+
 @pytest.mark.parametrize("is_released", [False, True])
 async def test_prompts_that_an_input_hook_holds_are_saved_until_it_lets_them_go(folders, is_released):
     release = asyncio.Event()

@@ -1,13 +1,15 @@
 """Drafts: the editor's text and the queued messages outlive a crash or a quit, and come back unsent."""
 
 import asyncio
+from collections.abc import Sequence
 
 from pi_textual import extensions
 from pi_textual.bundled.drafts.store import Slot, Unsent, claim
-from pi_textual.extensions import Context, Event, ExtensionAPI, PitError, SessionView, text_of
+from pi_textual.extensions import Context, Entry, Event, ExtensionAPI, PitError, SessionView, text_of
 from pi_textual.extensions.helpers import explain
 
 _TYPING_SECONDS = 0.3
+_RETRY_SECONDS = 1
 
 
 class _Drafts:
@@ -19,6 +21,9 @@ class _Drafts:
         self._is_on = False
         self._is_save_pending = False
         self._is_failing = False
+        # How many of the session's entries are known to be in its file.
+        self._stored_count = 0
+        self._retry: asyncio.Task[None] | None = None
         self._writing = asyncio.Lock()
 
     async def session_start(self, event: extensions.SessionStart, ctx: Context) -> None:
@@ -43,7 +48,8 @@ class _Drafts:
         if texts:
             ctx.ui.editor_text = "\n\n".join(filter(None, [*texts, ctx.ui.editor_text]))
             ctx.ui.notify("What you had typed is back in the editor. None of it was sent.")
-        self._is_on, self._is_save_pending = True, False
+        self._is_on, self._is_save_pending, self._retry = True, False, None
+        self._stored_count = len(ctx.session.entries())
         await self._save()
         for slot, _ in claimed:
             await asyncio.to_thread(slot.release if self._is_failing else slot.discard)
@@ -76,7 +82,12 @@ class _Drafts:
             if draft.lstrip().startswith("/login"):  # an API key may follow
                 draft = ""
             folder = None if session.is_saved else str(ctx.cwd)
-            unsent = Unsent(draft, [*self._queued, *ctx.held_prompts], session.id, len(session.entries()), folder)
+            if session.is_saved:
+                self._stored_count = len(session.entries())
+            # While the disk is full, this file may have the only copy of a message that has left the queue.
+            unstored = _prompts_in(session.entries()[self._stored_count :])
+            queued = [*unstored, *self._queued, *ctx.held_prompts]
+            unsent = Unsent(draft, queued, session.id, self._stored_count, folder)
             try:
                 await asyncio.to_thread(self._write, unsent, is_last)
             except (PitError, OSError) as error:
@@ -85,6 +96,13 @@ class _Drafts:
                 self._is_failing = True
             else:
                 self._is_failing = False
+            if (self._is_failing or unstored) and self._is_on and not self._retry:
+                self._retry = self._pi.spawn(self._save_again())
+
+    async def _save_again(self) -> None:
+        await asyncio.sleep(_RETRY_SECONDS)
+        self._retry = None
+        await self._save()
 
     def _write(self, unsent: Unsent, is_last: bool) -> None:
         try:
@@ -104,11 +122,19 @@ def _undelivered(unsent: Unsent, session: SessionView) -> list[str]:
     """A crash can come between a text's entering the session and its leaving the file."""
     texts = [*unsent.queued, unsent.draft]
     stored_since = session.entries()[unsent.entry_count :] if unsent.session == session.id else []
-    for entry in stored_since:
-        match entry.get("message"):
-            case {"role": "user", "content": content} if text_of(content) in texts:
-                texts.remove(text_of(content))
+    for prompt in _prompts_in(stored_since):
+        if prompt in texts:
+            texts.remove(prompt)
     return [text for text in texts if text.strip()]
+
+
+def _prompts_in(entries: Sequence[Entry]) -> list[str]:
+    prompts = []
+    for entry in entries:
+        match entry.get("message"):
+            case {"role": "user", "content": content}:
+                prompts.append(text_of(content))
+    return prompts
 
 
 def setup(pi: ExtensionAPI) -> None:
