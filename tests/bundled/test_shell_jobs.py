@@ -1,6 +1,7 @@
 import asyncio
 import json
 import re
+import shutil
 import signal
 from pathlib import Path
 
@@ -232,6 +233,22 @@ def test_a_killed_pit_takes_its_jobs_along_and_the_model_hears_of_it(folders, se
     assert (
         server.requests[-1].conversation.count("was lost") == 1 and "Started job 2" in server.requests[-1].conversation
     )
+
+
+async def test_a_result_that_waited_for_the_next_turn_outlasts_a_crash(folders):
+    replies = job(after("go", "echo built-$((1+1))")), Say("thinking", hold=(hold := asyncio.Event()))
+    async with scripted_agent(folders, *replies) as agent:
+        await agent.submit("go")
+        await until(lambda: len(agent.model.requests) == 2)
+        (folders.cwd / "go").touch()
+        await until(lambda: not agent.client.snapshot.jobs)
+        at_crash = shutil.copy(agent.session.path, folders.home / "crashed.jsonl")
+        hold.set()
+        await agent.idle()
+    for session in (at_crash, at_crash, agent.session.path):
+        async with scripted_agent(folders, session=str(session)) as agent:
+            await agent.prompt("well?")
+            assert agent.model.last_text.count("built-2") == 1 and "was lost" not in agent.model.last_text
 
 
 def test_without_jobs_a_child_outlives_pit_and_can_still_print(folders, server):

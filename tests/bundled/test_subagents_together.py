@@ -148,6 +148,21 @@ async def test_a_child_that_died_with_its_parent_is_reported_once(folders, stand
             assert agent.model.texts("user").count("Subagent @audit was stopped before it finished.") == 1
 
 
+async def test_an_answer_that_waited_for_the_next_turn_outlasts_a_crash(folders, stand_in):
+    async with parent(folders, IN_BACKGROUND, Say("thinking", hold=(hold := asyncio.Event()))) as agent:
+        await agent.submit("go")
+        await until(lambda: len(agent.model.requests) == 2)
+        (folders.cwd / "wait").touch()
+        await until(lambda: not agent.client.snapshot.jobs)
+        at_crash = shutil.copy(agent.session.path, folders.home / "crashed.jsonl")
+        hold.set()
+        await agent.idle()
+    for session in (at_crash, at_crash, agent.session.path):
+        async with parent(folders, session=str(session)) as agent:
+            await agent.prompt("well?")
+            assert agent.model.last_text.count("Subagent @audit finished:\n\ndid wait") == 1
+
+
 @asynccontextmanager
 async def compacting(agent):
     agent.model.say(Say("summary", hold=(hold := asyncio.Event())))

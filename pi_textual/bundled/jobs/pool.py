@@ -14,12 +14,13 @@ from pi_textual.extensions import (
     Context,
     Event,
     ExtensionAPI,
+    MessageEnd,
     PitError,
     Process,
     channels,
     settings,
 )
-from pi_textual.extensions.helpers import parse_duration, plural
+from pi_textual.extensions.helpers import Json, parse_duration, plural
 
 _MESSAGE = "job"
 _CHECK_INS = 3
@@ -35,6 +36,8 @@ class Stored:
     running: tuple[tuple[int, str], ...] = ()
     # Whose they are, as a fork copies this.
     session: str = ""
+    # The words and details of each report that still waits in memory for the model's next turn.
+    unheard: tuple[tuple[str, Json], ...] = ()
 
     def summary(self) -> str | None:
         return f"{plural(len(self.running), 'job')} unfinished" if self.running else None
@@ -48,6 +51,7 @@ class Pool:
         self._next_id = 1
         # Those that ended during the turn in hand, which may yet ask for them itself. None between turns.
         self._unreported: list[ShellJob] | None = None
+        self._unheard: list[tuple[str, Json]] = []
         # The roles of those whose end starts a run.
         self._waking: Collection[Role] = get_args(Role)
         pi.on("session_start", self._start)
@@ -57,6 +61,7 @@ class Pool:
         pi.on("before_agent_start", lambda event, ctx: self._set_waking(get_args(Role)))
         pi.on("turn_start", self._hold_reports)
         pi.on("turn_end", self._send_reports)
+        pi.on("message_end", self._hear_message)
 
     @property
     def running(self) -> list[ShellJob]:
@@ -91,6 +96,7 @@ class Pool:
         """A tool's result tells of its end."""
         if self._unreported and job in self._unreported:
             self._unreported.remove(job)
+            self._forget_report(text.row(job))
 
     def _follow(self, job: ShellJob) -> None:
         is_awaited = job.role == "awaited"
@@ -146,6 +152,8 @@ class Pool:
             self._pi.append_entry(COMMAND_ENDED, job.process.record(job.command))
         for old in [each for each in self.jobs if each.ending and each is not job][:-_ENDED_KEPT]:
             self.jobs.remove(old)
+        if ending != "stopped":
+            self._unheard.append((text.report(job), text.row(job)))
         self._record()
         if self._unreported is None:
             self._report(job)
@@ -154,6 +162,15 @@ class Pool:
 
     def _report(self, job: ShellJob) -> None:
         self._tell(job, text.report(job), wakes=job.role in self._waking and job.ending != "stopped")
+
+    def _hear_message(self, event: MessageEnd, ctx: Context) -> None:
+        if event.message["role"] == "custom" and event.message["customType"] == _MESSAGE:
+            self._forget_report(event.message.get("details"))
+
+    def _forget_report(self, details: object) -> None:
+        before, self._unheard = self._unheard, [each for each in self._unheard if each[1] != details]
+        if self._unheard != before:
+            self._record()
 
     def _hear_end(self, event: AgentSettled, ctx: Context) -> None:
         """A run that was stopped stays so, and between a program's prompts nobody would hear the answer."""
@@ -177,11 +194,11 @@ class Pool:
 
     def _start(self, event: Event, ctx: Context) -> None:
         stored = self.stored.value
-        self.jobs, self._next_id = [], stored.next_id
-        for number, command in stored.running:
-            words, details = text.lost(number, command, is_fork=stored.session != ctx.session.id)
+        self.jobs, self._unheard, self._next_id = [], [], stored.next_id
+        lost = [text.lost(*job, is_fork=stored.session != ctx.session.id) for job in stored.running]
+        for words, details in (*stored.unheard, *lost):
             self._pi.send_message(_MESSAGE, words, display=True, details=details)
-        if stored.running:
+        if stored.unheard or lost:
             self._record()
 
     def _restate(self, event: Event, ctx: Context) -> None:
@@ -190,7 +207,7 @@ class Pool:
 
     def _record(self) -> None:
         running = tuple((job.id, text.title(job.command)) for job in self.running)
-        self.stored.commit(Stored(self._next_id, running, self._pi.ctx.session.id))
+        self.stored.commit(Stored(self._next_id, running, self._pi.ctx.session.id, tuple(self._unheard)))
 
     def _as_monitor(self, job: ShellJob) -> dict[str, str]:
         return {"sessionId": self._pi.ctx.session.id, "id": f"job-{job.id}", "name": text.title(job.command)}

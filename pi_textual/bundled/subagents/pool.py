@@ -10,7 +10,18 @@ from typing import TYPE_CHECKING
 from pi_textual.bundled.subagents import rows, text
 from pi_textual.bundled.subagents.agent_files import AgentFiles
 from pi_textual.bundled.subagents.limit import shortened, within_limit
-from pi_textual.extensions import Channel, Context, Event, ExtensionAPI, Invocation, PitError, ToolResult, channels
+from pi_textual.extensions import (
+    Channel,
+    Context,
+    Event,
+    ExtensionAPI,
+    Invocation,
+    MessageEnd,
+    PitError,
+    ToolResult,
+    channels,
+    text_of,
+)
 from pi_textual.extensions.helpers import Json, explain, one_line, plural, truncate
 
 if TYPE_CHECKING:
@@ -30,6 +41,8 @@ class Awaited:
     """The background subagents whose answers the model expects. It is stored, as a crash leaves it expecting them."""
 
     names: tuple[str, ...] = ()
+    # The answers that still wait in memory for the model's next turn.
+    unheard: tuple[str, ...] = ()
 
     def summary(self) -> str | None:
         return f"{plural(len(self.names), 'subagent')} unfinished" if self.names else None
@@ -42,8 +55,10 @@ class Pool:
         self._numbers = count(1)
         self._foreground: list[Subagent] = []
         self._background: list[Subagent] = []
+        self._unheard: list[str] = []
         self._awaited = pi.state("subagents-awaited", Awaited, scope="session", summary=Awaited.summary)
         pi.on("session_start", self._report_lost)
+        pi.on("message_end", self._hear_message)
         self._panel = pi.register_panel("subagents", lines=lambda width: rows.panel_rows(self._background))
 
     async def execute(self, arguments: Json, call: Invocation) -> ToolResult:
@@ -114,6 +129,7 @@ class Pool:
     async def _work_in_background(self, agent: Subagent) -> bool:
         try:
             result = await self._work(agent)
+            self._unheard.append(text.ended(agent, result))
         except asyncio.CancelledError:
             self._pi.send_message(KIND, text.stopped(agent.name, self._so_far(agent)), display=True)
             raise
@@ -127,13 +143,19 @@ class Pool:
         return not result.is_error
 
     def _record(self) -> None:
-        self._awaited.commit(Awaited(tuple(agent.name for agent in self._background)))
+        self._awaited.commit(Awaited(tuple(agent.name for agent in self._background), tuple(self._unheard)))
         self._panel.refresh()
 
     def _report_lost(self, event: Event, ctx: Context) -> None:
-        if lost := self._awaited.value.names:
-            for name in lost:
-                self._pi.send_message(KIND, text.stopped(name), display=True)
+        stored, self._unheard = self._awaited.value, []
+        if news := [*stored.unheard, *map(text.stopped, stored.names)]:
+            for words in news:
+                self._pi.send_message(KIND, words, display=True)
+            self._record()
+
+    def _hear_message(self, event: MessageEnd, ctx: Context) -> None:
+        if event.message["role"] == "custom" and (words := text_of(event.message["content"])) in self._unheard:
+            self._unheard.remove(words)
             self._record()
 
     def _announce(self, channel: Channel[Json, None], agent: Subagent, **facts: bool) -> None:
