@@ -1,4 +1,4 @@
-"""Whole nights, with every feature on and every fault. `PYTEST_NIGHTS=200 make test ARGS="-k a_night"` runs many more."""
+"""Whole nights, with every feature and every fault. `PYTEST_NIGHTS=200 make test ARGS="-k a_night"` runs more."""
 
 import os
 

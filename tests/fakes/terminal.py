@@ -107,8 +107,7 @@ class Terminal:
         termios.tcflow(self._child, termios.TCOOFF)
 
     def wake(self):
-        if self._fd is not None:
-            termios.tcflow(self._child, termios.TCOON)
+        termios.tcflow(self._child, termios.TCOON)
 
     def read_for(self, seconds):
         deadline = time.monotonic() + seconds

@@ -99,13 +99,14 @@ class SpentQuota(Fault):
 def kill(night):
     """SIGKILL for the app alone, or for its front end too. What they started must end by itself."""
     user = night.user
-    pids = [user.run.pid]
-    if night.chance.random() < 0.5 and user.terminal.process.poll() is None:
-        pids.append(user.terminal.process.pid)
-    for pid in pids:
-        os.kill(pid, signal.SIGKILL)
+    terminal, spares_front_end = user.terminal, night.chance.random() < 0.5
+    has_front_end = terminal.process.poll() is None
+    os.kill(user.run.pid, signal.SIGKILL)
+    if has_front_end and spares_front_end:
+        terminal.wake()
+        assert terminal.wait() != 0 and terminal.is_restored
+    terminal.process.kill()
+    terminal.hang_up()
     user.is_watching = False
-    user.terminal.wake()
     checks.no_process_is_left(night)
-    user.terminal.hang_up()
     checks.no_file_has_a_key(night)

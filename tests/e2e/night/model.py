@@ -40,11 +40,8 @@ _SIGNS = {
     "sent-back": r"The check misses mended",
 }
 # A summary has each fact as `{{fact}}`. Pins, todos and the goal are left out, since pit must give those back itself.
-_FACT = re.compile(
-    "|".join(
-        [r"\{\{[\w-]+\}\}", r"message-\d+", *(f"(?P<{it.replace('-', '_')}>{sign})" for it, sign in _SIGNS.items())]
-    )
-)
+_GROUPS = [f"(?P<{fact.replace('-', '_')}>{sign})" for fact, sign in _SIGNS.items()]
+_FACT = re.compile("|".join([r"\{\{[\w-]+\}\}", r"message-\d+", *_GROUPS]))
 
 
 def facts_in(text):

@@ -1,7 +1,7 @@
 """One night, from the prompt to its ending.
 
 The clock is the count of model requests. Each waits here for its answer, while whatever is due happens. So a seed
-gives the same events at the same requests on any machine, though a fault also strikes some milliseconds after an answer.
+gives the same events at about the same points on any machine. Some strike a moment after an answer, among its calls.
 """
 
 import queue
@@ -11,6 +11,7 @@ from collections import Counter
 
 from tests.e2e.night import checks, faults, model
 from tests.e2e.night.files import Files
+from tests.e2e.night.project import Project
 from tests.e2e.night.user import ANSWER, User
 from tests.fakes.model_server import Answer
 from tests.fakes.runs import reports
@@ -22,7 +23,15 @@ _MOST_REQUESTS = 200
 _OF_THE_SERVICE = (faults.overload, faults.cut_stream, faults.empty_reply, faults.quota_that_resets)
 _LASTING = (faults.HangUp, faults.Stall, faults.FullDisk, faults.SpentQuota)
 _TYPED = (User.send_follow_up, User.park_note, User.leave_draft)
-EVENTS = (*_OF_THE_SERVICE, *_LASTING, faults.kill, *_TYPED, User.send_message, User.edit_by_hand)
+EVENTS = (
+    *_OF_THE_SERVICE,
+    *_LASTING,
+    faults.kill,
+    *_TYPED,
+    User.send_message,
+    User.edit_by_hand,
+    Project.let_the_job_end,
+)
 _REPEATED = (faults.kill, faults.HangUp, faults.FullDisk, faults.cut_stream, User.send_message, User.park_note)
 
 
@@ -123,7 +132,7 @@ class Night:
             return self.user.is_watching
         if event is faults.kill and self._under_way(faults.FullDisk):
             # What is in memory alone cannot outlast this. That may be the model's work, but not the user's.
-            return not checks.unsaved_words(self, queue_counts=False)
+            return not checks.unsaved_words(self)
         return not self._under_way(event)
 
     def _begin(self, event):
@@ -137,7 +146,7 @@ class Night:
             self.kill_and_continue()
             self.user.say_go_on()
         else:
-            event(self.user)
+            event(self.project if event is Project.let_the_job_end else self.user)
         self.happened[event] += 1
 
     def kill_and_continue(self):
@@ -197,8 +206,7 @@ class Night:
             self._faults.remove(fault)
             fault.end()
             self._ahead.append((self._clock + 1, type(fault)))
-        self.user.terminal.see("Approve this plan?")
-        self.user.terminal.send("\r")
+        self.user.approve_plan()
         self.until(lambda: not self._waiting.empty(), self._describe_standstill)
 
     def _pay(self):

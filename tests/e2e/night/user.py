@@ -9,7 +9,7 @@ from tests.e2e.night.project import CHECK, LIST
 from tests.fakes.terminal import Terminal
 
 ANSWER = "halves-go-up"
-_CUT, _PASTE_BACK, _PARK, _FOLLOW_UP = "\x15", "\x19", "\x13", "\x1b[13;3u"
+_CUT, _PASTE_BACK, _PARK, _FOLLOW_UP, _UP = "\x15", "\x19", "\x13", "\x1b[13;3u", "\x1b[A"
 
 
 class User:
@@ -45,6 +45,14 @@ class User:
         size = (self._chance.randrange(80, 110), self._chance.randrange(24, 36))
         self.terminals.append(Terminal(self._folders, *arguments, size=size))
         self.is_watching = True
+
+    def approve_plan(self):
+        self.terminal.see("Approve this plan?")
+        self.terminal.see("enter answer")  # until then, keys are taken for more of the draft
+        if "› Yes" not in self.terminal.screen:
+            self.terminal.send(2 * _UP)
+            self.terminal.see("› Yes")
+        self.terminal.send("\r")
 
     def send_message(self):
         self._say(f"message-{len(self.messages)}", "\r")
