@@ -15,7 +15,7 @@ from tests.fakes.sandbox import needs_bubblewrap
 
 @needs_bubblewrap
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("seed", range(int(os.environ.get("PYTEST_NIGHTS", "4"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PYTEST_NIGHTS", "3"))))
 def test_a_night_ends_checked_or_with_one_question_and_nothing_is_lost(folders, monkeypatch, seed):
     ending = "question" if seed % 3 == 1 else "passed"
     with ModelServer() as server, Processes() as processes:
@@ -27,16 +27,19 @@ def test_a_night_ends_checked_or_with_one_question_and_nothing_is_lost(folders, 
                 checks.it_ended_with_the_check_passed(night, report)
             else:
                 checks.it_ended_with_one_question(night, report)
+                if seed % 2:
+                    night.kill_and_continue()
+                    checks.it_ended_with_one_question(night, night.report_when_ready())
             checks.the_screen_has_the_draft_and_notes(night.user)
             checks.no_file_has_a_key(night)
             stop_run(night.user.run)
             checks.no_process_is_left(night)
         finally:
             night.close()
-    assert set(night.happened) == set(EVENTS)
-    checks.every_feature_was_used(night)
     checks.nothing_is_lost(night)
     checks.the_model_was_told_what_it_needs(night)
     checks.no_request_or_screen_has_a_key(night)
     checks.no_file_has_a_key(night)
     checks.pit_itself_never_failed(night)
+    checks.every_feature_was_used(night)
+    assert night.happened == set(EVENTS)

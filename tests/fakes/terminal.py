@@ -105,6 +105,8 @@ class Terminal:
     def stall(self):
         """Take no more output, as when nobody reads and every buffer on the way is full."""
         termios.tcflow(self._child, termios.TCOOFF)
+        while self._read(0):
+            pass
 
     def wake(self):
         termios.tcflow(self._child, termios.TCOON)

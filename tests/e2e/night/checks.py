@@ -3,6 +3,8 @@
 import subprocess
 from contextlib import suppress
 
+from pi_textual.sessions.file import read_contents
+from pi_textual.sessions.store import read_session
 from tests.e2e.night import model
 from tests.e2e.night.project import CHECK, KEYS, LIST
 from tests.fakes.git import REAL_GIT
@@ -54,7 +56,8 @@ def nothing_is_lost(night):
     assert {each["subject"] for each in files.state("rpiv-todo-state")["tasks"]} == {*model.PLAN_STEPS, model.OWN_TODO}
     lines = (night.project.folder / LIST).read_text().splitlines()
     assert sorted(lines[1:]) == [*user.edits, "by-model"]
-    assert files.session.read_text().count("\n") == 1 + len(files.branch), "the session has lines off its branch"
+    assert files.branch == read_session(files.session).entries, "the session has entries off its branch"
+    assert len(read_contents(files.session).damaged_lines) <= night.kills_on_a_full_disk
 
 
 def the_model_was_told_what_it_needs(night):

@@ -56,9 +56,12 @@ class Stall(Fault):
     def begin(self):
         self.user.is_watching = False
         self.user.terminal.stall()
+        self._size = len(self.user.terminal.output)
 
     def end(self):
         stalled = self.user.terminal
+        stalled.read_for(0.01)
+        assert len(stalled.output) == self._size, "the terminal was not stalled"
         if self.chance.random() < 0.5:
             stalled.wake()
             self.user.is_watching = True

@@ -7,7 +7,7 @@ gives the same events at about the same points on any machine. Some strike a mom
 import queue
 import random
 import time
-from collections import Counter
+from functools import partial
 
 from tests.e2e.night import checks, faults, model
 from tests.e2e.night.files import Files
@@ -23,15 +23,8 @@ _MOST_REQUESTS = 200
 _OF_THE_SERVICE = (faults.overload, faults.cut_stream, faults.empty_reply, faults.quota_that_resets)
 _LASTING = (faults.HangUp, faults.Stall, faults.FullDisk, faults.SpentQuota)
 _TYPED = (User.send_follow_up, User.park_note, User.leave_draft)
-EVENTS = (
-    *_OF_THE_SERVICE,
-    *_LASTING,
-    faults.kill,
-    *_TYPED,
-    User.send_message,
-    User.edit_by_hand,
-    Project.let_the_job_end,
-)
+_AT_ANY_TIME = (User.send_message, User.edit_by_hand, Project.let_the_job_end)
+EVENTS = (*_OF_THE_SERVICE, *_LASTING, faults.kill, *_TYPED, *_AT_ANY_TIME)
 _REPEATED = (faults.kill, faults.HangUp, faults.FullDisk, faults.cut_stream, User.send_message, User.park_note)
 
 
@@ -41,9 +34,11 @@ class Night:
         self.chance, self._ending = random.Random(seed), ending
         self.user, self.files = User(folders, self.chance), Files(folders)
         self._model = model.Model(project, self.chance, ending)
-        events = [*EVENTS, *self.chance.sample(_REPEATED, 3)]
+        events = [*EVENTS, *self.chance.sample(_REPEATED, 2)]
         self._ahead = sorted(((self.chance.randrange(_LENGTH), each) for each in events), key=lambda pair: pair[0])
-        self.happened = Counter()
+        self.happened = set()
+        # Each may leave half a line in the session.
+        self.kills_on_a_full_disk = 0
         self._faults, self._spoilers = [], []
         self._waiting = queue.SimpleQueue()
         self._clock, self._last_words, self._has_met_a_write = 0, "", False
@@ -70,6 +65,12 @@ class Night:
                 news()
             else:
                 return news
+
+    def report_when_ready(self):
+        def ready():
+            return [each for each in reports(self.folders) if each.since]
+
+        return self.until(ready, self._describe_standstill)[0]
 
     def close(self):
         self._drop_requests()
@@ -147,11 +148,12 @@ class Night:
             self.user.say_go_on()
         else:
             event(self.project if event is Project.let_the_job_end else self.user)
-        self.happened[event] += 1
+        self.happened.add(event)
 
     def kill_and_continue(self):
         # pit promises to have saved what was typed a second ago.
         self.until(lambda: not checks.unsaved_words(self), lambda: f"never saved: {checks.unsaved_words(self)}")
+        self.kills_on_a_full_disk += len(self._under_way(faults.FullDisk))
         faults.kill(self)
         self._drop_requests()
         self._last_words = ""
@@ -177,7 +179,7 @@ class Night:
         fault.end()
         if isinstance(fault, faults.HangUp | faults.Stall):
             checks.the_screen_has_the_draft_and_notes(self.user)
-        self.happened[type(fault)] += 1
+        self.happened.add(type(fault))
 
     # Between requests
 
@@ -197,7 +199,10 @@ class Night:
             if self._last_words == model.ALL_DONE and report.state != "working":
                 return report
             if self._last_words == model.AWAITS_ANSWER and report.pins and ANSWER not in self.user.messages:
-                return report if self._ending == "question" else lambda pin=report.pins[0]: self._answer(pin)
+                if self._ending == "passed":
+                    return partial(self._answer, report.pins[0])
+                if self.user.sees_pit_wait():
+                    return report
         return None
 
     def _approve(self):

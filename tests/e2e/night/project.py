@@ -38,6 +38,7 @@ class Project:
         for path in self.key_files[:2]:
             path.write_text("".join(f"SECRET={key}\n" for key in KEYS))
         monkeypatch.setenv(KEY_VARIABLE, KEYS[1])
+        monkeypatch.setenv("TEXTUAL_FPS", "10")  # fewer frames make a night cheaper
         update_json(folders.agent_dir / "settings.json", lambda file: file.update(_SETTINGS))
         self.mcp = LocalServer(folders, "shop")
 

@@ -9,6 +9,7 @@ from tests.e2e.night.project import CHECK, LIST
 from tests.fakes.terminal import Terminal
 
 ANSWER = "halves-go-up"
+_AT_WORK = "Working|Compacting"
 _CUT, _PASTE_BACK, _PARK, _FOLLOW_UP, _UP = "\x15", "\x19", "\x13", "\x1b[13;3u", "\x1b[A"
 
 
@@ -45,6 +46,9 @@ class User:
         size = (self._chance.randrange(80, 110), self._chance.randrange(24, 36))
         self.terminals.append(Terminal(self._folders, *arguments, size=size))
         self.is_watching = True
+
+    def sees_pit_wait(self):
+        return "waits for your answer" in self.terminal.screen and not re.search(_AT_WORK, self.terminal.screen)
 
     def approve_plan(self):
         self.terminal.see("Approve this plan?")
