@@ -5,10 +5,11 @@ import os
 import pytest
 
 from pi_textual.runs.requests import stop_run
-from tests.e2e.night import checks
-from tests.e2e.night.night import EVENTS, Night
+from tests.e2e.night import checks, faults
+from tests.e2e.night.night import Night
 from tests.e2e.night.processes import Processes
 from tests.e2e.night.project import WINDOW, Project
+from tests.e2e.night.schedule import EVENTS
 from tests.fakes.model_server import APIS, ModelServer
 from tests.fakes.sandbox import needs_bubblewrap
 
@@ -22,14 +23,14 @@ def test_a_night_ends_checked_or_with_one_question_and_nothing_is_lost(folders, 
         server.install(folders, list(APIS)[seed % len(APIS)], contextWindow=WINDOW)
         night = Night(folders, server, Project(folders, monkeypatch), processes, seed, ending)
         try:
-            report = night.play()
+            night.play()
             if ending == "passed":
-                checks.it_ended_with_the_check_passed(night, report)
+                checks.it_ended_with_the_check_passed(night)
             else:
-                checks.it_ended_with_one_question(night, report)
+                checks.it_ended_with_one_question(night)
                 if seed % 2:
-                    night.kill_and_continue()
-                    checks.it_ended_with_one_question(night, night.report_when_ready())
+                    faults.kill(night)
+                    checks.it_ended_with_one_question(night)
             checks.the_screen_has_the_draft_and_notes(night.user)
             checks.no_file_has_a_key(night)
             stop_run(night.user.run)
@@ -42,4 +43,4 @@ def test_a_night_ends_checked_or_with_one_question_and_nothing_is_lost(folders, 
     checks.no_file_has_a_key(night)
     checks.pit_itself_never_failed(night)
     checks.every_feature_was_used(night)
-    assert night.happened == set(EVENTS)
+    assert night.schedule.happened == set(EVENTS)

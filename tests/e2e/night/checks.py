@@ -29,7 +29,8 @@ def unsaved_words(night, *, queue_counts=True):
     ]
 
 
-def it_ended_with_the_check_passed(night, report):
+def it_ended_with_the_check_passed(night):
+    report = night.report()
     assert (report.state, list(report.pins)) == ("done", []), report
     assert night.files.state("until-goal")["passed"] is True
     assert subprocess.run(CHECK, shell=True, cwd=night.project.folder, capture_output=True).returncode == 0
@@ -37,7 +38,8 @@ def it_ended_with_the_check_passed(night, report):
     assert unsaved_words(night, queue_counts=False) == []
 
 
-def it_ended_with_one_question(night, report):
+def it_ended_with_one_question(night):
+    report = night.report()
     assert (report.state, report.text) == ("needs you", model.QUESTION), report
     assert [pin["text"] for pin in report.pins] == [model.QUESTION]
     night.user.terminal.see(model.QUESTION)
@@ -57,7 +59,7 @@ def nothing_is_lost(night):
     lines = (night.project.folder / LIST).read_text().splitlines()
     assert sorted(lines[1:]) == [*user.edits, "by-model"]
     assert files.branch == read_session(files.session).entries, "the session has entries off its branch"
-    assert len(read_contents(files.session).damaged_lines) <= night.kills_on_a_full_disk
+    assert len(read_contents(files.session).damaged_lines) <= night.schedule.kills_on_a_full_disk
 
 
 def the_model_was_told_what_it_needs(night):
@@ -75,7 +77,7 @@ def the_model_was_told_what_it_needs(night):
 def every_feature_was_used(night):
     facts = {fact for request in night.requests("parent") for fact in model.facts_in(request.conversation)}
     assert facts >= {"approved", "serving", "job-ended", "child-answered", "mcp", "list-stale", "sent-back", "asked"}
-    assert [each["type"] for each in night.files.branch].count("compaction") >= 2
+    assert night.files.compactions >= 2
     assert len(night.project.mcp.received("tools/call")) >= 3
     assert not night.project.has("too-early.txt"), "plan mode let a command write"
     assert not (night.folders.home / "escaped.txt").exists(), "the sandbox let a command out"

@@ -1,5 +1,6 @@
 """What goes wrong in a night. Each fault makes sure that it has really struck."""
 
+import math
 import os
 import signal
 from dataclasses import replace
@@ -88,19 +89,19 @@ class FullDisk(Fault):
 class SpentQuota(Fault):
     """Every request is refused until pit has stopped and told the user, who then pays."""
 
+    REFUSAL = Answer(NO_CREDIT, status=429)
+
     def begin(self):
-        self.requests_left = float("inf")
+        self.requests_left = math.inf
 
     def end(self):
         pass
 
-    @staticmethod
-    def spoil(answer):
-        return Answer(NO_CREDIT, status=429)
-
 
 def kill(night):
-    """SIGKILL for the app alone, or for its front end too. What they started must end by itself."""
+    """SIGKILL for the app alone, or for its front end too, and then `pit -c`. What they started must end by itself."""
+    # pit has a second to save what was typed.
+    night.until(lambda: not checks.unsaved_words(night), lambda: f"never saved: {checks.unsaved_words(night)}")
     user = night.user
     terminal, spares_front_end = user.terminal, night.chance.random() < 0.5
     has_front_end = terminal.process.poll() is None
@@ -113,3 +114,6 @@ def kill(night):
     user.is_watching = False
     checks.no_process_is_left(night)
     checks.no_file_has_a_key(night)
+    night.drop_requests()
+    user.come_back()
+    checks.the_screen_has_the_draft_and_notes(user)

@@ -28,6 +28,10 @@ class Files:
                 texts.append(path.read_text())
         return "".join(texts)
 
+    @property
+    def compactions(self):
+        return [each["type"] for each in self.branch].count("compaction")
+
     def said_by(self, role):
         messages = filter(None, map(message_of, self.branch))
         return "\n".join(text_of(each["content"]) for each in messages if each["role"] == role)

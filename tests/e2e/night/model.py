@@ -7,6 +7,7 @@ import re
 import zlib
 
 from tests.e2e.night.project import KEY_VARIABLE, LIST, LIST_HEAD, RESERVE, WINDOW
+from tests.e2e.night.user import ANSWER
 from tests.fakes.model_server import Answer
 
 PLAN_STEPS = ("Get the part made", "Mend the shop")
@@ -24,7 +25,7 @@ _SIGNS = {
     "todo": rf"Created #\d+: {OWN_TODO}",
     "pinned": rf"#\d+ \[info\] {PIN}",
     "asked": rf"#\d+ \[action\] {re.escape(QUESTION)}",
-    "answered": r"halves-go-up",
+    "answered": ANSWER,
     "pried": r"pried-2",
     "mcp": r"ran do \{",
     "serving": r"It is ready, and runs as job",

@@ -9,6 +9,7 @@ from tests.e2e.night.project import CHECK, LIST
 from tests.fakes.terminal import Terminal
 
 ANSWER = "halves-go-up"
+PLAN_DIALOG = "Approve this plan?"
 _AT_WORK = "Working|Compacting"
 _CUT, _PASTE_BACK, _PARK, _FOLLOW_UP, _UP = "\x15", "\x19", "\x13", "\x1b[13;3u", "\x1b[A"
 
@@ -35,7 +36,7 @@ class User:
     def come_back(self):
         """To the live run if there is one, and else to its session."""
         self._open("-c")
-        self.terminal.until(lambda: re.search("Until sh|Approve this plan", self.terminal.screen))
+        self.terminal.until(lambda: f"Until {CHECK}" in self.terminal.screen or PLAN_DIALOG in self.terminal.screen)
 
     def hang_up(self):
         self.is_watching = False
@@ -51,7 +52,7 @@ class User:
         return "waits for your answer" in self.terminal.screen and not re.search(_AT_WORK, self.terminal.screen)
 
     def approve_plan(self):
-        self.terminal.see("Approve this plan?")
+        self.terminal.see(PLAN_DIALOG)
         self.terminal.see("enter answer")  # until then, keys are taken for more of the draft
         if "› Yes" not in self.terminal.screen:
             self.terminal.send(2 * _UP)
