@@ -23,21 +23,26 @@ exec cat <&1 >/dev/null
 """
 
 
+def start_watcher(
+    script: str, module: str, *arguments: str, stdout: int = subprocess.DEVNULL
+) -> subprocess.Popen[bytes]:
+    """A shell that reads what pit tells it, and has the command that runs this module as "$@". Raises OSError."""
+    return subprocess.Popen(
+        ["/bin/sh", "-c", script, "pit-guardian", sys.executable, "-P", "-m", module, *arguments],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=stdout,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        env={"PATH": os.defpath, "PYTHONPATH": os.pathsep.join(sys.path)},
+        start_new_session=True,
+    )
+
+
 class Guardian:
     def __init__(self, leader: int, pipe: int) -> None:
         """Raises OSError."""
-        argv = ["/bin/sh", "-c", _SCRIPT, "pit-guardian", sys.executable, "-P", "-m", __name__, str(leader)]
-        env = {"PATH": os.defpath, "PYTHONPATH": os.pathsep.join(sys.path)}
-        self._process = subprocess.Popen(
-            argv,
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=pipe,
-            stderr=subprocess.DEVNULL,
-            cwd="/",
-            env=env,
-            start_new_session=True,
-        )
+        self._process = start_watcher(_SCRIPT, __name__, str(leader), stdout=pipe)
 
     def shell_exited(self) -> None:
         self._tell(b"exited\n")
@@ -73,8 +78,7 @@ def groups_under(leader: int, *, has_exited: bool) -> list[int]:
     return list(dict.fromkeys(group for _, group in family))
 
 
-def _end_command(leader: str, last_word: str) -> None:
-    groups = groups_under(int(leader), has_exited=last_word == "exited")
+def end_groups(groups: list[int]) -> None:
     for group in groups:
         signal_group(group, signal.SIGTERM)
     time.sleep(GRACE_SECONDS)
@@ -83,4 +87,4 @@ def _end_command(leader: str, last_word: str) -> None:
 
 
 if __name__ == "__main__":
-    _end_command(*sys.argv[1:])
+    end_groups(groups_under(int(sys.argv[1]), has_exited=sys.argv[2] == "exited"))

@@ -15,11 +15,12 @@ from pi_textual.base.files import Json
 from pi_textual.base.process import signal_group
 from pi_textual.llm.messages import Outcome, now_ms
 from pi_textual.tools.guardian import GRACE_SECONDS, Guardian, groups_under
+from pi_textual.tools.nursery import NURSERY
 from pi_textual.tools.output import Output
 from pi_textual.tools.render import NO_OUTPUT
 
 _DRAIN_SECONDS = 0.25
-# Most commands are over sooner, and are spared a second process.
+# Most commands are over sooner, and are spared a second process. Until then, the nursery has them.
 _UNGUARDED_SECONDS = 0.2
 _CHUNK = 1 << 16
 
@@ -43,16 +44,19 @@ class Process:
         self._guardian: Guardian | None = None
         self._is_ending = self.is_closed = False
         self._pipe, sink = os.pipe()
+        NURSERY.expect(self._pipe)
         try:
             # Not asyncio's: cancelled while it starts a process, it would end only the shell.
             self._shell = subprocess.Popen(
                 argv, stdin=stdin, stdout=sink, stderr=sink, cwd=cwd, env=env, start_new_session=True
             )
         except BaseException:
+            NURSERY.dismiss(self._pipe)
             os.close(self._pipe)
             raise
         finally:
             os.close(sink)
+        NURSERY.admit(self._pipe, self._shell.pid)
         self._loop.add_reader(self._pipe, self._read)
         self._guard_timer = self._loop.call_later(_UNGUARDED_SECONDS, self._guard)
         threading.Thread(target=self._reap, daemon=True).start()
@@ -104,6 +108,7 @@ class Process:
                 self._guard()
             if self._guardian:
                 self._guardian.release()
+            NURSERY.dismiss(self._pipe)
             os.close(self._pipe)
             self.review()
             self.output.close()
@@ -131,6 +136,7 @@ class Process:
             self._guardian = Guardian(self._shell.pid, self._pipe)
             if self.exited.is_set():
                 self._guardian.shell_exited()
+        NURSERY.dismiss(self._pipe)
 
     def _read(self) -> None:
         if data := os.read(self._pipe, _CHUNK):
