@@ -57,7 +57,7 @@ def nothing_is_lost(night):
     assert model.PIN in [each["text"] for each in files.state("pins-state")["pins"]]
     assert {each["subject"] for each in files.state("rpiv-todo-state")["tasks"]} == {*model.PLAN_STEPS, model.OWN_TODO}
     lines = (night.project.folder / LIST).read_text().splitlines()
-    assert sorted(lines[1:]) == [*user.edits, "by-model"]
+    assert sorted(lines[1:]) == sorted([*user.edits, "by-model"])
     assert files.branch == read_session(files.session).entries, "the session has entries off its branch"
     assert len(read_contents(files.session).damaged_lines) <= night.schedule.kills_on_a_full_disk
 
