@@ -82,8 +82,11 @@ class FullDisk(Fault):
         self._most = self.night.files.session.stat().st_size + 200
 
     def end(self):
-        assert self.night.files.session.stat().st_size <= self._most, "the disk was not full"
+        session = self.night.files.session
+        size = session.stat().st_size
+        assert size <= self._most, "the disk was not full"
         self.night.processes.lift_size_limits()
+        self.night.until(lambda: session.stat().st_size > size, lambda: "the session was not saved when there was room")
 
 
 class SpentQuota(Fault):
