@@ -118,5 +118,8 @@ def kill(night):
     checks.no_process_is_left(night)
     checks.no_file_has_a_key(night)
     night.drop_requests()
+    queued = [word for word in user.messages if word not in night.files.said_by("user")]
     user.come_back()
+    for word in queued:  # back in the editor, which may be a moment after the first frame
+        user.terminal.see(word)
     checks.the_screen_has_the_draft_and_notes(user)
