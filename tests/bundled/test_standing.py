@@ -89,11 +89,13 @@ async def test_the_users_own_command_is_work(folders):
         assert agent.ui.titles[1].startswith("working") and not agent.ui.alerts
 
 
-async def test_after_an_answer_the_job_in_hand_is_still_the_prompt(folders):
+@pytest.mark.parametrize("answer", ["Re #1: that", "that"])
+async def test_after_an_answer_the_job_in_hand_is_still_the_prompt(folders, answer):
     question, held = call("pin_for_user", action="pin", level="action", text="Which?"), Say(hold=asyncio.Event())
-    async with scripted_agent(folders, question, "Asked.", held, mode="tui") as agent:
+    resolve = call("pin_for_user", action="unpin", id=1)
+    async with scripted_agent(folders, question, "Asked.", resolve, held, mode="tui") as agent:
         await agent.prompt("mend the basket")
-        await agent.submit("Re #1: that")
-        await until(lambda: len(agent.model.requests) == 3)
+        await agent.submit(answer)
+        await until(lambda: len(agent.model.requests) == 4)
         standing = await agent.client.extensions.standing()
         assert (standing["state"], standing["text"]) == ("working", "mend the basket")

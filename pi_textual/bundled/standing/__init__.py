@@ -6,6 +6,7 @@ from pi_textual import extensions
 from pi_textual.bundled.standing.questions import closing_question
 from pi_textual.bundled.standing.stored import ending_of, stored_ending
 from pi_textual.extensions import Context, Event, ExtensionAPI, channels
+from pi_textual.extensions.answers import is_answering
 from pi_textual.extensions.helpers import Json, plural
 
 # `reopened` is for a run that ended before the session was opened.
@@ -75,7 +76,7 @@ class _Tracker:
         self._announce()
 
     def before_agent_start(self, event: extensions.BeforeAgentStart, ctx: Context) -> None:
-        if not (self._prompt and event.prompt.startswith(channels.PIN_REPLY)):  # an answer does not say what the job is
+        if not (self._prompt and is_answering(ctx.session.branch())):  # an answer does not say what the job is
             self._prompt = event.prompt or self._prompt
         self._has_worked_since_pin = True
         self.turn_start(event, ctx)
