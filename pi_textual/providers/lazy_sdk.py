@@ -17,9 +17,6 @@ from pathlib import Path
 from types import ModuleType
 
 _IMPORT = re.compile(r"^from (\.[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
-# Packages of tracing, which pit switches off, and the function that a client imports from each all the same.
-# That function's own imports are half of all that a request needs.
-_UNUSED_FUNCTIONS = {"lib/_tracing": "finish_api_call_span"}
 
 
 @cache
@@ -31,10 +28,17 @@ def import_sdk(package: str) -> ModuleType:
     root, name = Path(spec.origin).parent, f"_pit_{package}"
     for folder in (root, *(Path(each) for each, _, files in os.walk(root / "types") if "__init__.py" in files)):
         _add_index(".".join([name, *folder.relative_to(root).parts]), folder / "__init__.py")
-    for relative, function in _UNUSED_FUNCTIONS.items():
-        if (file := root / relative / "__init__.py").is_file():
-            _defer(_add_index(f"{name}.{relative.replace('/', '.')}", file), function)
+    if package == "anthropic":
+        _leave_out_unused_parts(name, root)
     return sys.modules[name]
+
+
+def _leave_out_unused_parts(name: str, root: Path) -> None:
+    """The client imports one function from each of two modules, which load a thousand types between them."""
+    if (file := root / "lib/_tracing/__init__.py").is_file():  # pit switches tracing off
+        _defer(_add_index(f"{name}.lib._tracing", file), "finish_api_call_span")
+    if (file := root / "_error_classes.py").is_file():  # pit reads an error's status and body, never its class
+        vars(_add_index(f"{name}._error_classes", file))["make_status_error"] = sys.modules[name].APIStatusError
 
 
 def _defer(index: ModuleType, function: str) -> None:
@@ -51,16 +55,17 @@ def _add_index(package: str, file: Path) -> ModuleType:
     spec = spec_from_file_location(package, file)
     assert spec and spec.loader
     module, run_whole = module_from_spec(spec), spec.loader.exec_module
+    folders = spec.submodule_search_locations or []
 
     def load(name: str) -> object:
-        if name in _origins(file):
+        if folders and name in _origins(file):
             with suppress(ImportError, AttributeError):
                 origin, original = _origins(file)[name]
                 return vars(module).setdefault(name, getattr(import_module(origin, package), original))
-        if PathFinder.find_spec(name, module.__path__):
+        if PathFinder.find_spec(name, folders):
             return import_module(f".{name}", package)
         # Tools such as `inspect` and `pickle` ask every module for names like these.
-        if name.startswith("_") or name.islower():
+        if name.startswith("_") or (name.islower() and folders):
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         del vars(module)["__getattr__"]
         run_whole(module)

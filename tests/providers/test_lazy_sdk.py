@@ -32,13 +32,14 @@ def test_pits_copy_of_an_sdk_loads_in_part_and_leaves_the_real_one_alone(package
     assert (done.returncode, done.stderr) == (0, "")
 
 
-def test_the_tracing_of_anthropics_sdk_loads_only_if_it_is_called():
+def test_the_unused_parts_of_anthropics_sdk_load_only_if_they_are_asked_for():
     script = """
 import sys
 from pi_textual.providers.lazy_sdk import import_sdk
 
 import_sdk("anthropic").AsyncAnthropic(api_key="key", open_telemetry=False)
-assert "_pit_anthropic.types.message_create_params" not in sys.modules
+assert len([name for name in sys.modules if name.startswith("_pit_anthropic.types.")]) < 100
+assert sys.modules["_pit_anthropic._error_classes"].first_non_empty_string("", "a") == "a"
 sys.modules["_pit_anthropic._base_client"].finish_api_call_span()
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
