@@ -1,7 +1,9 @@
 """A subfolder's `AGENTS.md` reaches the model when it first works there, in a message, so the prompt cache holds."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any
 
 from pi_textual.extensions import BeforeToolRun, Context, Entry, Event, ExtensionAPI, text_of
@@ -37,7 +39,7 @@ class _Messenger:
 
     async def end_turn(self, event: Event, ctx: Context) -> None:
         touched, self._touched, self.queued = self._touched, [], set()
-        if touched:
+        if not all(_is_file_in(ctx.cwd, path) for path in touched):  # whose instructions are in the system prompt
             self._send(await self._pi.instructions_for(touched))
 
     async def restore(self, event: Event, ctx: Context) -> None:
@@ -70,6 +72,12 @@ class _Messenger:
             pi.send_message(_TYPE, "\n\n".join([_INTRODUCTION, *blocks]), details={"files": list(map(str, new))})
             names = ", ".join(shorten_path(path, pi.home, pi.ctx.cwd) for path in new)
             pi.ctx.ui.notify(f"The model was given the instructions in {names}.")
+
+
+def _is_file_in(folder: Path, path: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return path.parent == folder and S_ISREG(path.lstat().st_mode)
+    return False
 
 
 def _block(path: Path, text: str, room: int) -> str:

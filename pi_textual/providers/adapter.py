@@ -65,7 +65,8 @@ def output_limit(request: Request, history: History) -> int:
     """Thinking counts as output, and many servers refuse a limit that does not fit beside the prompt."""
     model = request.model
     wanted = request.max_tokens + _wanted_budget(request) if request.max_tokens else model.max_tokens
-    room = model.context_window - (len(request.system) + len(str(request.tools)) + history.characters) // 3
+    characters = len(request.system) + history.declarations(request.tools).characters + history.characters
+    room = model.context_window - characters // 3
     # The estimate is rough, so a large room is not used up, and the room for an ordinary answer is never taken away.
     room = min(room, max(32_768, room // 2))
     return min(wanted, model.max_tokens, max(room, min(16_384, model.context_window // 4)))

@@ -30,7 +30,9 @@ def encode(request: Request, history: History) -> adapter.Call:
     if request.tools:
         is_eager = model.compat.get("supportsEagerToolInputStreaming", model.provider != BEDROCK)
         eager = {"eager_input_streaming": True} if is_eager else {}
-        body["tools"] = [adapter.declaration(tool, "input_schema") | eager for tool in request.tools]
+        body["tools"] = history.declarations(request.tools).encode(
+            lambda tool: adapter.declaration(tool, "input_schema") | eager
+        )
     body["messages"] = messages
     if request.cache_key:
         _mark_for_caching(body, request)

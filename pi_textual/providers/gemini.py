@@ -28,7 +28,9 @@ def encode(request: Request, history: History) -> adapter.Call:
     if request.system:
         body["systemInstruction"] = {"parts": [{"text": request.system}]}
     if request.tools:
-        declarations = [adapter.declaration(tool, "parametersJsonSchema") for tool in request.tools]
+        declarations = history.declarations(request.tools).encode(
+            lambda tool: adapter.declaration(tool, "parametersJsonSchema")
+        )
         body["tools"] = [{"functionDeclarations": declarations}]
     if model.reasoning and (config := _thinking(request, limit)):
         body["generationConfig"]["thinkingConfig"] = config

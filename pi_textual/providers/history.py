@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from pi_textual.base.files import Json, json_bytes
 from pi_textual.llm.messages import AssistantMessage, ModelMessage, blocks_of
 from pi_textual.llm.model import Model
+from pi_textual.llm.provider import ToolSpec
 from pi_textual.llm.turns import Turns
 
 PORTABLE_ID = re.compile(r"[\w-]{1,40}", re.ASCII)
@@ -53,6 +54,18 @@ class _Turn(NamedTuple):
     characters: int
 
 
+class Declarations:
+    """The tools of a request, which are measured and encoded once for as long as they stay the same."""
+
+    def __init__(self, tools: Sequence[ToolSpec]) -> None:
+        self.tools, self.characters = tools, len(str(tools))
+        self._encoded: list[Encoded] = []
+
+    def encode(self, declare: Callable[[ToolSpec], Json]) -> list[Json]:
+        self._encoded = self._encoded or [Encoded(declare(tool)) for tool in self.tools]
+        return list(self._encoded)
+
+
 class History:
     """The conversation in the form that one model takes. Each turn is encoded once, and kept for the next request.
 
@@ -65,6 +78,12 @@ class History:
         self.characters = 0
         self._turns: Turns[ModelMessage, _Turn] = Turns(_opens_turn)
         self._call_ids: dict[str, None] = {}
+        self._declarations = Declarations(())
+
+    def declarations(self, tools: Sequence[ToolSpec]) -> Declarations:
+        if tools != self._declarations.tools:
+            self._declarations = Declarations(tools)
+        return self._declarations
 
     def encode(
         self,

@@ -29,7 +29,9 @@ def encode(request: Request, history: History) -> adapter.Call:
     body: Json = {"model": model.id, "stream": True, "messages": messages}
     body[compat.get("maxTokensField", "max_completion_tokens")] = limit = adapter.output_limit(request, history)
     if request.tools or (compat.get("requiresToolsWithToolHistory") and any(m["role"] == "tool" for m in messages)):
-        body["tools"] = [{"type": "function", "function": adapter.declaration(tool)} for tool in request.tools]
+        body["tools"] = history.declarations(request.tools).encode(
+            lambda tool: {"type": "function", "function": adapter.declaration(tool)}
+        )
     is_long = request.has_long_cache and compat.get("supportsLongCacheRetention", True)
     optional = {
         "stream_options": compat.get("supportsUsageInStreaming", True) and {"include_usage": True},

@@ -32,7 +32,9 @@ def encode(request: Request, history: History) -> adapter.Call:
         items.insert(0, {"role": "developer" if as_developer else "system", "content": request.system})
     body: Json = {"model": model.id, "stream": True, "store": False, "input": items}
     if request.tools:
-        body["tools"] = [{"type": "function", **adapter.declaration(tool), "strict": False} for tool in request.tools]
+        body["tools"] = history.declarations(request.tools).encode(
+            lambda tool: {"type": "function", **adapter.declaration(tool), "strict": False}
+        )
     if model.compat.get("supportsMaxOutputTokens", True):
         body["max_output_tokens"] = max(_SMALLEST_LIMIT, adapter.output_limit(request, history))
     if request.cache_key and model.compat.get("promptCacheKeyMode") != "disabled":
