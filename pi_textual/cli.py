@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 def main() -> NoReturn:
     # Start-up makes many objects and frees none, so collecting during it is wasted time.
     gc.set_threshold(100_000, 20, 100)
+    gc.callbacks.append(_spare_what_is_loaded)
     # httpx imports its command line, and with it click, rich and pygments, unless that import fails.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     if sys.stderr is None:  # the next file to be opened would become standard error
@@ -33,6 +34,12 @@ def main() -> NoReturn:
         _discard(2)
     gc.freeze()
     sys.exit(status)
+
+
+def _spare_what_is_loaded(phase: str, _: object) -> None:
+    """The first collection would walk all the modules, and find nothing to free."""
+    gc.callbacks.remove(_spare_what_is_loaded)
+    gc.freeze()
 
 
 def _discard(descriptor: int) -> None:

@@ -3,6 +3,8 @@
 import ast
 import graphlib
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import grimp
@@ -54,3 +56,15 @@ def test_pits_own_code_names_channels_and_settings_so_that_mypy_checks_them():
         if re.search(r"(events\.(on|emit)|\bask|\bsetting|settings\.named)$", ast.unparse(node.func))
     ]
     assert by_text == []
+
+
+def test_the_app_is_imported_without_textuals_unused_widgets_and_extensions_still_get_them():
+    script = """
+import sys
+from pi_textual.tui.process import prepare_process
+
+prepare_process()
+assert "textual.app" in sys.modules and "textual.widgets._select" not in sys.modules
+from textual.types import NoSelection
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr == ""

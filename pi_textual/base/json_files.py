@@ -55,7 +55,7 @@ def _loaded(text: str) -> object:
     """Most files are strict JSON, and spare the start the import of the other parser."""
     if "\\ud" not in text.lower():  # `json` would let half of a surrogate pair through
         with suppress(ValueError):
-            return json.loads(text)
+            return json.loads(text or "{}")
     import rapidjson
 
     return rapidjson.loads(text, parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS)

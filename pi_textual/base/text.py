@@ -4,14 +4,15 @@ import re
 from collections.abc import Sequence
 from unicodedata import category
 
-_ESCAPES = re.compile(
+# Most text needs none of these, so `re` compiles them on first use.
+_ESCAPES = (
     r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]?"  # CSI
     r"|(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x9c\n]*(?:\x07|\x9c|\x1b\\)?"  # OSC and its kin, ended or not
     r"|\x1b[ -/]*[0-~]?"
 )
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
-_LINE_ENDS = re.compile("\r\n?|[\u2028\u2029]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]"
+_LINE_ENDS = "\r\n?|[\u2028\u2029]"
+_SURROGATE = "[\ud800-\udfff]"
 _INCIDENTAL = (
     r"(?<![\w.])(?:\d+ ?[hm] ?){0,2}\d+(?:[.,]\d+)? ?(?:[mµun]?s|secs?|(?:milli)?seconds?)\b"
     r"|\d?\d:\d\d:\d\d(?:[.,]\d+)?|\d\d:\d\d\.\d+|0x[0-9a-f]{6,}|Full output: \S+"
@@ -21,7 +22,7 @@ _INCIDENTAL = (
 
 def well_formed(text: str) -> str:
     """Text that UTF-8 can hold: surrogate pairs are joined, and lone halves become U+FFFD."""
-    if text.isascii() or not _SURROGATE.search(text):
+    if text.isascii() or not re.search(_SURROGATE, text):
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
@@ -31,14 +32,14 @@ def with_lf(text: str) -> str:
 
 
 def strip_escapes(text: str) -> str:
-    return _ESCAPES.sub("", text)
+    return re.sub(_ESCAPES, "", text)
 
 
 def sanitize(text: str) -> str:
     """Text with no escape sequence, bidirectional mark or control character other than LF and tab."""
     if text.replace("\n", "").replace("\t", "").isprintable():  # as nearly all is, and this is ten times as quick
         return text
-    return _CONTROLS.sub("", _LINE_ENDS.sub("\n", strip_escapes(well_formed(text))))
+    return re.sub(_CONTROLS, "", re.sub(_LINE_ENDS, "\n", strip_escapes(well_formed(text))))
 
 
 def one_line(text: str) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-_MENTION = re.compile(r"""(?<![^\s(\[*_"'|>:：（])@(?:"([^"\n]{1,1024})"|((?:\\ |(?!\]\()[^\s|<。，、；）])+))""")
+_MENTION = r"""(?<![^\s(\[*_"'|>:：（])@(?:"([^"\n]{1,1024})"|((?:\\ |(?!\]\()[^\s|<。，、；）])+))"""
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _CLOSING = ".,;:!?)]*_\"'"
 # Anything else that leads nowhere is taken for a person, a package or a decorator.
@@ -16,7 +16,7 @@ def mentioned_files(text: str, resolve: Callable[[str], Path]) -> list[Path]:
     """Those outside code and comments. One that does not exist is there only if it cannot be meant as anything else."""
 
     def files_in(part: str) -> Iterator[Path]:
-        for quoted, plain in dict.fromkeys(_MENTION.findall(part)):
+        for quoted, plain in dict.fromkeys(re.findall(_MENTION, part)):
             name = quoted or plain.replace("\\ ", " ")
             bare = name.partition("#")[0].rstrip(_CLOSING)
             paths = [resolve(each) for each in (name, bare)]

@@ -5,6 +5,8 @@ import os
 import sys
 from contextlib import suppress
 
+from pi_textual.tui.internals.lean_import import import_app
+
 
 def prepare_process() -> None:
     gc.disable()  # until the app has warmed up: importing makes many objects and no garbage
@@ -16,6 +18,7 @@ def prepare_process() -> None:
     # A key waits for Textual's next frame, and its threads for the interpreter. Frames are only drawn on a change.
     os.environ.setdefault("TEXTUAL_FPS", "500")
     sys.setswitchinterval(0.001)
+    import_app()
 
 
 def say(text: str) -> None:

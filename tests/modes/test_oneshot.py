@@ -42,7 +42,19 @@ def test_print_mode_joins_its_inputs_prints_the_answer_alone_and_loads_little(fo
     assert (done.returncode, done.stdout) == (0, "The answer.\n")
     assert all(part in server.last.texts("user")[0] for part in ("from the pipe", "from the file", "the question"))
     loaded = set(done.stderr.partition("loaded:")[2].split())
-    unneeded = {"textual", "anthropic", "openai", "pydantic", "pydantic_core", "wcwidth", "git", "yaml", "PIL", "html"}
+    unneeded = {
+        "textual",
+        "anthropic",
+        "openai",
+        "pydantic",
+        "pydantic_core",
+        "wcwidth",
+        "rapidjson",
+        "git",
+        "yaml",
+        "PIL",
+        "html",
+    }
     assert "httpx" in loaded and not loaded & unneeded
 
 
