@@ -127,7 +127,7 @@ async def test_a_worktree_is_spare_only_while_nothing_would_be_lost(main, loss):
 
 @pytest.mark.parametrize("keys, stays", [("\r", True), ("y\r", False)])
 def test_quitting_offers_to_remove_a_spare_worktree(folders, server, main, keys, stays):
-    with Terminal(folders, "--worktree", "topic") as terminal:
+    with Terminal(folders, "--worktree", "topic", "--verbose") as terminal:
         terminal.see("sticky")
         terminal.send("\x04")
         terminal.see("Remove the worktree?")

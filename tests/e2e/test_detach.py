@@ -155,7 +155,7 @@ def test_quitting_in_mid_work_offers_to_detach(folders, server, keys, ends):
 
 def test_resume_shows_a_live_session_as_working_and_goes_to_it(folders, server):
     leave_at_work(folders, server, "--name", "the long job")
-    with Terminal(folders) as terminal:
+    with Terminal(folders, "--verbose") as terminal:
         terminal.see("sticky")
         idle = terminal.app
         terminal.send("/resume\r")
@@ -389,7 +389,7 @@ def setup(pi):
     pi.register_command("thread", lambda arguments, ctx: threading.Timer(300, print).start())
 """
     extension(folders, source)
-    with Terminal(folders) as terminal:
+    with Terminal(folders, "--verbose") as terminal:
         terminal.see("sticky")
         terminal.send("/slow\r")
         terminal.see("begun")

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.usefixtures("either_way")
 
 
 def test_keys_typed_ahead_reach_the_picker_and_then_the_editor(folders, server):
-    with Terminal(folders) as terminal:
+    with Terminal(folders, "--verbose") as terminal:
         terminal.see("sticky")
         terminal.send(b"\x1b[M#\xa0#/thinking\rhigh\rhello\r")
         terminal.see("Done.")
