@@ -55,7 +55,8 @@ class ToolResult:
         return self.text.removesuffix(str(note)).rstrip("\n") if note else self.text
 
     def masked(self, secrets: Secrets) -> ToolResult:
-        return replace(self, content=secrets.mask_json(self.content), details=secrets.mask_json(self.details))
+        content, details = secrets.mask_json([self.content, self.details])
+        return replace(self, content=content, details=details)
 
     def to_wire(self) -> Json:
         optional = {"details": self.details, "usage": self.usage}

@@ -40,7 +40,7 @@ class Requests:
         self.record_model = self._models.record
         self._repairer = Repairer()
         self._last: Request | None = None
-        self._measured: tuple[str, list[ToolSpec]] | None = None
+        self._prepared: tuple[str, list[ToolSpec]] = ("", [])
         # pit's own prompt at the start of the run, and what the hooks made of it, if they changed it.
         self._rewritten: tuple[str, str] | None = None
 
@@ -53,22 +53,23 @@ class Requests:
         self._rewritten = (system, event.system_prompt) if event.system_prompt != system else None
         return added
 
-    def measure_overhead(self) -> None:
-        if (preamble := self._preamble()) != self._measured:
-            system, specs = self._measured = preamble
+    def prepare_turn(self) -> None:
+        """Fix the system prompt and the tools for `for_turn`, and tell the meter their size."""
+        if (preamble := self._preamble()) != self._prepared:
+            system, specs = self._prepared = preamble
             self._meter.overhead = estimate_text(system + json.dumps(specs))
 
     async def for_turn(self) -> tuple[Provider, Request]:
-        self._last = await self._conversation()
+        self._last = await self._conversation(*self._prepared)
         return self._finish(self._last)
 
     async def for_aside(self, ending: Sequence[Message]) -> tuple[Provider, Request]:
         """A turn's request, with more messages at its end."""
         self._models.require()
-        return self._finish(await self._conversation(ending))
+        return self._finish(await self._conversation(*self._preamble(), ending))
 
-    async def _conversation(self, ending: Sequence[Message] = ()) -> Request:
-        session, (system, specs) = self._current.session, self._preamble()
+    async def _conversation(self, system: str, specs: list[ToolSpec], ending: Sequence[Message] = ()) -> Request:
+        session = self._current.session
         session.mask_output(self._models.registry.secrets)  # a key may have become known since it was printed
         messages = await self._hooks.context([each.message for each in session.context])
         model, level = self._models.model, self._models.thinking_level

@@ -254,8 +254,10 @@ class Run:
 
     async def next_request(self) -> tuple[Provider, Request]:
         await asyncio.sleep(0)  # a hook that has cancelled this task is heard only once it waits
-        self._requests.measure_overhead()
+        self._requests.prepare_turn()
         was_held_up = await self._compactor.compact_if_full()
+        if was_held_up:
+            self._requests.prepare_turn()
         self._dispatcher.apply(Signal.BEFORE_LATE_REQUEST if was_held_up else Signal.BEFORE_REQUEST)
         return await self._requests.for_turn()
 

@@ -34,7 +34,7 @@ from pi_textual.widgets.wrapping import wrap
 
 _SECONDS_BETWEEN_RESULTS = 0.2
 _SECONDS_FOR_A_RUN = 1
-_PAGE = 32  # more sessions than a page has rows
+_PAGE = 24  # more sessions than a page has rows
 _QUOTED = 200
 _WIDEST_QUOTED_TITLE = 40
 
