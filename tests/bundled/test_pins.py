@@ -167,6 +167,19 @@ async def test_a_run_that_is_compacted_is_reminded_at_once(folders, cause):
         assert agent.seen("compaction_end")[0].result and agent.model.last_text.count("rotate-the-key") == 1
 
 
+async def test_a_run_that_goes_on_after_its_closing_compaction_is_reminded(folders):
+    def setup(pi):
+        pi.on("session_compact", lambda event, ctx: pi.send_message("job", "It has ended.", trigger_turn=True))
+
+    script = pin("rotate-the-key"), WORDS, WORDS
+    async with scripted_agent(folders, *script, settings=SHORT_MEMORY, setups=[setup]) as agent:
+        await agent.prompt("one")
+        await agent.prompt("two")
+        agent.model.say(Say("I wait.", input_tokens=199_000))
+        await agent.prompt("three")
+        assert "It has ended." in agent.model.last_text and agent.model.last_text.count("rotate-the-key") == 1
+
+
 async def test_the_next_run_is_reminded_once_of_the_pins_as_they_are_by_then(folders):
     async with scripted_agent(folders, pin("kept-pin"), pin("gone-pin"), WORDS, WORDS, settings=SHORT_MEMORY) as agent:
         await agent.prompt("one")

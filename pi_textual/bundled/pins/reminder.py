@@ -18,7 +18,16 @@ def remind_after_compaction(pi: ExtensionAPI, board: Board) -> None:
     def reminder() -> str:
         return text.reminder(board.value, board.config.max_pins, pi.now())
 
-    pi.on("agent_start", lambda event, ctx: expect_request(True))
+    def is_owed() -> bool:
+        return bool(board.value.pins) and pi.ctx.session.was_compacted_since(_REMINDER)
+
+    @pi.on("agent_start")
+    def remind_continued_run(event: Event, ctx: Context) -> None:
+        """A run that was compacted as it ended may yet go on, for a job's report or a failed check."""
+        if not request_follows and is_owed():
+            pi.send_message(_REMINDER, reminder())
+        expect_request(True)
+
     pi.on("agent_end", lambda event, ctx: expect_request(event.will_retry))
 
     @pi.on("session_compact")
@@ -28,5 +37,4 @@ def remind_after_compaction(pi: ExtensionAPI, board: Board) -> None:
 
     @pi.on("before_agent_start")
     def remind_next_run(event: Event, ctx: Context) -> Prepare | None:
-        is_owed = board.value.pins and ctx.session.was_compacted_since(_REMINDER)
-        return Prepare(custom_message(_REMINDER, reminder(), display=False)) if is_owed else None
+        return Prepare(custom_message(_REMINDER, reminder(), display=False)) if is_owed() else None
