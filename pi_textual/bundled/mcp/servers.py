@@ -71,6 +71,13 @@ class Servers:
                 await server.wait(fully=waiting == "fully")
         return self.current
 
+    async def revive(self, names: Sequence[str]) -> None:
+        """A server that failed to start offers no tools, but the model may know them from before a restart."""
+        for server in self._in_reach:
+            if server.state == "failed" and names_server(names, server.name):
+                server.start()
+                await server.wait()
+
     async def call(self, name: str, arguments: Json, update: Callable[[ToolResult], None]) -> ToolResult:
         if not name.startswith(PREFIX):
             await asyncio.gather(*(server.wait() for server in self._in_reach))

@@ -71,6 +71,7 @@ async def use_servers(pi: ExtensionAPI, given: list[Json]) -> None:
             servers.watchers.clear()
             await servers.close()
 
+    pi.on("turn_end", lambda event, ctx: servers.revive([each["toolName"] for each in event.tool_results]))
     pi.on("session_shutdown", name_stragglers)
     pi.spawn(keep(), lasting=True)
     await asyncio.sleep(0)  # a task that is cancelled before it starts runs no `finally`

@@ -113,6 +113,18 @@ async def test_a_crash_is_named_and_only_the_next_call_restarts_the_server(folde
         assert (len(server.starts), len(server.received("tools/call"))) == (2, 3)
 
 
+async def test_a_call_brings_back_a_server_that_failed_to_start(folders):
+    server = LocalServer(folders, entry={"cwd": "later"})
+    async with scripted_agent(folders) as agent:
+        await agent.prompt("go")
+        assert agent.ui.statuses["mcp"] == "✗ mcp s"
+        (folders.cwd / "later").mkdir()
+        agent.model.say(call("mcp__s__do"), call("mcp__s__do"))
+        await agent.prompt("as before")
+        assert [each.is_error for each in agent.results] == [True, False] and agent.ui.statuses["mcp"] is None
+        assert len(server.starts) == 1
+
+
 async def test_an_abort_cancels_the_call_and_keeps_the_server(folders):
     server = LocalServer(folders)
     async with scripted_agent(folders, call("mcp__s__do", hang=True), call("mcp__s__do")) as agent:
