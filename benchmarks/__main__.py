@@ -20,7 +20,7 @@ def main() -> None:
     names = [*SCENARIOS, *STANDALONE]
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument("scenarios", nargs="*", default=names, help=", ".join(names))
-    parser.add_argument("--runs", type=int, default=3, help="the figures are medians of this many")
+    parser.add_argument("--runs", type=int, default=5, help="the figures are medians of this many")
     options = parser.parse_args()
     if unknown := set(options.scenarios) - set(names):
         parser.error(f"no such scenario: {', '.join(unknown)}")
