@@ -35,9 +35,13 @@ def credential_places(folders: Folders, env: Mapping[str, str]) -> Iterator[Path
 
 def _links_in(folder: Path) -> list[Path]:
     """As dotfile managers make. Not those to a device, such as /dev/null."""
+    links = []
     with suppress(OSError), os.scandir(folder) as entries:
-        return [Path(each.path) for each in entries if each.is_symlink() and (each.is_file() or each.is_dir())]
-    return []
+        for each in entries:
+            with suppress(OSError):  # one link that cannot be followed must not cost the others
+                if each.is_symlink() and (each.is_file() or each.is_dir()):
+                    links.append(Path(each.path))
+    return links
 
 
 def named_by(variables: Iterable[str], folders: Folders, env: Mapping[str, str]) -> list[Path]:

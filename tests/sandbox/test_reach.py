@@ -223,6 +223,7 @@ class TestHiding:
         (folders.home / ".ssh").mkdir(exist_ok=True)
         (folders.home / ".ssh/id").symlink_to("../dotfiles/id")
         (folders.home / ".ssh/known_hosts").symlink_to("/dev/null")
+        (folders.home / ".ssh/loop").symlink_to("loop")
         command = "grep -r the- ~/dotfiles; echo >/dev/null && echo usable"
         async with scripted_agent(folders, *shell(command), sandbox=True) as agent:
             await agent.prompt("go")
